@@ -1,0 +1,1 @@
+"""Side-by-side comparisons. `make bench` runs them; docs/performance.md has the figures."""
