@@ -36,11 +36,40 @@ def updated_lock(
 
 
 def save_lock(lock: Lock, previous: Lock | None, progress: Progress) -> None:
-    if lock == previous:
-        return
-    write_atomically(LOCK_FILE, format_lock(lock))
+    if lock != previous:
+        _show_changes(lock, previous, progress)
+        _write(lock, progress)
+
+
+class PendingLock:
+    """A build's lock replaces the previous one last, so that a build that fails changes nothing.
+
+    `run` and `smoke` find their environment by the lock, and so keep working meanwhile.
+    """
+
+    def __init__(self) -> None:
+        self._lock: Lock | None = None
+
+    def hold(self, lock: Lock, previous: Lock | None, progress: Progress) -> None:
+        if previous is None:
+            _write(lock, progress)
+        elif lock != previous:
+            self._lock = lock
+            _show_changes(lock, previous, progress)
+            progress.step(f"{LOCK_FILE} stays as it is until this is built")
+
+    def save(self, progress: Progress) -> None:
+        if self._lock:
+            _write(self._lock, progress)
+
+
+def _show_changes(lock: Lock, previous: Lock | None, progress: Progress) -> None:
     if previous and previous.stack.framework == lock.stack.framework:
         for line in describe_changes(previous, lock):
             progress.step(f"  {line}")
+
+
+def _write(lock: Lock, progress: Progress) -> None:
+    write_atomically(LOCK_FILE, format_lock(lock))
     python = len(lock.python.packages) + len(lock.project.packages)
     progress.step(f"Wrote {LOCK_FILE}: {len(lock.conda)} conda packages and {python} Python packages")
