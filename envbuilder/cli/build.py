@@ -11,6 +11,7 @@ from envbuilder.errors import InputError
 from envbuilder.findings import Finding
 from envbuilder.image.select import Folder, Image, remember
 from envbuilder.locking.lockfile import Lock
+from envbuilder.locking.updating import PendingLock
 from envbuilder.progress import Progress
 
 
@@ -37,6 +38,7 @@ def command(
       envbuilder build --framework pytorch --prefix ~/env     # no Docker
       envbuilder build --locked
     """
+    pending = PendingLock()
     if prefix:
         from envbuilder.image.folder import check_prefix, host_glibc, install_folder
 
@@ -44,18 +46,20 @@ def command(
             raise InputError("--prefix builds no image.", "Drop the options that are about one.")
         prefix = prefix.resolve()
         check_prefix(prefix)
-        lock, warnings = obtain_lock(options, locking, json, folder_glibc=host_glibc())
+        lock, warnings = obtain_lock(options, locking, json, folder_glibc=host_glibc(), save=pending.hold)
         environment: Image | Folder = Folder(prefix, lock)
         with show_progress() as progress:
             is_new = install_folder(lock, prefix, progress)
             faults = _check(prefix, lock, progress)
     else:
-        lock, warnings = obtain_lock(options, locking, json, needs_engine=True)
+        lock, warnings = obtain_lock(options, locking, json, needs_engine=True, save=pending.hold)
         with show_progress() as progress:
             tag, is_new = _build_image(lock, progress, network, no_cache)
             faults = _check(tag, lock, progress)
         environment = Image(tag, lock)
     remember(environment)
+    with show_progress() as progress:
+        pending.save(progress)
     if faults and lock.stack.archs_assumed and all(fault.cause == "arch-not-in-build" for fault in faults):
         print_findings(faults, err=True, color="yellow")
         faults, warnings = (), faults + warnings

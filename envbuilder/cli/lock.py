@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Annotated
@@ -18,6 +19,8 @@ from envbuilder.planning.recipes import find_recipe
 from envbuilder.planning.refusal import Refusal
 from envbuilder.planning.wishes import allows, parse_framework
 from envbuilder.progress import Progress
+
+Save = Callable[[Lock, Lock | None, Progress], None]
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,14 @@ def obtain_lock(
     *,
     needs_engine: bool = False,
     folder_glibc: Version | None = None,
+    save: Save = save_lock,
 ) -> tuple[Lock, tuple[Finding, ...]]:
     """The lock, saved in the current folder, and the plan's warnings."""
     if locking.base and locking.bootstrap_base:
         raise InputError("--base and --bootstrap-base exclude each other.", "Pass one of them.")
     previous = read_lock(LOCK_FILE) if locking.locked or LOCK_FILE.exists() else None
     if previous and (locking.locked or (options == PlanOptions() and not locking.upgrade)):
-        return _as_it_is(previous, options, locking, needs_engine), ()
+        return _as_it_is(previous, options, locking, needs_engine, save), ()
 
     if previous and options == PlanOptions():
         raise InputError(
@@ -81,13 +85,13 @@ def obtain_lock(
         glibc = min(filter(None, (folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
         plans = chain([answer], islice(request.plans(), 1, None))
         lock = updated_lock(plans, base, glibc, previous, progress, upgrade=locking.upgrade)
-        save_lock(lock, previous, progress)
+        save(lock, previous, progress)
     late = request.review(lock)
     print_findings(late, err=True, color="yellow")
     return lock, answer.findings + late
 
 
-def _as_it_is(lock: Lock, options: PlanOptions, locking: LockOptions, needs_engine: bool) -> Lock:
+def _as_it_is(lock: Lock, options: PlanOptions, locking: LockOptions, needs_engine: bool, save: Save) -> Lock:
     """Only the base may change: on request, or where the lock has none yet."""
     wished = PlanOptions(framework=options.framework, recipes=options.recipes)
     if options != wished or locking.upgrade:
@@ -110,7 +114,7 @@ def _as_it_is(lock: Lock, options: PlanOptions, locking: LockOptions, needs_engi
                 "Use a newer base, or lock again with --framework.",
             )
         rebased = replace(lock, base=base)
-        save_lock(rebased, lock, progress)
+        save(rebased, lock, progress)
     return rebased
 
 
