@@ -150,6 +150,11 @@ def to_package(record: rattler.RepoDataRecord) -> CondaPackage:
     )
 
 
+def pips_own(records: Records) -> list[CondaPackage]:
+    """What conda's pip brings. Replacing one with a wheel costs a slow uninstall, and saves no layer."""
+    return [to_package(r) for r in records if r.name.normalized in ("packaging", "setuptools", "wheel")]
+
+
 def glibc_needs(records: Records) -> list[Version]:
     needs = (re.match(r"__glibc >=([0-9]+\.[0-9]+)", need) for record in records for need in record.depends)
     return [Version(need[1]) for need in needs if need]

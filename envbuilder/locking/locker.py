@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from envbuilder.compat.versions import Version
 from envbuilder.documents import load_table
 from envbuilder.locking.additions import conda_additions, local_layer
-from envbuilder.locking.conda import CondaSolver, Records, glibc_needs, specs_for, to_package
+from envbuilder.locking.conda import CondaSolver, Records, glibc_needs, pips_own, specs_for, to_package
 from envbuilder.locking.distributions import glibc_need
 from envbuilder.locking.lockfile import (
     FORMAT,
@@ -18,6 +18,7 @@ from envbuilder.locking.lockfile import (
     DebianPackage,
     LocalLayer,
     Lock,
+    Package,
     PythonLayer,
     PythonPackage,
 )
@@ -61,7 +62,7 @@ class Locker:
             resolver = self._resolver(plan)
             try:
                 records = self._solve_conda(plan, ())
-                framework = self._resolve(resolver, plan, with_wishes=False)
+                framework = self._resolve(resolver, plan, with_wishes=False, prefer=pips_own(records))
             except UnsolvableError as error:
                 self._progress.step(f"Your sources lack the packages of {plan.build}; trying the next build")
                 failures.append(error)
@@ -161,7 +162,7 @@ class Locker:
         return self._solver.solve([*specs_for(plan), *added], plan.stack.cuda, self._glibc, keep)
 
     def _resolve(
-        self, resolver: WheelResolver, plan: Plan, *, with_wishes: bool, prefer: Iterable[PythonPackage] = ()
+        self, resolver: WheelResolver, plan: Plan, *, with_wishes: bool, prefer: Iterable[Package] = ()
     ) -> tuple[PythonPackage, ...]:
         build, previous = plan.build, self._previous
         earlier = (*previous.python.packages, *previous.project.packages) if previous else ()

@@ -18,7 +18,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.documents import convert
 from envbuilder.errors import InputError
 from envbuilder.locking.distributions import declared_build_requires, supported_tags
-from envbuilder.locking.lockfile import PythonLayer, PythonPackage
+from envbuilder.locking.lockfile import Package, PythonLayer, PythonPackage
 from envbuilder.locking.network import Downloader, certificate_bundle, file_name, network_error
 from envbuilder.locking.sources import Sources, redact
 from envbuilder.locking.unsolvable import UnsolvableError
@@ -54,7 +54,7 @@ class WheelResolver:
         *,
         constraints: Sequence[str] = (),
         as_given: Sequence[str] = (),
-        keep: Iterable[PythonPackage] = (),
+        keep: Iterable[Package] = (),
     ) -> tuple[PythonPackage, ...]:
         """`as_given` are pinned sdists that are taken to need nothing, so that their setup.py is not run."""
         if not requirements and not as_given:
@@ -186,7 +186,7 @@ def _empty_metadata(pin: str) -> str:
     return f"[[dependency-metadata]]\nname = {json.dumps(name)}\nversion = {json.dumps(version)}\n"
 
 
-def _preferences(packages: Iterable[PythonPackage]) -> str:
+def _preferences(packages: Iterable[Package]) -> str:
     """uv keeps the versions that it finds in its output file."""
     entries = ", ".join(f'{{name = "{p.name}", version = "{p.version}"}}' for p in packages)
     return f'lock-version = "1.0"\ncreated-by = "envbuilder"\npackages = [{entries}]\n'

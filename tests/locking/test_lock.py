@@ -108,3 +108,11 @@ def test_a_file_that_is_no_lock_is_never_overwritten(envbuilder, recipe, tmp_pat
     result = envbuilder("lock", *recipe())
     assert result.returncode == 2 and "envbuilder.lock" in result.stderr
     assert (tmp_path / "envbuilder.lock").read_text() == text
+
+
+def test_what_condas_pip_brings_is_not_installed_twice(lock, recipe, index):
+    conda = {package.name: package.version for package in lock(*recipe())[0].conda}
+    index.publish("setuptools", conda["setuptools"])
+    index.publish("setuptools", "9999")
+    assert versions(lock(*recipe(pip=["setuptools"]))[0].python) == {"setuptools": conda["setuptools"]}
+    assert versions(lock(*recipe(pip=["setuptools>9000"]))[0].python) == {"setuptools": "9999"}
