@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from http.client import HTTPException
+from typing import Any
 
 import docker
 import requests
@@ -66,6 +67,12 @@ def engine_errors() -> Iterator[None]:
             cause="engine-stopped",
             evidence=[str(_root_cause(error))],
         ) from None
+
+
+def stream_error(event: Mapping[str, Any]) -> str | None:
+    """Why a build, pull or import failed, if this event says so. API 1.48 deprecated the plain `error`."""
+    reason: str | None = (event.get("errorDetail") or {}).get("message") or event.get("error")
+    return reason
 
 
 def _refusal(error: APIError) -> UnavailableError:
