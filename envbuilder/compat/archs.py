@@ -13,30 +13,28 @@ _SPELLING = re.compile(r"(?:sm_?|compute_)?([1-9][0-9]?)\.?([0-9])([af]?)")
 class Sm:
     """A compute capability, written `8.6` or `sm_86`. Compiled code may add the suffix `a` or `f`."""
 
-    __slots__ = ("major", "minor", "suffix")
+    __slots__ = ("_key", "major", "minor", "suffix")
 
     def __init__(self, text: str) -> None:
         match = _SPELLING.fullmatch(text.lower())
         if not match:
             raise ValueError(f"{text!r} is not a compute capability such as 8.6 or sm_86")
         self.major, self.minor, self.suffix = int(match[1]), int(match[2]), match[3]
+        self._key = self.major, self.minor, self.suffix
 
     @property
     def digits(self) -> str:
         """As nvcc spells it after `sm_`."""
         return f"{self.major}{self.minor}{self.suffix}"
 
-    def _key(self) -> tuple[int, int, str]:
-        return self.major, self.minor, self.suffix
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sm) and self._key() == other._key()
+        return isinstance(other, Sm) and self._key == other._key
 
     def __lt__(self, other: "Sm") -> bool:
-        return self._key() < other._key()
+        return self._key < other._key
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash(self._key)
 
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}{self.suffix}"

@@ -140,5 +140,6 @@ def find_cudnn(version: Version) -> CudnnRelease | None:
     return next((row for row in reversed(cudnn_releases()) if version.reaches(row.since)), None)
 
 
+@cache
 def generation_of(sm: Sm) -> Generation:
     return next((row for row in reversed(generations()) if row.since <= sm), generations()[0])

@@ -39,7 +39,7 @@ class Version:
 
     def reaches(self, floor: "Version") -> bool:
         """At least `floor`, as far as this version is spelled out: the branch 525 reaches 525.60.13."""
-        return self >= floor.cut(len(self.parts))
+        return self.parts >= floor.parts[: len(self.parts)]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Version) and self._key == other._key

@@ -44,15 +44,24 @@ def _ptx_reaches_driver(build: Build, gpus: Iterable[Gpu]) -> bool:
     return bool(build.ingredients.hands_ptx_to_driver) or any(needs_ptx_jit(build, gpu) for gpu in gpus)
 
 
+def is_possible(build: Build, targets: Iterable[Target], wishes: Wishes) -> bool:
+    return not any(_outcomes(build, targets, wishes))
+
+
 def broken_rules(build: Build, targets: Iterable[Target], wishes: Wishes) -> list[Finding]:
-    """Empty when the build is possible."""
-    outcomes = list(_own_rules(build, wishes))
+    return list(dict.fromkeys(filter(None, _outcomes(build, targets, wishes))))
+
+
+def _outcomes(build: Build, targets: Iterable[Target], wishes: Wishes) -> Iterator[Finding | None]:
+    yield from _own_rules(build, wishes)
+    judged: set[Gpu] = set()  # a fleet has many drivers and few GPUs
     for target in targets:
-        outcomes.append(rules.machine_is_supported(target.machine))
+        yield rules.machine_is_supported(target.machine)
         for gpu in target.gpus:
-            outcomes += gpu_rules(build, gpu)
-        outcomes += _driver_rules(build, target.driver, target.gpus)
-    return list(dict.fromkeys(finding for finding in outcomes if finding))
+            if gpu not in judged:
+                judged.add(gpu)
+                yield from gpu_rules(build, gpu)
+        yield from _driver_rules(build, target.driver, target.gpus)
 
 
 def _own_rules(build: Build, wishes: Wishes) -> Iterator[Finding | None]:

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from envbuilder.compat.target import Target
 from envbuilder.findings import Finding
 from envbuilder.planning.builds import builds_of
-from envbuilder.planning.fitting import broken_rules
+from envbuilder.planning.fitting import is_possible
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import kind_of, make_plan, wanted_builds
 from envbuilder.planning.recipes import Recipe
@@ -39,7 +39,7 @@ def split_fleet(recipe: Recipe, targets: Iterable[Target], wishes: Wishes, refus
     kinds = list(by_kind.values())
     builds = sorted(wanted_builds(list(builds_of(recipe)), wishes), key=lambda b: b.version, reverse=True)
     reaches = _largest(
-        frozenset(number for number, hosts in enumerate(kinds) if not broken_rules(build, hosts[:1], wishes))
+        frozenset(number for number, hosts in enumerate(kinds) if is_possible(build, hosts[:1], wishes))
         for build in builds
     )
     served: Kinds = reduce(or_, reaches)

@@ -10,7 +10,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.errors import IncompatibleError, InputError
 from envbuilder.findings import Finding
 from envbuilder.planning.builds import Build, builds_of
-from envbuilder.planning.fitting import broken_rules, needs_ptx_jit
+from envbuilder.planning.fitting import broken_rules, is_possible, needs_ptx_jit
 from envbuilder.planning.plan import Plan, plan_for
 from envbuilder.planning.recipes import Recipe
 from envbuilder.planning.refusal import Refusal, nearest_possible, refuse, suggest
@@ -36,7 +36,7 @@ def possible_plans(recipe: Recipe, targets: Iterable[Target], wishes: Wishes) ->
     kinds = distinct_kinds(targets)
     wanted = wanted_builds(_ranked(builds_of(recipe), kinds, wishes), wishes, kinds)
     for build in wanted:
-        if not broken_rules(build, kinds, wishes):
+        if is_possible(build, kinds, wishes):
             newer = [other for other in wanted if other.version > build.version]
             plan = plan_for(build, kinds, wishes, _why(build, newer, kinds, wishes))
             yield replace(plan, findings=plan.findings + tuple(_newer_from_vendor(newer, kinds, wishes)))
@@ -141,7 +141,7 @@ def _newer_from_vendor(
     newer: Sequence[Build], targets: tuple[Target, ...], wishes: Wishes
 ) -> Iterator[Finding]:
     for build in newer:
-        if build.ingredients.index and not broken_rules(build, targets, wishes):
+        if build.ingredients.index and is_possible(build, targets, wishes):
             yield Finding(
                 "newer-on-vendor-index",
                 f"{build} should run too, going by the vendor's documents; it is on the vendor's own index.",
@@ -159,7 +159,7 @@ def _narrowing_advice(
     (target,) = targets
     oldest = min(target.gpus, key=lambda gpu: gpu.sm)
     rest = replace(target, gpus=tuple(gpu for gpu in target.gpus if gpu.sm != oldest.sm))
-    if rest.gpus and any(not broken_rules(build, (rest,), wishes) for build in wanted):
+    if rest.gpus and any(is_possible(build, (rest,), wishes) for build in wanted):
         yield Finding(
             "mixed-gpus",
             f"Without the {oldest} there is a plan.",

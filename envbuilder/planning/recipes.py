@@ -124,13 +124,14 @@ def find_recipe(name: str, extra_dirs: Iterable[Path] = ()) -> Recipe:
     folders = recipe_folders(extra_dirs)
     if name.lower() in folders:
         return load_recipe(folders[name.lower()])
-    recipes = [load_recipe(folder) for folder in folders.values()]
-    by_package = {package: recipe for recipe in recipes for package in (recipe.name, *recipe.packages)}
-    if recipe := by_package.get(name.lower().replace("_", "-")):
-        return recipe
+    known: list[str] = []
+    for recipe in map(load_recipe, reversed(folders.values())):  # the user's first
+        known += recipe.name, *recipe.packages
+        if name.lower().replace("_", "-") in known:
+            return recipe
     raise InputError(
         f"There is no recipe for {name!r}.",
-        f"{did_you_mean(name, by_package)}The frameworks are {', '.join(sorted(folders))}.",
+        f"{did_you_mean(name, known)}The frameworks are {', '.join(sorted(folders))}.",
     )
 
 

@@ -11,7 +11,7 @@ from envbuilder.compat.target import Target
 from envbuilder.compat.versions import Version
 from envbuilder.findings import Finding
 from envbuilder.planning.builds import Build
-from envbuilder.planning.fitting import broken_rules, gpu_rules, lowest_driver
+from envbuilder.planning.fitting import broken_rules, gpu_rules, is_possible, lowest_driver
 from envbuilder.planning.wishes import Wishes, pythons_for
 
 
@@ -82,15 +82,15 @@ def _is_out_of_reach(builds: Sequence[Build], targets: tuple[Target, ...]) -> bo
 
 def _driver_for(build: Build, targets: tuple[Target, ...], wishes: Wishes) -> Version | None:
     """The lowest driver that would make the build possible, on the hosts whose own does not."""
-    changed = []
+    needed = []
     for target in targets:
-        if broken_rules(build, (target,), wishes):
+        if not is_possible(build, (target,), wishes):
             windows = target.driver.windows
             driver = Driver(lowest_driver(build, target.gpus, windows=windows), windows)
-            changed.append(replace(target, driver=driver))
-    if broken_rules(build, changed, wishes):
-        return None
-    return max((target.driver.version for target in changed), default=None)
+            if not is_possible(build, (replace(target, driver=driver),), wishes):
+                return None
+            needed.append(driver.version)
+    return max(needed, default=None)
 
 
 def nearest_possible(
@@ -103,4 +103,4 @@ def nearest_possible(
         steps = abs(versions.index(build.version) - versions.index(version))
         return build.version.cut(2) != version.cut(2), steps
 
-    return min((b for b in builds if not broken_rules(b, targets, wishes)), key=distance, default=None)
+    return min((b for b in builds if is_possible(b, targets, wishes)), key=distance, default=None)
