@@ -118,7 +118,9 @@ def _folded(data: bytes) -> bytes:
     """With ASCII for the punctuation of Chinese and of compilers, padded so that offsets hold."""
     if not data.isascii():
         for odd, plain in _PUNCTUATION.items():
-            data = data.replace(odd.encode(), plain)
+            encoded = odd.encode()
+            if all(byte in data for byte in encoded):  # a search for one byte is many times faster
+                data = data.replace(encoded, plain)
     return data
 
 
