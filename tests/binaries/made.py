@@ -3,13 +3,15 @@
 import io
 import struct
 import zipfile
+from collections.abc import Mapping
+from pathlib import Path
 
 from envbuilder.compat.archs import Sm
 
 _FLAGS = {"": 0, "a": 1 << 20, "f": 1 << 21}
 
 
-def fatbin(sass="", ptx="", isa=(8, 4), payload=bytes(24)):
+def fatbin(sass: str = "", ptx: str = "", isa: tuple[int, int] = (8, 4), payload: bytes = bytes(24)) -> bytes:
     entries = b"".join(
         struct.pack("<HHIQ8xHHI8xQ16x", kind, 0x101, 64, len(payload), *isa[::-1], number, _FLAGS[sm.suffix])
         + payload
@@ -20,7 +22,7 @@ def fatbin(sass="", ptx="", isa=(8, 4), payload=bytes(24)):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
 
-def elf(sections, table_first=False):
+def elf(sections: Mapping[str, bytes], table_first: bool = False) -> bytes:
     """Linkers write the section table last; patchelf may leave it before the content."""
     names = b"".join(b"\0" + name.encode() for name in (*sections, ".shstrtab")) + b"\0"
     contents = {**sections, ".shstrtab": names}
@@ -36,11 +38,11 @@ def elf(sections, table_first=False):
     return header + (table + body if table_first else body + table)
 
 
-def library(*fatbins):
+def library(*fatbins: bytes) -> bytes:
     return elf({".text": b"\x90" * 40, ".nv_fatbin": b"".join(fatbins)} if fatbins else {".text": b"\x90"})
 
 
-def wheel(files):
+def wheel(files: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
@@ -48,7 +50,7 @@ def wheel(files):
     return buffer.getvalue()
 
 
-def write_files(folder, files):
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> Path:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
