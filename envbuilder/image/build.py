@@ -1,14 +1,13 @@
 """Build a lock's image on the engine."""
 
 import re
-from contextlib import suppress
 from hashlib import sha256
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from docker import DockerClient
-from docker.errors import APIError, NotFound
+from docker.errors import NotFound
 
 from envbuilder.image import base, layout
 from envbuilder.image.environment import lock_digest
@@ -18,9 +17,6 @@ from envbuilder.progress import Progress
 
 if TYPE_CHECKING:
     from envbuilder.locking.sources import Sources
-
-_INSTALL_STEP = re.compile(r"(?:Step|STEP) \S+ ?: RUN sh \S+/(\w+)/install\.sh")
-_STEP_CONTAINER = re.compile(r" ---> Running in ([0-9a-f]+)")
 
 
 def tag_for(lock: Lock) -> str:
@@ -50,6 +46,8 @@ def build_image(
     cache: bool = True,
 ) -> None:
     # Imported late: a build with nothing to do needs none of them.
+    from envbuilder.image import buildkit, classic
+    from envbuilder.image.build_job import BuildJob
     from envbuilder.image.build_log import BuildLog
     from envbuilder.image.context import host_files, write_archive
     from envbuilder.image.render import render_image
@@ -62,33 +60,9 @@ def build_image(
     with TemporaryFile() as archive, BuildLog(lock.stack, progress) as log:
         write_archive(context, archive)
         archive.seek(0)
-        events = client.api.build(
-            fileobj=archive,
-            custom_context=True,
-            tag=tag,
-            network_mode=network or _default_network(lock, sources),
-            buildargs=dict(sources.proxies),  # the builder keeps these, and only these, out of the history
-            nocache=not cache,
-            rm=True,
-            forcerm=True,
-            decode=True,
-        )
-        container = None
-        try:
-            for event in events:
-                if "error" in event:
-                    raise log.failure(event["error"])
-                for line in log.feed(event.get("stream", "")):
-                    if step := _INSTALL_STEP.match(line):
-                        log.begin(step[1])
-                    elif running := _STEP_CONTAINER.match(line):
-                        container = running[1]
-        except (KeyboardInterrupt, SystemExit):
-            # The engine would stop it too, but only some time after we have gone.
-            if container:
-                with suppress(APIError):
-                    client.api.remove_container(container, force=True)
-            raise
+        job = BuildJob(archive, tag, network or _default_network(lock, sources), sources.proxies, cache)
+        builder = buildkit if buildkit.can_build(client, job) else classic
+        builder.build(client, job, log)
     if not is_built(client, tag):  # an engine that is shutting down ends the stream without an error
         raise ConnectionError("the build's output ended before its last step")
 
