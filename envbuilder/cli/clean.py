@@ -20,14 +20,14 @@ def command(
       envbuilder clean
       envbuilder clean --homes --yes
     """
-    from envbuilder.image.belongings import caches, homes, images
+    from envbuilder.image.belongings import build_cache, caches, homes, images
     from envbuilder.image.engine import connect, engine_errors
 
     found, findings = list(caches()), []
     with engine_errors():
         try:
             client = connect()
-            found += [*images(client), *(homes(client) if with_homes else ())]
+            found += [*images(client), *build_cache(client), *(homes(client) if with_homes else ())]
         except UnavailableError as error:
             if error.finding.cause != "engine-missing":
                 findings.append(error.finding)

@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from docker import DockerClient
 from docker.errors import APIError
@@ -19,6 +20,12 @@ _CACHES = ("built", "bytecode", "certificates", "downloads", "logs", "repodata",
 
 # Users' images inherit our labels, and users add tags of their own, so only tags of our making count.
 _OUR_TAG = re.compile(rf"(localhost/)?{layout.REPOSITORY}/[a-z0-9._-]+:[\w.]+-[0-9a-f]{{12}}")
+
+# BuildKit's records have no labels. It describes a step by its command, and only newer ones describe a COPY.
+_OUR_RUN = re.compile(
+    r"exec /bin/sh -c (sh /opt/envbuilder/\w+/install\.sh$|install -d -m 1777 /home/envbuilder )"
+)
+_OUR_COPY = re.compile(r"\] COPY (\w+)/ /opt/(envbuilder|env)/\1/$")
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,34 @@ def images(client: DockerClient) -> Iterator[Belonging]:
             yield Belonging(
                 "image", tag, image["Size"], partial(_unless_in_use, client.api.remove_image, tag)
             )
+
+
+def build_cache(client: DockerClient) -> Iterator[Belonging]:
+    """BuildKit keeps the layers of an image that is removed."""
+    api = client.api
+    url = f"{api.base_url}/v{api.api_version}/system/df"
+    usage = api.get(url, params={"type": "build-cache", "verbose": "1"}).json()
+    records = (
+        (usage.get("BuildCacheUsage") or {}).get("Items") or usage.get("BuildCache") or []
+    )  # 1.52 moved it
+    runs = [record for record in records if _OUR_RUN.search(record.get("Description", ""))]
+    ids = {name for run in runs for name in (run["ID"], *_parents(run))}  # each RUN follows its own COPY
+    ours = [r for r in records if r["ID"] in ids or _OUR_COPY.search(r.get("Description", ""))]
+
+    def remove() -> None:
+        # The filter takes one id, and a record stays while it has a child.
+        for record in sorted(ours, key=lambda record: record["CreatedAt"], reverse=True):
+            api.prune_builds(filters={"id": record["ID"]}, all=True)
+
+    if ours:
+        yield Belonging(
+            "cache", "envbuilder's layers in BuildKit", sum(r.get("Size", 0) for r in ours), remove
+        )
+
+
+def _parents(record: Mapping[str, Any]) -> list[str]:
+    """Docker has spelled this key in three ways."""
+    return record.get("Parents") or record.get(" Parents") or [record.get("Parent", "")]
 
 
 def homes(client: DockerClient) -> Iterator[Belonging]:
