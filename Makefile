@@ -1,7 +1,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-frameworks test-cluster lint docs
+.PHONY: demo test test-frameworks test-cluster test-faults bench lint docs
 
 # The three commands, for real: on the CPU where there is no GPU.
 demo: $(VENV)/installed
@@ -15,17 +15,27 @@ test: $(VENV)/installed
 # Builds a real image of every recipe. Takes hours on a small machine.
 test-frameworks: $(VENV)/installed
 	scripts/system-packages test
-	$(BIN)/pytest -m slow --ignore tests/exports
+	$(BIN)/pytest -m slow --ignore tests/exports --ignore tests/faults
 
 # Puts each export through its real tool: Apptainer, Compose, Slurm and Kubernetes. Takes root.
 test-cluster: $(VENV)/installed
 	scripts/system-packages cluster
 	$(BIN)/pytest -m slow tests/exports
 
+# The faults that take too long for `make test`. Takes root.
+test-faults: $(VENV)/installed
+	scripts/system-packages test
+	$(BIN)/pytest -m slow tests/faults
+
+# SUITES=startup, readers or builds runs a part.
+bench: $(VENV)/installed
+	scripts/system-packages demo
+	$(BIN)/python -m benchmarks $(SUITES)
+
 lint: $(VENV)/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy --strict envbuilder dockerfiles
+	$(BIN)/mypy --strict envbuilder dockerfiles benchmarks
 
 docs: $(VENV)/installed
 	$(BIN)/envbuilder recipes --markdown > docs/support.md.new

@@ -68,7 +68,7 @@ def build_cache(client: DockerClient) -> Iterator[Belonging]:
     def remove() -> None:
         # The filter takes one id, and a record stays while it has a child.
         for record in sorted(ours, key=lambda record: record["CreatedAt"], reverse=True):
-            api.prune_builds(filters={"id": record["ID"]}, all=True)
+            api.prune_builds(filters={"id": record["ID"]}, all=True)  # type: ignore[arg-type]
 
     if ours:
         yield Belonging(
