@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from envbuilder.errors import InputError, UnavailableError
@@ -66,6 +68,17 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise UnavailableError(
-            f"Cannot write {path}: {error.strerror}.", "Check the folder's permissions and free space."
-        ) from None
+        message = f"Cannot write {path}: {error.strerror}."
+        if is_disk_full(str(error.strerror)):
+            raise disk_full(message) from None
+        raise UnavailableError(message, "Check the folder's permissions.") from None
+
+
+def is_disk_full(text: str) -> bool:
+    """By the words, because most such errors come from other programs."""
+    return bool(re.search(r"no\W+space\W+left\W+on\W+device|disk\W+quota\W+exceeded", text, re.IGNORECASE))
+
+
+def disk_full(message: str, evidence: Iterable[str] = ()) -> UnavailableError:
+    fix = "Free some space: `envbuilder clean` lists what envbuilder keeps."
+    return UnavailableError(message, fix, cause="disk-full", evidence=evidence)

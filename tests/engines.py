@@ -1,25 +1,70 @@
 """Engines of the tests' own, beside the machine's: a test may give them runtimes, and stop them."""
 
+import ctypes
+import fcntl
 import json
 import os
 import shutil
+import signal
+import socket
+import struct
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import docker
 import pytest
 
+_CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
 
-@dataclass
+
 class Engine:
-    address: str
-    client: docker.DockerClient
-    process: subprocess.Popen
-    folder: Path
+    def __init__(self, folder, command, path):
+        self.folder, self.address = folder, f"unix://{folder}/socket"
+        self._command, self._path = command, path
+
+    def start(self):
+        """Also after it has been stopped or killed, with the images that it had."""
+        with (self.folder / "log").open("a") as log:
+            # A network of its own, because a dockerd with no bridge deletes the docker0 of the one that has.
+            isolated = ["unshare", "--mount", "--net", *self._command]
+            environment = {**os.environ, "PATH": self._path}
+            self.process = subprocess.Popen(isolated, env=environment, stdout=log, stderr=log)
+        self.client = wait_for(self._answer, "the engine")
+
+    def _answer(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return docker.DockerClient(self.address, version="auto")
+        except docker.errors.DockerException:
+            return None
+
+    def listen(self, port):
+        """A socket on the loopback of the engine's own network, which its builds know as `host`."""
+
+        def in_its_network():
+            with Path(f"/proc/{self.process.pid}/ns/net").open() as network:
+                assert ctypes.CDLL(None).setns(network.fileno(), _CLONE_NEWNET) == 0
+            with socket.socket() as control:
+                fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+            return socket.create_server(("127.0.0.1", port), backlog=64)
+
+        with ThreadPoolExecutor(1) as thread:  # only this thread changes its network
+            return thread.submit(in_its_network).result()
+
+    def crash(self):
+        """Kills the daemon, and then what it had started: all that is in its network."""
+        network = Path(f"/proc/{self.process.pid}/ns/net").readlink()
+        assert network != Path("/proc/self/ns/net").readlink()
+        self.process.kill()
+        self.process.wait()
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "ns/net").readlink() == network:
+                    os.kill(int(process.name), signal.SIGKILL)
 
     def copy_image(self, name):
         """From the engine that `docker` talks to now."""
@@ -90,21 +135,10 @@ def _scratch_folder(program):
 
 @contextmanager
 def _serving(folder, command, path):
-    address = f"unix://{folder}/socket"
-    with (folder / "log").open("w") as log:
-        # A network of its own, because a dockerd with no bridge deletes the docker0 of the one that has.
-        isolated = ["unshare", "--mount", "--net", *command]
-        process = subprocess.Popen(isolated, env={**os.environ, "PATH": path}, stdout=log, stderr=log)
-
-    def answer():
-        assert process.poll() is None, (folder / "log").read_text()
-        try:
-            return docker.DockerClient(address, version="auto")
-        except docker.errors.DockerException:
-            return None
-
+    engine = Engine(folder, command, path)
     try:
-        yield Engine(address, wait_for(answer, "the engine"), process, folder)
+        engine.start()
+        yield engine
     finally:
-        process.terminate()
-        process.wait()
+        engine.process.terminate()
+        engine.process.wait()

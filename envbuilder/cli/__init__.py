@@ -10,6 +10,7 @@ import typer
 from envbuilder import __version__
 from envbuilder.cli.output import report_error
 from envbuilder.errors import EnvbuilderError, UnavailableError
+from envbuilder.files import disk_full, is_disk_full
 
 # Each is a module here with a function `command`, and may have `SETTINGS` for typer.
 COMMANDS = (
@@ -71,6 +72,8 @@ def main() -> None:
         try:
             _application(sys.argv[1:])(prog_name="envbuilder")
         except OSError as error:
+            if is_disk_full(str(error)):
+                raise disk_full(f"A disk is full: {error}") from None
             raise UnavailableError(
                 str(error), "Check the permissions, the free space and the connection that it names."
             ) from None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from envbuilder.compat.versions import Version
 from envbuilder.errors import InputError, UnavailableError
+from envbuilder.files import is_disk_full
 from envbuilder.image import layout
 from envbuilder.locking.lockfile import Base
 from envbuilder.progress import Progress
@@ -130,16 +131,20 @@ def _inspect(client: "DockerClient", name: str) -> dict[str, Any] | None:
 def _pull(client: "DockerClient", name: str, progress: Progress) -> None:
     from docker.errors import APIError
 
+    from envbuilder.image.engine import engine_refusal, stream_error
+
     progress.step(f"Pulling {name}")
     try:
         for event in client.api.pull(name, stream=True, decode=True, platform="linux/amd64"):
-            if reason := event.get("error"):
+            if reason := stream_error(event):
                 break
             progress.detail(f"{event.get('status', '')} {event.get('progress', '')}")
         else:
             return
     except APIError as error:
-        reason = error.explanation
+        reason = str(error.explanation)
+    if is_disk_full(reason):
+        raise engine_refusal(reason)
     raise UnavailableError(
-        f"Cannot pull the base image {name}.", _OFFER, cause="base-unavailable", evidence=[str(reason)]
+        f"Cannot pull the base image {name}.", _OFFER, cause="base-unavailable", evidence=[reason]
     )

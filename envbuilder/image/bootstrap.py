@@ -15,6 +15,7 @@ from docker import DockerClient
 from envbuilder.errors import UnavailableError
 from envbuilder.image import layout
 from envbuilder.image.base import BOOTSTRAPPED, SUITE, bootstrapped
+from envbuilder.image.engine import engine_refusal, stream_error
 from envbuilder.locking.lockfile import Base
 from envbuilder.locking.network import certificate_bundle, network_error
 from envbuilder.locking.sources import Sources
@@ -41,10 +42,8 @@ def bootstrap_base(client: DockerClient, sources: Sources, progress: Progress) -
         tag = _write_image_archive(folder / "layer.tar", folder / "image.tar")
         with (folder / "image.tar").open("rb") as archive:
             for event in client.api.load_image(archive):
-                if "error" in event:
-                    raise UnavailableError(
-                        f"The engine did not take the base: {event['error']}", "Check its disk."
-                    )
+                if reason := stream_error(event):
+                    raise engine_refusal(reason)
     return bootstrapped(tag, client.api.inspect_image(tag)["Id"])
 
 

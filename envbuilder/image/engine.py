@@ -18,6 +18,7 @@ from docker.tls import TLSConfig
 from docker.utils import kwargs_from_env
 
 from envbuilder.errors import UnavailableError
+from envbuilder.files import disk_full, is_disk_full
 from envbuilder.host.engine_address import DEFAULT_ADDRESS, engine_address, is_remote, socket_path
 from envbuilder.image.tunnel import open_tunnel
 
@@ -59,7 +60,7 @@ def engine_errors() -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise _refusal(error) from None
+        raise engine_refusal(str(error.explanation or error)) from None
     except (*_TRANSPORT_ERRORS, DockerException) as error:
         raise UnavailableError(
             "The connection to the container engine was lost.",
@@ -75,15 +76,9 @@ def stream_error(event: Mapping[str, Any]) -> str | None:
     return reason
 
 
-def _refusal(error: APIError) -> UnavailableError:
-    text = str(error.explanation or error)
-    if "no space left on device" in text.lower() or "disk quota exceeded" in text.lower():
-        return UnavailableError(
-            "The container engine's disk is full.",
-            "Free some space: `docker system df` shows what takes it.",
-            cause="disk-full",
-            evidence=[text],
-        )
+def engine_refusal(text: str) -> UnavailableError:
+    if is_disk_full(text):
+        return disk_full("The container engine's disk is full.", [text])
     return UnavailableError(
         "The container engine refused a request.",
         "Correct what it names; `journalctl -u docker` may say more.",

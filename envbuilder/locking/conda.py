@@ -87,6 +87,7 @@ class CondaSolver:
         try:
             records = asyncio.run(solving)
         except exceptions.SolverError as error:
+            self.installer()  # raises where the channel has no list, which rattler takes for an empty one
             raise UnsolvableError(
                 f"{CHANNEL} has no packages that fit together.",
                 "Loosen the pins that it names, or use a mirror that holds more versions.",

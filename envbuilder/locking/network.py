@@ -19,7 +19,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from envbuilder.errors import UnavailableError
-from envbuilder.files import write_atomically
+from envbuilder.files import disk_full, is_disk_full, write_atomically
 from envbuilder.locking.sources import Source, Sources, redact
 from envbuilder.paths import cache_dir
 
@@ -54,7 +54,9 @@ def certificate_bundle(sources: Sources) -> Path:
 
 def network_error(what: str, reason: str) -> UnavailableError:
     """One message for a failed transfer, whichever client made it."""
-    text = reason.lower()
+    text, evidence = reason.lower(), redact(reason).strip().splitlines()[-12:]
+    if is_disk_full(text):
+        return disk_full(f"The disk is too full for {redact(what)}.", evidence)
     if re.search(r"hash ?(sum )?mismatch|sha-?256 (sum )?(does not|doesn't) match|incorrect checksum", text):
         cause, fix = "hash-mismatch", "The source served other bytes than the lock names. Check the mirror."
     elif re.search(r"certificate|unknownissuer", text):
@@ -65,9 +67,7 @@ def network_error(what: str, reason: str) -> UnavailableError:
         cause, fix = "source-lacks-file", "Check the mirror's address, or lock again with --upgrade."
     else:
         cause, fix = "network", "Check the connection, the proxy variables and the mirror, then try again."
-    return UnavailableError(
-        f"Cannot fetch {redact(what)}.", fix, cause=cause, evidence=redact(reason).strip().splitlines()[-12:]
-    )
+    return UnavailableError(f"Cannot fetch {redact(what)}.", fix, cause=cause, evidence=evidence)
 
 
 class _Links(HTMLParser):
@@ -183,6 +183,10 @@ class Downloader:
                 )
                 if attempt == ATTEMPTS or not broke_off or isinstance(error, requests.exceptions.SSLError):
                     raise network_error(url, str(error)) from None
+            except OSError as error:
+                if is_disk_full(str(error)):
+                    raise disk_full(f"The disk of {cache_dir()} is too full for {file_name(url)}.") from None
+                raise
             time.sleep(attempt / 2)
             attempt += 1
 

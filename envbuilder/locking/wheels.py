@@ -19,7 +19,7 @@ from envbuilder.documents import convert
 from envbuilder.errors import InputError
 from envbuilder.locking.distributions import declared_build_requires, supported_tags
 from envbuilder.locking.lockfile import Package, PythonLayer, PythonPackage
-from envbuilder.locking.network import Downloader, certificate_bundle, file_name, network_error
+from envbuilder.locking.network import STALL_SECONDS, Downloader, certificate_bundle, file_name, network_error
 from envbuilder.locking.sources import Sources, redact
 from envbuilder.locking.unsolvable import UnsolvableError
 from envbuilder.paths import cache_dir
@@ -98,6 +98,7 @@ class WheelResolver:
             "UV_INDEX": " ".join(index.url for index in sources.indexes_with(self._vendor)),
             "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
             "UV_CACHE_DIR": str(cache_dir() / "uv"),
+            "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT", str(STALL_SECONDS)),
         }
         command = [
             *(find_uv_bin(), "pip", "compile", "requirements.in", "--constraints", "constraints.in"),

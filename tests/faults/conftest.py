@@ -1,0 +1,169 @@
+"""Mirrors that can fail, small disks, and an engine of these tests' own, where every container is theirs."""
+
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import pytest
+
+from envbuilder.locking.lockfile import read_lock
+from envbuilder.locking.network import Downloader
+from envbuilder.locking.settings import user_sources
+from tests.engines import dockerd
+from tests.faults.user import User
+from tests.fixtures.images import SMALL
+from tests.fixtures.mirror import Mirror
+
+
+@pytest.fixture
+def hollow_mirror():
+    """Makes mirrors whose conda packages can be locked but not installed, and so cost no download."""
+    names = ("python-3.11.0-0_cpython.conda", "pip-25-0.conda", "uv-1-0.conda", "micromamba-2.0-0.tar.bz2")
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            _mirror({f"linux-64/{name}": name.encode() * 100 for name in names}, **options)
+        )
+
+
+@pytest.fixture(scope="package")
+def certificate(tmp_path_factory):
+    """The files of an authority that nobody trusts, and of a server on loopback that it vouches for."""
+    folder = tmp_path_factory.mktemp("certificate")
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    script = f"""
+        {new} -subj /CN=authority -addext keyUsage=keyCertSign -keyout authority.key -out authority.pem
+        {new} -subj /CN=mirror -CA authority.pem -CAkey authority.key -keyout mirror.key -out mirror.crt \\
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
+        cat mirror.key mirror.crt >mirror.pem
+    """
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
+    return folder / "authority.pem", folder / "mirror.pem"
+
+
+def _mirror(conda_files, **options):
+    """It is both a channel and an index."""
+    mirror = Mirror(**options)
+    mirror.publish_conda(conda_files)
+    for name in ("alpha", "beta"):
+        mirror.publish(name, "1.0")
+    return mirror
+
+
+@pytest.fixture(scope="package")
+def real_lock(tmp_path_factory):
+    """Names a base on the machine's engine, and conda packages that work together."""
+    if not shutil.which("dockerd"):
+        pytest.skip("there is no container engine")
+    folder = tmp_path_factory.mktemp("real")
+    command = [sys.executable, "-m", "envbuilder", "lock", *SMALL, "--bootstrap-base"]
+    subprocess.run(command, cwd=folder, check=True)
+    return read_lock(folder / "envbuilder.lock")
+
+
+@pytest.fixture(scope="package")
+def stocked(real_lock):
+    """Makes mirrors with a Python that runs."""
+    sources, packages = user_sources(), (real_lock.installer, *real_lock.conda)
+    fetch = Downloader(sources).fetch
+    files = {p.path: fetch(f"{sources.conda.url}/{p.path}", p.sha256).read_bytes() for p in packages}
+    return partial(_mirror, files)
+
+
+@pytest.fixture(scope="package")
+def lasting_mirror(stocked):
+    """Its address is a part of every layer, so tests share layers by sharing it."""
+    with stocked() as mirror:
+        yield mirror
+
+
+@pytest.fixture
+def mirror(lasting_mirror):
+    yield lasting_mirror
+    lasting_mirror.recover()
+    lasting_mirror.hang_up()
+    lasting_mirror.requests.clear()
+
+
+@pytest.fixture
+def private_mirror(stocked):
+    """It wants a password, so its files are fetched on the host."""
+    with stocked(login=f"me:{uuid.uuid4().hex}") as mirror:
+        yield mirror
+
+
+@pytest.fixture(scope="package")
+def new_engine(real_lock, lasting_mirror):
+    @contextmanager
+    def start(**settings):
+        with dockerd(**settings) as engine:
+            engine.copy_image(real_lock.base.image)
+            lasting_mirror.serve(engine.listen(lasting_mirror.port))
+            yield engine
+
+    return start
+
+
+@pytest.fixture(scope="package")
+def engine(new_engine):
+    with new_engine() as engine:
+        yield engine
+
+
+@pytest.fixture
+def new_user(tmp_path):
+    with ExitStack() as stack:
+
+        def make(mirror, engine=None):
+            user = User(tmp_path / uuid.uuid4().hex[:4], mirror, engine)
+            stack.callback(user.stop)
+            return user
+
+        yield make
+
+
+@pytest.fixture
+def user(new_user, mirror, engine):
+    yield new_user(mirror, engine)
+    for container in engine.containers():
+        engine.client.api.remove_container(container, force=True)
+
+
+@pytest.fixture
+def builder(user):
+    """A user who has a lock and its image, with `alpha`."""
+    user.succeeds("build", *user.recipe())
+    return user
+
+
+@pytest.fixture
+def fresh():
+    """A recipe's file that no layer holds yet, so that the framework's step has to run."""
+    return lambda script="": {"prepare.sh": f"# {uuid.uuid4().hex}\n{script}\n"}
+
+
+@pytest.fixture
+def small_disk():
+    """Mounts one on a folder, and returns the function that sets its size in KiB."""
+    if os.getuid() != 0:
+        pytest.skip("mounting a disk takes root")
+    with ExitStack() as stack:
+
+        def mount(folder):
+            folder.mkdir(exist_ok=True)
+            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4g,mode=755", "none", folder], check=True)
+            stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+
+            def leave_free(kib):
+                (folder / ".ballast").unlink(missing_ok=True)
+                size = shutil.disk_usage(folder).used + kib * 1024
+                if size == 0:  # which would mean no limit
+                    (folder / ".ballast").write_bytes(bytes(size := 4096))
+                subprocess.run(["mount", "-o", f"remount,size={size}", folder], check=True)
+
+            return leave_free
+
+        yield mount

@@ -1,0 +1,136 @@
+"""A user's folder, cache and commands, with the checks that hold after every fault."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from tests.engines import wait_for
+
+_SETTINGS = re.compile(r"PIP_|UV_|CONDA|MAMBA|ENVBUILDER_|\w+_proxy$", re.IGNORECASE)
+
+
+class User:
+    def __init__(self, root, mirror, engine=None):
+        self.engine, self._mark, self._processes = engine, uuid.uuid4().hex, []
+        self.root, self.output = root, ""
+        self.folder, self.cache, self.temporary = (root / name for name in ("project", "cache", "tmp"))
+        for folder in (self.folder, self.cache, self.temporary):
+            folder.mkdir(parents=True)
+        self.lock = self.folder / "envbuilder.lock"
+        self._program = ["-m", "envbuilder"]
+        self.env = {name: value for name, value in os.environ.items() if not _SETTINGS.match(name)}
+        self.env |= {
+            "DOCKER_HOST": engine.address if engine else f"unix://{root}/no-socket",
+            "ENVBUILDER_CACHE_DIR": str(self.cache),
+            "TMPDIR": str(self.temporary),
+            "CUDA_VISIBLE_DEVICES": "",
+            "no_proxy": "127.0.0.1",
+            "STARTED_BY": self._mark,
+        }
+        self.use(mirror)
+
+    def be_impatient(self):
+        """On the host, a stall counts after a second and not a minute."""
+        start = "from envbuilder import cli, locking; import envbuilder.locking.network; "
+        self._program = ["-c", f"{start}locking.network.STALL_SECONDS = 1; cli.main()"]
+
+    def use(self, mirror):
+        self._step_mark = f"CONDA_CHANNEL={mirror.url}/"  # whichever builder runs the step
+        self.env |= {"CONDA_CHANNEL_ALIAS": mirror.url, "UV_DEFAULT_INDEX": mirror.url}
+        self.env["ENVBUILDER_DEBIAN_MIRROR"] = f"{mirror.url}/debian"
+
+    def recipe(self, files=None, **fields):
+        """The arguments that choose a recipe whose framework is the wheel `alpha`."""
+        folder = self.root / "recipes" / "faulty"
+        folder.mkdir(parents=True, exist_ok=True)
+        basics = {
+            "format": 1,
+            "name": "faulty",
+            "summary": "A test's own",
+            "python": "3.11",
+            "pip": ["alpha"],
+        }
+        basics |= {"evidence": "documented", "source": "the tests", "builds": [{"version": "1.0"}]}
+        for name, text in {"recipe.yaml": json.dumps(basics | fields), **(files or {})}.items():
+            (folder / name).write_text(text)
+        return ("--framework", "faulty", "--recipes", folder.parent, "--gpu", "8.6", "--driver", "550")
+
+    def start(self, *arguments):
+        process = subprocess.Popen(
+            [sys.executable, *self._program, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env,
+            text=True,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        )
+        self._processes.append(process)
+        return process
+
+    def until(self, process, condition, what):
+        def reached():
+            assert process.poll() is None, process.stderr.read()
+            return condition()
+
+        return wait_for(reached, what, seconds=600)
+
+    def finish(self, process, status=0):
+        """Its standard output. The limit only keeps a broken test from hanging."""
+        output, errors = process.communicate(timeout=900)
+        self.output += output + errors
+        assert "Traceback" not in errors and "panicked" not in errors, errors
+        assert process.returncode == status, errors
+        return output
+
+    def succeeds(self, *arguments):
+        return self.finish(self.start(*arguments))
+
+    def failure(self, process, cause, status=3):
+        (finding,) = json.loads(self.finish(process, status))["findings"]
+        assert finding["cause"] == cause, json.dumps(finding, indent=2)
+        return f"{finding['message']} {finding['fix']}"
+
+    def fails(self, *arguments, cause):
+        """The message and the fix of a command that failed, changed no lock and left nothing behind."""
+        before = self.lock.read_bytes() if self.lock.exists() else None
+        words = self.failure(self.start(*arguments, "--json"), cause)
+        assert before is None or self.lock.read_bytes() == before
+        self.left_nothing()
+        return words
+
+    def interrupt(self, process, number):
+        process.send_signal(number)
+        self.finish(process, -number if number == signal.SIGKILL else 128 + number)
+        self.left_nothing()
+
+    def imports(self, *modules):
+        """In the environment that the folder's lock stands for."""
+        script = f"import {', '.join(modules)}; print('imported')"
+        return self.succeeds("run", "--cpu", "python", "-c", script) == "imported\n"
+
+    def left_nothing(self):
+        wait_for(lambda: not self.running(), "its processes to end", seconds=20)
+        assert not self.engine or self.engine.containers() == []
+        drafts = [*self.folder.glob(".*.tmp"), *self.cache.glob("downloads/.*"), *self.temporary.iterdir()]
+        assert [path for path in drafts if not path.match("uv-*.lock")] == []
+
+    def running(self):
+        """The processes that the commands started, however far removed."""
+        found = []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                if any(mark.encode() in path.read_bytes() for mark in (self._mark, self._step_mark)):
+                    found.append(int(path.parent.name))
+        return found
+
+    def stop(self):
+        for number in self.running():
+            with suppress(ProcessLookupError):
+                os.kill(number, signal.SIGKILL)
+        for process in self._processes:
+            process.wait()
