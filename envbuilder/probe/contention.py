@@ -8,8 +8,12 @@ from typing import Any
 
 from .events import Outcome
 
-# No driver, no device, out of memory, held in exclusive mode, fabric not up, no MPS server to join.
-_BLOCKING = ("driver-absent", "cuda:100", "cuda:2", "cuda:46", "cuda:802", "cuda:805")
+# Out of memory, held in exclusive mode, no device, no vGPU licence, fabric not up, no room on an MPS server.
+_BLOCKING = (
+    "driver-absent",
+    "driver-unopened",
+    *(f"cuda:{status}" for status in (2, 46, 100, 102, 802, 805, 806, 807, 808, 809)),
+)
 
 # The probe needs kilobytes, so it is never the cause of these.
 _NO_MEMORY = re.compile(

@@ -25,10 +25,23 @@ from .faults import Fault
 
 CUDA_SUCCESS = 0
 CUDA_ERROR_STUB_LIBRARY = 34
+CUDA_ERROR_DEVICE_UNAVAILABLE = 46
 CUDA_ERROR_NO_DEVICE = 100
+CUDA_ERROR_INVALID_DEVICE = 101
+CUDA_ERROR_OPERATING_SYSTEM = 304
+CUDA_ERROR_UNKNOWN = 999
+CU_COMPUTEMODE_PROHIBITED = 2
+CU_COMPUTEMODE_EXCLUSIVE_PROCESS = 3
 CU_CTX_SCHED_BLOCKING_SYNC = 4
+CU_DEVICE_ATTRIBUTE_COMPUTE_MODE = 20
 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75
 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
+
+# How else a compute mode shows when a context is refused: by cuda.h, and by drivers that predate error 46.
+_MODE_OF_REFUSAL = {
+    f"cuda:{CUDA_ERROR_UNKNOWN}": CU_COMPUTEMODE_PROHIBITED,
+    f"cuda:{CUDA_ERROR_INVALID_DEVICE}": CU_COMPUTEMODE_EXCLUSIVE_PROCESS,
+}
 
 
 class CUuuid(Structure):
@@ -73,7 +86,9 @@ class Driver(Library):
         text = c_char_p()
         self.call("cuGetErrorName", status, byref(text))
         known_as = f" ({text.value.decode()})" if text.value else ""
-        return Fault(f"cuda:{status}", f"{name} failed with CUDA error {status}{known_as}.")
+        unopened = name == "cuInit" and status in (CUDA_ERROR_OPERATING_SYSTEM, CUDA_ERROR_UNKNOWN)
+        code = "driver-unopened" if unopened else f"cuda:{status}"
+        return Fault(code, f"{name} failed with CUDA error {status}{known_as}.")
 
     def is_stub(self) -> bool:
         """A real driver tells its version even with no GPU. Old stubs have no error code of their own."""
@@ -108,7 +123,14 @@ class Driver(Library):
         device = self.fetch("cuDeviceGet", 0)
         # By default a wait for the GPU spins, which the watchdog would take for work. A refusal is harmless.
         self.call("cuDevicePrimaryCtxSetFlags", device, CU_CTX_SCHED_BLOCKING_SYNC)
-        self.check("cuCtxSetCurrent", self.fetch("cuDevicePrimaryCtxRetain", device))
+        try:
+            context = self.fetch("cuDevicePrimaryCtxRetain", device)
+        except Fault as fault:
+            mode = _MODE_OF_REFUSAL.get(fault.code)
+            if mode and mode == self.fetch("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device):
+                raise Fault(f"cuda:{CUDA_ERROR_DEVICE_UNAVAILABLE}", str(fault)) from None
+            raise
+        self.check("cuCtxSetCurrent", context)
 
     def memory_mib(self) -> tuple[int, int]:
         """Free and total."""

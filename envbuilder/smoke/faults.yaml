@@ -41,6 +41,12 @@
     mode needs an instance: name one from `nvidia-smi -L` with --devices.
   source: *cuda-h
 
+- codes: ["cuda:102"]
+  cause: gpu-unavailable
+  meaning: This is a virtual GPU, and it has no licence.
+  fix: Read `License Status` in `nvidia-smi -q`, and check that nvidia-gridd reaches its licence server.
+  source: *cuda-h
+
 - codes: ["cuda:200", "cuda:209", "cublas:8", "cudnn:ARCH_MISMATCH", "cudnn:NOT_SUPPORTED_ARCH_MISMATCH"]
   cause: arch-not-in-build
   meaning: There is no code here that this GPU and driver can run.
@@ -56,7 +62,9 @@
 - codes: ["cuda:221", "cuda:223"]
   cause: library-missing
   meaning: The driver's PTX compiler, libnvidia-ptxjitcompiler, is absent or switched off.
-  fix: Unset CUDA_DISABLE_PTX_JIT. If it is not set, update the NVIDIA Container Toolkit or reinstall the driver.
+  fix: >-
+    Unset CUDA_DISABLE_JIT and CUDA_DISABLE_PTX_JIT. If neither is set, update the NVIDIA Container Toolkit or
+    reinstall the driver.
   source: *cuda-h
 
 - codes: ["cuda:802"]
@@ -77,9 +85,9 @@
   fix: Reboot if the driver was updated. Otherwise take cuda-compat off the library path, or upgrade the driver.
   source: *forward
 
-- codes: ["cuda:805"]
+- codes: ["cuda:805", "cuda:806", "cuda:807", "cuda:808", "cuda:809"]
   cause: gpu-unavailable
-  meaning: The process could not join the GPU's MPS server.
+  meaning: The process could not join the GPU's MPS server, which is down, recovering or full.
   fix: Check the MPS control daemon, and CUDA_MPS_PIPE_DIRECTORY.
   source: *cuda-h
 
@@ -89,11 +97,13 @@
   fix: Reboot, and read `nvidia-smi -q -d ECC`. Meanwhile choose another GPU with --devices.
   source: *cuda-h
 
-- codes: ["cuda:304", "cuda:999"]
+- codes: [driver-unopened, "cuda:304", "cuda:999"]
   cause: gpu-unavailable
   meaning: The driver gives this when it cannot open /dev/nvidia-uvm, and after a suspend.
-  fix: Run `sudo nvidia-modprobe -u -c=0` on the host, or reboot. `sudo dmesg | grep NVRM` may say more.
-  source: cuda.h for the codes; the usual causes are unconfirmed
+  fix: >-
+    Run `sudo nvidia-modprobe -u -c=0` on the host, or reboot. If only containers fail, the CDI spec may hold an old
+    device number: run `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/1934; the suspend is unconfirmed
 
 - codes: [cuda, opencl]
   cause: gpu-fault

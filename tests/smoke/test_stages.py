@@ -30,7 +30,8 @@ def test_a_sound_gpu_passes(smoke_folder):
 @pytest.mark.parametrize(
     ("fault", "verdict", "stage", "cause"),
     [
-        ("cuInit=35", "fail", "driver", "driver-too-old"),
+        ("cuInit=999", "blocked", "gpu", "gpu-unavailable"),
+        ("cuInit=808", "blocked", "gpu", "gpu-unavailable"),
         ("cuInit=803", "fail", "driver", "driver-library-mismatch"),
         ("cuInit=804", "fail", "driver", "driver-library-mismatch"),
         ("cuModuleLoadData=209", "fail", "driver", "arch-not-in-build"),
@@ -38,6 +39,10 @@ def test_a_sound_gpu_passes(smoke_folder):
         ("cuLaunchKernel=wrong", "fail", "driver", "wrong-numbers"),
         ("cuLaunchKernel=nothing", "fail", "driver", "wrong-numbers"),
         ("cuDevicePrimaryCtxRetain=46", "blocked", "driver", "gpu-unavailable"),
+        ("cuDevicePrimaryCtxRetain=101,mode=3", "blocked", "driver", "gpu-unavailable"),
+        ("cuDevicePrimaryCtxRetain=999,mode=2", "blocked", "driver", "gpu-unavailable"),
+        ("cuDevicePrimaryCtxRetain=999,mode=3", "fail", "driver", "gpu-unavailable"),
+        ("cuDevicePrimaryCtxRetain=102", "blocked", "driver", "gpu-unavailable"),
         ("cuDevicePrimaryCtxRetain=2", "blocked", "driver", "out-of-memory"),
         ("cublasSgemm_v2=wrong", "fail", "cublas", "wrong-numbers"),
         ("cudnnConvolutionForward=wrong", "fail", "cudnn", "wrong-numbers"),

@@ -2,7 +2,8 @@
 
 A fault is a list of `FUNCTION=WHAT`, as in "cuInit=803" or "cudnnCreate=1,free=200". WHAT is a status to
 return, `abort`, `hang`, `slow` (busy for three or four seconds) or, where something is computed, `wrong`.
-`free=MIB` sets the free memory, `fatbin=STATUS` refuses nvcc's code, and `gpu=N` spares the other GPUs.
+`free=MIB` sets the free memory, `mode=N` the compute mode that is reported, `fatbin=STATUS` refuses nvcc's
+code, and `gpu=N` spares the other GPUs.
 
 The variables STANDIN_FAULT, STANDIN_GPUS and STANDIN_CUDA override what was compiled in. GPU number N has the
 UUID GPU-00000000-0000-0000-0000-00000000000N.

@@ -63,8 +63,9 @@ int cuDeviceGetUuid(char *bytes, int device) {
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     NEEDS_INIT();
-    *value = attribute == 75 ? sm_of(visible[device]) / 10 : sm_of(visible[device]) % 10;
-    return attribute == 75 || attribute == 76 ? 0 : 1;
+    int sm = sm_of(visible[device]), mode = fault_at("mode") ? atoi(fault_at("mode")) : 0;
+    *value = attribute == 75 ? sm / 10 : attribute == 76 ? sm % 10 : mode;
+    return attribute == 75 || attribute == 76 || attribute == 20 ? 0 : 1;
 }
 
 int cuDevicePrimaryCtxSetFlags(int device, unsigned flags) { NEEDS_INIT(); return 0; }
