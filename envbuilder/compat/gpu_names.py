@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from itertools import islice
 
@@ -29,7 +28,7 @@ _DETAIL = re.compile(
 _LOOSE_LINES = {"tesla": "", "quadro": "", "grid": "", "gt": "geforce", "gtx": "geforce"}
 
 # Without a line's name, only spellings that are rarely anything else: not "L2", "M4" or a bare number.
-_MENTION = re.compile(
+_MENTION = (
     r"(?:(?<![\w/.])|(?<=[1-9][xX]))"
     r"(?:(?i:nvidia[ -]|geforce|quadro|tesla|titan|jetson|grid [a-z]\d|gt[xs]?[ -]?[\dt]"
     r"|rtx|nvs |\d{3,4} ?(?:ti|super)\b|[avhp]100\b|mx\d{3}\b)"
@@ -132,6 +131,8 @@ def _as_sm(name: str) -> Sm | None:
 
 
 def _suggest(name: str) -> str:
+    from difflib import get_close_matches
+
     model, said = _spell(name)
     index = _by_model()
     of_line = [key for key, known in index.items() if any(said <= lines for lines, _ in known)]
@@ -144,7 +145,7 @@ def find_gpus_in_text(text: str) -> tuple[Gpu, ...]:
     """The GPUs that free text names, in order and once each. A name that fits several SMs is left out."""
     found: dict[Gpu, None] = {}
     taken = 0
-    for mention in islice(_MENTION.finditer(text), _MAX_MENTIONS):
+    for mention in islice(re.finditer(_MENTION, text), _MAX_MENTIONS):
         start = mention.end() if mention["lead"] else mention.start()
         if start >= taken:
             candidates, taken = _longest_name_at(text, start)

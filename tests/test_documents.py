@@ -1,0 +1,46 @@
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from envbuilder.documents import MAX_DEPTH, parse_yaml
+from envbuilder.errors import InputError
+
+DOCUMENTS = st.recursive(
+    st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=50)
+@given(DOCUMENTS)
+def test_yaml_reads_as_pyyaml_reads_it(document):
+    text = yaml.safe_dump([document, {"again": document}])  # written as an alias
+    assert parse_yaml(text, "file") == yaml.load(text, yaml.BaseLoader)
+
+
+def test_scalars_stay_text():
+    assert parse_yaml("a: &v 3.10\nb: [*v, no, ~]\nc:", "file") == {
+        "a": "3.10",
+        "b": ["3.10", "no", "~"],
+        "c": "",
+    }
+    assert parse_yaml("# nothing", "file") is None
+
+
+@pytest.mark.parametrize(
+    "text", ["a: 1\nb: *c", "a: 1\nb: &b [*b]", "a: 1\n---\nb: 2", "a:\n  [b]: c", "a: 1\n b: 2"]
+)
+def test_an_error_names_its_line(text):
+    with pytest.raises(InputError, match="file, line 2, is not valid YAML"):
+        parse_yaml(text, "file")
+
+
+def test_an_alias_is_as_deep_as_what_it_stands_for():
+    inner = MAX_DEPTH - 2
+    text = f"- &a {'[' * inner}{']' * inner}\n- "
+    first, second = parse_yaml(text + "[*a]", "file")
+    assert second == [first]
+    with pytest.raises(InputError, match="levels"):
+        parse_yaml(text + "[[*a]]", "file")
