@@ -75,6 +75,8 @@ def _reason(reported: Finding | None, kernel: Kernel, *, answered: bool) -> Find
         return faults.NOUVEAU
     if kernel.access_denied:
         return faults.NO_PERMISSION
+    if reported and reported.message == faults.STUB.message:  # it matters only where it hides a driver
+        return reported if kernel.gpus and kernel.module else _reason(None, kernel, answered=False)
     if reported and reported.message not in (faults.NOT_LOADED.message, faults.NO_DEVICES.message):
         return reported
     if not kernel.gpus:

@@ -64,6 +64,11 @@ NO_LIBRARIES = Finding(
     "The driver's kernel module is loaded, but neither libnvidia-ml.so.1 nor nvidia-smi is usable.",
     "Install the driver's libraries, in the module's version. In a container, start it with GPUs.",
 )
+STUB = Finding(
+    "library-conflict",
+    "libnvidia-ml.so.1 is the CUDA toolkit's stub, which is only for linking and hides the driver's own.",
+    "Take the `stubs` folder off LD_LIBRARY_PATH, and delete any copy of the stub from the library path.",
+)
 
 _BLOCKING = {fault.cause for fault in (NOT_LOADED, MISMATCH, NO_PERMISSION, FAILED, HUNG)}
 

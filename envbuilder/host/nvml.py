@@ -1,8 +1,9 @@
 """Ask the driver through NVML. Old drivers lack many calls, so nearly every answer is optional."""
 
-import ctypes
 from collections.abc import Callable
 from contextlib import suppress
+from ctypes import c_int
+from pathlib import Path
 from typing import Any
 
 from envbuilder.compat.archs import Sm
@@ -10,6 +11,8 @@ from envbuilder.compat.versions import Version
 from envbuilder.findings import Finding
 from envbuilder.host import faults
 from envbuilder.host.model import Device, Host
+from envbuilder.probe.binding import Library
+from envbuilder.probe.faults import Fault
 
 _LIBRARIES = ("libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
 _FAULTS = {  # by nvmlReturn_t
@@ -28,29 +31,39 @@ def ask_nvml() -> Host | None:
     library = _load_library()
     if library is None:
         return None
+    if _is_stub(library):
+        return Host(findings=(faults.seen(faults.STUB, f"the stub is {library.path}"),))
     import pynvml  # slow to import, and of no use without the library
 
     try:
         try:
             pynvml.nvmlInit()
         except pynvml.NVMLError_FunctionNotFound:  # pynvml needs nvmlInitWithFlags, which 384 lacks
-            if status := library.nvmlInit_v2():
+            if status := library.call("nvmlInit_v2"):
                 raise pynvml.NVMLError(status) from None
         try:
             return _read_host(pynvml)
         finally:
             _optional(pynvml, pynvml.nvmlShutdown)
-    except (pynvml.NVMLError_FunctionNotFound, pynvml.NVMLError_LibraryNotFound, AttributeError, ValueError):
+    except (pynvml.NVMLError_FunctionNotFound, pynvml.NVMLError_LibraryNotFound, Fault, ValueError):
         return None
     except pynvml.NVMLError as error:
         return Host(findings=(_fault(error, faults.FAILED),))
 
 
-def _load_library() -> ctypes.CDLL | None:
+def _load_library() -> Library | None:
     for name in _LIBRARIES:
-        with suppress(OSError):
-            return ctypes.CDLL(name)
+        with suppress(Fault):
+            return Library(name, {"nvmlInit_v2": (c_int,)})
     return None
+
+
+def _is_stub(library: Library) -> bool:
+    """By the text of its warning. A call would print that, and on standard output."""
+    try:
+        return b"is a stub library" in Path(library.path).read_bytes()
+    except OSError:
+        return False
 
 
 def _fault(error: Any, otherwise: Finding) -> Finding:

@@ -94,6 +94,11 @@ def test_an_old_driver_lacks_most_calls(detected, tmp_path):
     assert (report["driver_cuda"], report["gpus"][0]["compute_capability"]) == ("9.0", "3.7")
 
 
+def test_the_toolkits_stub_does_not_print_into_the_json(detected, tmp_path):
+    _, report = detected(nvml_environment(build_nvml(tmp_path, stub=True)))
+    assert f"the stub is {tmp_path}/libnvidia-ml.so.1" in report["findings"][0]["evidence"]
+
+
 @pytest.mark.parametrize(
     ("init", "cause"),
     [
@@ -150,6 +155,9 @@ def test_a_hung_nvidia_smi_ends_in_a_finding(machine, smi, monkeypatch):
         (CARD | MODULE, faults.MISMATCH, "driver-library-mismatch", True),
         (CARD | MODULE, faults.NO_DEVICES, "driver-failed", True),
         (CARD | MODULE, faults.GPU_LOST, "gpu-lost", True),
+        (CARD | MODULE, faults.STUB, "library-conflict", False),
+        (CARD, faults.STUB, "driver-missing", True),
+        (OTHER_CARD, faults.STUB, "no-gpu", False),
         (WSL, None, "no-gpu", False),
         (WSL | OTHER_CARD, faults.NOT_LOADED, "driver-missing", True),
     ],

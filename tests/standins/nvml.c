@@ -5,7 +5,7 @@
  * NVML_STANDIN_GPUS    NAME,MAJOR.MINOR,MIB,PCI_ID,MIG_INSTANCES,ERROR;...  (-1 instances: MIG is off)
  * NVML_STANDIN_INIT    the status that initialisation returns, or "hang"
  *
- * Built with -DOLD_DRIVER, it exports only what the 352 driver did.
+ * Built with -DOLD_DRIVER, it exports only what the 352 driver did. With -DSTUB it is the toolkit's stub.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -13,7 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NOT_FOUND = 6, MAX_GPUS = 16, MAX_MIG = 7 };
+enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9 };
+enum { MAX_GPUS = 16, MAX_MIG = 7 };
 
 typedef struct {
     char name[96], uuid[80];
@@ -37,6 +38,10 @@ static int copy(char *to, unsigned size, const char *from) {
 
 int nvmlInit_v2(void) {
     const char *status = setting("NVML_STANDIN_INIT"), *rest = setting("NVML_STANDIN_GPUS");
+#ifdef STUB
+    puts("WARNING: libnvidia-ml.so in GDK package is a stub library");
+    return DRIVER_NOT_LOADED;
+#endif
     while (!strcmp(status, "hang")) pause();
     if (atoi(status)) return atoi(status);
     for (count = 0; count < MAX_GPUS; count++) {

@@ -18,10 +18,10 @@ def gpu_uuid(index):
     return f"GPU-{0x11111111 * index:08x}-0000-0000-0000-000000000000"
 
 
-def build_nvml(folder, *, old_driver=False):
+def build_nvml(folder, *, old_driver=False, stub=False):
     """Puts libnvidia-ml.so.1 in the folder, and returns the folder."""
     name, source = "libnvidia-ml.so.1", Path(__file__).with_suffix(".c")
-    options = ["-shared", "-fPIC", f"-Wl,-soname,{name}", *(["-DOLD_DRIVER"] if old_driver else [])]
+    options = ["-shared", "-fPIC", f"-Wl,-soname,{name}", *["-DOLD_DRIVER"] * old_driver, *["-DSTUB"] * stub]
     subprocess.run(["gcc", *options, "-o", folder / name, source], check=True)
     return folder
 
