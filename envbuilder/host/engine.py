@@ -16,17 +16,6 @@ from envbuilder.findings import Finding
 from envbuilder.host.deadline import within
 from envbuilder.host.engine_address import engine_address, is_remote, socket_path
 
-__all__ = [
-    "NO_GPU_SUPPORT",
-    "Engine",
-    "GpuMethod",
-    "detect_engine",
-    "engine_address",
-    "gpu_methods",
-    "is_podman",
-    "is_remote",
-]
-
 GpuMethod = Literal["runtime", "gpus", "cdi"]
 
 TIMEOUT_SECONDS = 5
@@ -37,9 +26,16 @@ NO_GPU_SUPPORT = Finding(
     "restart Docker. For Podman, run `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.",
 )
 
-_CDI_KIND = "nvidia.com/gpu"
+CDI_KIND = "nvidia.com/gpu"
+# The whole word: on a Kubernetes node, other kinds end in it, such as management.nvidia.com/gpu.
+_NAMES_THE_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?nvidia\.com/gpu(?![\w.-])""")
 _CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
-_HOOKS = ("nvidia-container-runtime-hook", "nvidia-cdi-hook")
+
+
+class GpuRefusedError(UnavailableError):
+    """The engine would not start a container with a GPU."""
+
+    default_cause = NO_GPU_SUPPORT.cause
 
 
 class Engine(Struct, frozen=True, kw_only=True):
@@ -54,16 +50,17 @@ def gpu_methods(info: Mapping[str, Any], *, local: bool) -> tuple[GpuMethod, ...
     """From the engine's `/info`, best first. `local` allows a look at this machine's hooks and CDI files.
 
     No engine reports its hook for --gpus, so where we cannot look, that is the last thing to try.
+    `nvidia-cdi-hook` is no such hook: before Docker 29.2 it is ignored, and since then it only leads to CDI.
     """
     if is_podman(info):
         return ("cdi",) if not local or _has_cdi_spec(_CDI_FOLDERS) else ()
     local = local and "Docker Desktop" not in str(info.get("OperatingSystem"))  # which lives in a VM
     discovered = any(
-        str(device.get("ID")).startswith(_CDI_KIND) for device in info.get("DiscoveredDevices") or ()
+        str(device.get("ID")).startswith(f"{CDI_KIND}=") for device in info.get("DiscoveredDevices") or ()
     )
     offered: tuple[tuple[GpuMethod, bool], ...] = (
         ("runtime", "nvidia" in (info.get("Runtimes") or ())),
-        ("gpus", local and any(map(shutil.which, _HOOKS))),
+        ("gpus", local and shutil.which("nvidia-container-runtime-hook") is not None),
         ("cdi", discovered or (local and _has_cdi_spec(info.get("CDISpecDirs") or ()))),
         ("gpus", not local),
     )
@@ -77,7 +74,7 @@ def is_podman(info: Mapping[str, Any]) -> bool:
 def _has_cdi_spec(folders: Iterable[str]) -> bool:
     for spec in (file for folder in folders for file in Path(folder).glob("*")):
         with suppress(OSError):
-            if spec.suffix in (".json", ".yaml") and _CDI_KIND.encode() in spec.read_bytes():
+            if spec.suffix in (".json", ".yaml") and _NAMES_THE_KIND.search(spec.read_bytes()):
                 return True
     return False
 

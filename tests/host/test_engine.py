@@ -93,6 +93,28 @@ def test_gpu_methods(tmp_path, monkeypatch):
     assert gpu_methods(info | INFO, local=True) == ("runtime", "gpus", "cdi")
 
 
+def test_the_cdi_hook_alone_passes_no_gpu(tmp_path, monkeypatch):
+    """It is all that the package nvidia-container-toolkit-base has."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "nvidia-cdi-hook").touch(0o755)
+    assert gpu_methods({"CDISpecDirs": [str(tmp_path)]}, local=True) == ()
+
+
+@pytest.mark.parametrize(
+    ("spec", "methods"),
+    [
+        ('{"cdiVersion":"0.5.0","kind":"nvidia.com/gpu"}', ("cdi",)),
+        ("kind: 'nvidia.com/gpu'", ("cdi",)),
+        ("kind: management.nvidia.com/gpu", ()),
+        ('{"kind": "k8s.device-plugin.nvidia.com/gpu"}', ()),
+    ],
+)
+def test_only_a_cdi_spec_of_the_kind_that_we_ask_for_counts(tmp_path, monkeypatch, spec, methods):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "spec.yaml").write_text(spec)
+    assert gpu_methods({"CDISpecDirs": [str(tmp_path)]}, local=True) == methods
+
+
 def test_docker_host_comes_before_the_context(tmp_path, monkeypatch):
     meta = tmp_path / "contexts/meta/0a1b/meta.json"
     meta.parent.mkdir(parents=True)
