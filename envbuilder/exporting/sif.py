@@ -20,7 +20,7 @@ def name_sif(image: Image) -> tuple[str, str]:
     """A file name and the image's id. A new image gets a new file, as queued jobs may need the old one."""
     with engine_errors():
         details = connect().api.inspect_image(image.name)
-    for variable in details["Config"]["Env"] or ():
+    for variable in (details.get("Config") or {}).get("Env") or ():  # API 1.52 omits what is empty
         if _EVALUATED.search(variable):
             raise InputError(
                 f"The image's {variable.partition('=')[0]} holds one of $ ` \" \\, which Apptainer would "
