@@ -1,7 +1,8 @@
 """The ways to ask an engine for GPUs, and why one failed.
 
-Sources: moby/moby `daemon/devices_nvidia_linux.go` and `daemon/cdi.go`; NVIDIA/cloud-native-docs
-`container-toolkit/docker-specialized.md` and `cdi-support.md`.
+Sources: moby/moby `daemon/devices_nvidia_linux.go` and `daemon/cdi.go`; NVIDIA/nvidia-container-toolkit
+`internal/modifier/cdi.go`; NVIDIA/cloud-native-docs `container-toolkit/docker-specialized.md` and
+`cdi-support.md`.
 """
 
 import re
@@ -10,20 +11,32 @@ from typing import Any
 from msgspec import Struct
 
 from envbuilder.diagnosis import explain
-from envbuilder.errors import UnavailableError
 from envbuilder.host.devices import device_ids
-from envbuilder.host.engine import NO_GPU_SUPPORT, GpuMethod, gpu_methods, is_podman
+from envbuilder.host.engine import (
+    CDI_KIND,
+    NO_GPU_SUPPORT,
+    GpuMethod,
+    GpuRefusedError,
+    gpu_methods,
+    is_podman,
+)
 from envbuilder.host.model import Host
 from envbuilder.image.engine import is_local
 
 _VISIBLE = "NVIDIA_VISIBLE_DEVICES"
-_ABOUT_GPUS = re.compile(r"nvidia|\bCDI\b|device driver|GPU vendor|\bhook\b", re.IGNORECASE)
+# A CDI spec that has outlived its driver fails as a plain mount of one of the driver's libraries.
+_ABOUT_GPUS = re.compile(
+    r"nvidia|\bCDI\b|device driver|GPU vendor|\bhook\b|/lib\w+\.so\.[0-9]{3}\.", re.IGNORECASE
+)
+# Not runtime.nvidia.com/gpu: that is NVIDIA's runtime itself, having failed to ask the driver.
+_NO_SUPPORT = re.compile(
+    r"could not select device driver|no known GPU vendor|AMD CDI spec not found"
+    r"|(unresolvable CDI devices|stat) nvidia\.com/gpu="
+)
 
 
-class GpuRefusedError(UnavailableError):
-    """The engine would not start a container with a GPU."""
-
-    default_cause = "container-runtime-missing"
+class NoGpuSupportError(GpuRefusedError):
+    """The engine was never set up for GPUs, as opposed to a set-up that is broken."""
 
 
 class Passing(Struct, frozen=True):
@@ -56,7 +69,7 @@ def _passing(method: GpuMethod, names: list[str]) -> Passing:
     if method == "runtime":
         return Passing({_VISIBLE: ",".join(names)}, {"Runtime": "nvidia"})
     if method == "cdi":
-        request = {"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={name}" for name in names]}
+        request = {"Driver": "cdi", "DeviceIDs": [f"{CDI_KIND}={name}" for name in names]}
         return Passing(NO_GPU.env, {"DeviceRequests": [request]})
     which = {"Count": -1} if names == ["all"] else {"DeviceIDs": names}
     return Passing({}, {"DeviceRequests": [{"Driver": "", "Capabilities": [["gpu"]], **which}]})
@@ -69,9 +82,13 @@ def is_about_gpus(refusal: str) -> bool:
 
 def gpu_refused(refusals: list[str]) -> GpuRefusedError:
     evidence = [line for refusal in dict.fromkeys(refusals) for line in refusal.splitlines() if line.strip()]
-    for finding in explain(refusals[0]):
-        return GpuRefusedError(finding.message, finding.fix, cause=finding.cause, evidence=evidence)
-    return GpuRefusedError(
+    kind = NoGpuSupportError if all(map(_NO_SUPPORT.search, refusals)) else GpuRefusedError
+    findings = [finding for refusal in refusals for finding in explain(refusal)[:1]]
+    if findings:
+        # One way may hide a fault of the driver that the next one names.
+        found = min(findings, key=lambda finding: finding.cause == NO_GPU_SUPPORT.cause)
+        return kind(found.message, found.fix, cause=found.cause, evidence=evidence)
+    return kind(
         "The container engine could not give the container a GPU.",
         f"Check that `nvidia-smi` works on the engine's machine. {NO_GPU_SUPPORT.fix}",
         evidence=evidence,

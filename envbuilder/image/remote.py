@@ -6,14 +6,13 @@ from docker.errors import APIError, ImageNotFound
 from msgspec.structs import replace
 
 from envbuilder.errors import UnavailableError
-from envbuilder.host.engine import NO_GPU_SUPPORT
 from envbuilder.host.model import Host
 from envbuilder.host.report import parse_report
 from envbuilder.host.smi import QUERIES
 from envbuilder.image import layout
 from envbuilder.image.containers import started
 from envbuilder.image.engine import connect, engine_errors
-from envbuilder.image.gpus import GpuRefusedError
+from envbuilder.image.gpus import NoGpuSupportError
 from envbuilder.image.lookup import newest_image
 from envbuilder.image.spec import Spec
 
@@ -41,9 +40,7 @@ def detect_remote() -> Host:
     try:
         with started(spec) as container:
             lines = list(container.lines())
-    except GpuRefusedError as error:
-        if error.finding.cause != NO_GPU_SUPPORT.cause:
-            raise
+    except NoGpuSupportError as error:
         return Host(machine=machine, findings=(error.finding,))
     host = parse_report("\n".join(lines))
     if host is None:

@@ -7,11 +7,9 @@ from envbuilder.host.model import Host
 from envbuilder.image.caller import HOME, home_key
 from envbuilder.image.containers import started
 from envbuilder.image.environment import Image
-from envbuilder.image.gpus import GpuRefusedError
 from envbuilder.image.spec import Spec
 from envbuilder.probe.config import Config
 from envbuilder.smoke.bundle import probe_archive
-from envbuilder.smoke.launch import GpuBlockedError
 
 _PROBE = "/envbuilder-probe.pyz"
 
@@ -31,14 +29,8 @@ class ContainerLauncher:
             network="none",
             files={_PROBE: probe_archive()},
         )
-        try:
-            with started(spec) as container:
-                yield from container.lines()
-                container.wait()
-                if killed := container.memory_finding():
-                    raise UnavailableError(killed.message, killed.fix, cause=killed.cause)
-        except GpuRefusedError as error:
-            found = error.finding
-            raise GpuBlockedError(
-                found.message, found.fix, cause=found.cause, evidence=found.evidence
-            ) from None
+        with started(spec) as container:
+            yield from container.lines()
+            container.wait()
+            if killed := container.memory_finding():
+                raise UnavailableError(killed.message, killed.fix, cause=killed.cause)

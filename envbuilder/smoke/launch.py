@@ -3,14 +3,7 @@
 from collections.abc import Generator
 from typing import Protocol
 
-from envbuilder.errors import UnavailableError
 from envbuilder.probe.config import Config
-
-
-class GpuBlockedError(UnavailableError):
-    """The environment could not be started with a GPU. It becomes the result of the first stage."""
-
-    default_cause = "container-runtime-missing"
 
 
 class Launcher(Protocol):
@@ -18,6 +11,6 @@ class Launcher(Protocol):
         """Run `python probe.pyz CONFIG_JSON`, and yield its output and error lines as they come.
 
         The archive is `bundle.probe_archive()` and the argument `config.to_json()`. GPUs are passed
-        unless `config.device` is `cpu`; where they cannot be, raise GpuBlockedError. The probe keeps
+        unless `config.device` is `cpu`; where they cannot be, raise GpuRefusedError. The probe keeps
         its own time, and its exit status may be ignored. Closing the generator must stop it.
         """

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from envbuilder.host.detect import detect_host
 from envbuilder.host.devices import device_ids, select_devices
+from envbuilder.host.engine import GpuRefusedError
 from envbuilder.host.faults import driver_fault
 from envbuilder.host.model import Host
 from envbuilder.image import layout
@@ -18,7 +19,7 @@ from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
 from envbuilder.progress import Progress
 from envbuilder.smoke.configure import local_config, locked_config
 from envbuilder.smoke.judge import blocked, judge
-from envbuilder.smoke.launch import GpuBlockedError, Launcher
+from envbuilder.smoke.launch import Launcher
 from envbuilder.smoke.process import ProcessLauncher
 from envbuilder.smoke.report import Report
 
@@ -55,11 +56,10 @@ def _in_process(prefix: Path | None, config: Config, options: Options, progress:
 
 
 def _in_container(image: Image, options: Options, progress: Progress | None) -> Report:
-    from envbuilder.image.engine import is_local
-    from envbuilder.image.remote import detect_remote
+    from envbuilder.host.targets import engine_host
     from envbuilder.smoke.container import ContainerLauncher
 
-    host = Host() if options.cpu else detect_host() if is_local() else detect_remote()
+    host = Host() if options.cpu else engine_host()
     if fault := driver_fault(host):
         return blocked([fault])
     chosen = select_devices(host, options.devices)
@@ -79,7 +79,7 @@ def run_probe(launcher: Launcher, config: Config, progress: Progress | None = No
     try:
         with closing(launcher.lines(config)) as lines:
             return judge(lines, progress)
-    except GpuBlockedError as error:
+    except GpuRefusedError as error:
         if config.device == "auto":  # the host showed no GPU, and the engine has none to give either
             return run_probe(launcher, replace(config, device="cpu"), progress)
         return blocked([error.finding])

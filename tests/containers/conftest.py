@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -95,6 +96,8 @@ def machine(on_engine, toolkit, monkeypatch):
 def spawn(tmp_path):
     """Starts the command and does not wait for it."""
     processes = []
+    # A shell's background job ignores Ctrl-C, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments, **options):
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

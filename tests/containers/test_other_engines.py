@@ -1,13 +1,17 @@
-"""Remote engines and Podman."""
+"""Remote engines, and those that pass GPUs by CDI."""
 
 import json
 import os
+import re
+import subprocess
+from contextlib import contextmanager
 
 import pytest
 
 from envbuilder.host.targets import find_targets
-from tests.engines import podman
-from tests.standins.runtime import uuid
+from envbuilder.image.remote import detect_remote
+from tests.engines import dockerd, podman
+from tests.standins.runtime import LIBRARIES, uuid
 
 
 @pytest.fixture
@@ -39,19 +43,48 @@ def test_a_remote_engine_is_the_target_of_a_plan(remote):
     )
 
 
+def test_a_remote_toolkit_that_fails_is_not_taken_for_no_gpu(envbuilder, remote, image):
+    remote.configure(refusal="mount error: failed to add device rules: operation not permitted")
+    result = envbuilder("run", "--image", image, "echo", "ran", input="")
+    assert (result.returncode, result.stdout) == (125, "")
+    assert "failed to add device rules" in result.stderr
+
+
+@contextmanager
+def cdi_engine(name, folder):
+    """The engine, and where it reads specs."""
+    if name == "podman":
+        with podman() as engine:
+            yield engine, engine.folder / "cdi"
+        return
+    if int(re.search(r"\d+", subprocess.check_output(["dockerd", "--version"], text=True))[0]) < 25:
+        pytest.skip("CDI takes a dockerd of 25 or later on PATH")
+    folder.mkdir()
+    with dockerd(features={"cdi": True}, **{"cdi-spec-dirs": [str(folder)]}) as engine:
+        yield engine, folder
+
+
 @pytest.mark.slow
-def test_podman_passes_gpus_by_cdi(envbuilder, image, machine, monkeypatch, tmp_path):
+@pytest.mark.parametrize("name", ["podman", "docker"])
+def test_gpus_are_passed_by_cdi(envbuilder, image, machine, monkeypatch, tmp_path, name):
     machine.configure(gpus=("8.6", "6.1"))
-    with podman() as engine:
+    with cdi_engine(name, tmp_path / "cdi") as (engine, specs):
         engine.copy_image(image)
         monkeypatch.setenv("DOCKER_HOST", engine.address)
-        blocked = json.loads(envbuilder("smoke", image, "--json").stdout)
-        assert (blocked["verdict"], blocked["findings"][0]["cause"]) == (
-            "blocked",
-            "container-runtime-missing",
-        )
+
+        def why_blocked():
+            report = json.loads(envbuilder("smoke", image, "--json").stdout)
+            assert report["verdict"] == "blocked", report
+            return report["findings"][0]["cause"]
+
+        assert why_blocked() == "container-runtime-missing"
+        assert detect_remote.__wrapped__().gpus == ()
+        stale = machine.cdi_spec(by_uuid=True)
+        stale["containerEdits"]["mounts"][0]["hostPath"] = f"{LIBRARIES}/libcuda.so.535.104.05"
+        (specs / "nvidia.json").write_text(json.dumps(stale))
+        assert why_blocked() == "driver-library-mismatch"
         for by_uuid in (True, False):
-            (engine.folder / "cdi/nvidia.json").write_text(json.dumps(machine.cdi_spec(by_uuid=by_uuid)))
+            (specs / "nvidia.json").write_text(json.dumps(machine.cdi_spec(by_uuid=by_uuid)))
             script = "cat; echo $PWD /dev/nvidia[0-9]; echo apart >&2; exit 9"
             result = envbuilder("run", "--network=none", "--devices", 1, "sh", "-c", script, input="piped\n")
             assert (result.returncode, result.stderr) == (9, "apart\n")

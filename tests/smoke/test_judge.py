@@ -3,10 +3,10 @@ import json
 import pytest
 
 from envbuilder.errors import InputError
+from envbuilder.host.engine import GpuRefusedError
 from envbuilder.probe.config import Config
 from envbuilder.smoke.configure import locked_config
 from envbuilder.smoke.judge import judge
-from envbuilder.smoke.launch import GpuBlockedError
 from envbuilder.smoke.run import run_probe
 from tests.smoke.folders import make_lock
 
@@ -77,7 +77,7 @@ def test_code_that_does_not_fit_the_gpu_stops_the_probe_before_it_touches_it(arc
 class EngineWithoutGpus:
     def lines(self, config):
         if config.device != "cpu":
-            raise GpuBlockedError("No runtime.", "Install it.")
+            raise GpuRefusedError("No runtime.", "Install it.")
         yield from (event("start", node="n7", stages=["libraries"]), done("libraries"), event("end"))
 
 

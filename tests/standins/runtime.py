@@ -105,6 +105,7 @@ class Machine:
                 for name, group in members.items()
             ],
             "containerEdits": {
+                "env": ["NVIDIA_VISIBLE_DEVICES=void"],
                 "deviceNodes": [node("ctl")],
                 "mounts": [
                     {"hostPath": str(source), "containerPath": target, "options": ["ro", "bind"]}

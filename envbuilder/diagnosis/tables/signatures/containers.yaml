@@ -180,4 +180,4 @@ signatures:
     fix: Reboot, or start it with `sudo systemctl start nvidia-persistenced`; then generate the CDI specification again.
   - name: engine-failed
     source: moby
-    match: ['OCI runtime (?:create)? (?:failed|error)', 'Error response from daemon']
+    match: ['OCI runtime (?:create)? (?:failed|error|attempted)', 'Error response from daemon']
