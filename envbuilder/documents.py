@@ -1,5 +1,6 @@
-"""YAML in, validated frozen values out, and back."""
+"""YAML or TOML in, validated frozen values out, and back."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -8,11 +9,14 @@ from typing import Any, TypeVar
 import msgspec
 
 from envbuilder.errors import InputError
+from envbuilder.files import MAX_FILE_BYTES
 
 T = TypeVar("T")
 
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
+
+_LIMITS = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
 
 
 def parse_yaml(text: str, origin: str) -> Any:
@@ -23,7 +27,7 @@ def parse_yaml(text: str, origin: str) -> Any:
     import yaml  # late, as it is slow to import and `detect` seldom needs it
 
     try:
-        return _assemble(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), origin)
+        return _assemble(yaml.parse(text, yaml_loader()), origin)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}," if mark else origin
@@ -31,43 +35,51 @@ def parse_yaml(text: str, origin: str) -> Any:
         raise InputError(f"{where} is not valid YAML: {problem}.", "Correct the file.") from None
 
 
+def yaml_loader() -> Any:
+    """libyaml's, where PyYAML was built with it."""
+    import yaml
+
+    return getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
 def _assemble(events: Iterable[Any], origin: str) -> Any:
     """In place of `yaml.load`, which has no limits: an alias counts here as all that it stands for."""
     import yaml
 
-    anchored: dict[str, tuple[Any, int, int]] = {}  # anchor: its value, count of values, and levels
-    outer: list[tuple[list[Any], Any, int, int]] = []  # items, opening event, `values` and `deepest`
+    anchored: dict[str, tuple[Any, int, int, int]] = {}  # anchor: its value, values, length and levels
+    outer: list[tuple[list[Any], Any, int, int, int]] = []  # for each open node, the state when it opened
     items: list[Any] = []
-    values = deepest = 0
+    values = length = deepest = 0
     for event in events:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             items.append(event.value)
-            values += 1
+            values, length = values + 1, length + len(event.value)
             if event.anchor:
-                anchored[event.anchor] = event.value, 1, 0
+                anchored[event.anchor] = event.value, 1, len(event.value), 0
         elif kind is yaml.SequenceStartEvent or kind is yaml.MappingStartEvent:
-            outer.append((items, event, values, deepest))
+            outer.append((items, event, values, length, deepest))
             items, values, deepest = [], values + 1, len(outer)
         elif kind is yaml.SequenceEndEvent or kind is yaml.MappingEndEvent:
-            inner, (items, start, values_before, deepest_before) = items, outer.pop()
+            inner, (items, start, values_before, length_before, deepest_before) = items, outer.pop()
             items.append(inner if kind is yaml.SequenceEndEvent else _mapping(inner, start))
             if start.anchor:
-                anchored[start.anchor] = items[-1], values - values_before, deepest - len(outer)
+                size = values - values_before, length - length_before, deepest - len(outer)
+                anchored[start.anchor] = items[-1], *size
             deepest = max(deepest, deepest_before)
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchored:
                 raise _invalid("found undefined alias", event)
-            value, size, levels = anchored[event.anchor]
+            value, its_values, its_length, levels = anchored[event.anchor]
             items.append(value)
-            values, deepest = values + size, max(deepest, len(outer) + levels)
+            values, length = values + its_values, length + its_length
+            deepest = max(deepest, len(outer) + levels)
         elif kind is yaml.DocumentStartEvent and items:
             raise _invalid("found a second document", event)
         if values > MAX_VALUES or deepest > MAX_DEPTH:
-            raise InputError(
-                f"{origin} holds more than {MAX_VALUES:,} values or {MAX_DEPTH} levels, aliases included.",
-                "Check that this is the right file.",
-            )
+            raise _too_large(origin, f"{_LIMITS}, aliases included")
+        if length > MAX_FILE_BYTES:
+            raise _too_large(origin, f"{MAX_FILE_BYTES // 2**20} MiB, aliases included")
     return items[0] if items else None
 
 
@@ -82,6 +94,42 @@ def _invalid(problem: str, event: Any) -> Exception:
     from yaml import MarkedYAMLError
 
     return MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
+def parse_toml(text: str, origin: str) -> dict[str, Any]:
+    from envbuilder.toml import tomllib
+
+    # tomllib takes time and memory by the square of a dotted key's length.
+    if re.search(rf"(\.[ \t]*[\w\"'-]+[ \t]*){{{MAX_DEPTH}}}", text):
+        raise _too_large(origin, _LIMITS)
+    try:
+        data = tomllib.loads(text)
+    except RecursionError:
+        raise _too_large(origin, _LIMITS) from None
+    except ValueError as error:
+        raise InputError(f"{origin} is not valid TOML: {error}.", "Correct the file.") from None
+    check_limits(data, origin)
+    return data
+
+
+def check_limits(data: object, origin: str) -> None:
+    """For parsed JSON and TOML, which have no aliases."""
+    level, values = [data], 0
+    for _ in range(MAX_DEPTH + 1):
+        values += len(level)
+        if values > MAX_VALUES:
+            break
+        nodes = [node for node in level if isinstance(node, dict | list)]
+        if not nodes:
+            return
+        level = [
+            item for node in nodes for item in ((*node, *node.values()) if isinstance(node, dict) else node)
+        ]
+    raise _too_large(origin, _LIMITS)
+
+
+def _too_large(origin: str, limit: str) -> InputError:
+    return InputError(f"{origin} holds more than {limit}.", "Check that this is the right file.")
 
 
 def convert(data: object, model: type[T], origin: str, fix: str) -> T:

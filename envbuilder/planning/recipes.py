@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +20,7 @@ from envbuilder.planning.stack import Address, FileName, Glob, Line, Name, Varia
 FORMAT = 1
 RECIPE_FILE = "recipe.yaml"
 MEASURED_FILE = "builds.yaml"  # more `builds`, written by `envbuilder measure`
+MAX_BUILDS = 10_000
 
 _FIX = "Correct the recipe; docs/recipes.md describes each field."
 
@@ -164,11 +166,19 @@ def _read(path: Path) -> dict[str, Any]:
     return data
 
 
+def _combinations(recipe: Recipe, row: BuildRow) -> int:
+    return prod(
+        len(axis or ()) or 1 for axis in (row.version, row.cuda or recipe.cuda, row.cudnn or recipe.cudnn)
+    )
+
+
 def _problem(recipe: Recipe, folder_name: str) -> str | None:
     if recipe.name != folder_name:
         return f"its name, {recipe.name}, is not that of its folder"
     if not recipe.builds:
         return "it lists no builds"
+    if sum(_combinations(recipe, row) for row in recipe.builds) > MAX_BUILDS:
+        return f"its rows multiply out to more than {MAX_BUILDS:,} builds"
     for number, row in enumerate(recipe.builds):
         missing = [
             key

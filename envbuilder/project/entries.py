@@ -10,9 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from envbuilder.planning.markers import verdict
+from envbuilder.project.limits import MAX_REQUIREMENT_LENGTH, WRONG_FILE
 from envbuilder.project.model import LocalFolder, Need, Place, Project
-
-_MAX_LENGTH = 4096
 
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|git@|git\+|file:")
 _ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -25,8 +24,8 @@ _CONDA_BUILD = re.compile(r"[_-][0-9]{10,}/work\b|/(conda-bld|croot|feedstock_ro
 def add_entry(project: Project, text: str, place: Place, folder: Path, *, constraint: bool = False) -> None:
     """Paths start at `folder`."""
     text = text.strip()
-    if len(text) > _MAX_LENGTH:
-        raise place.error("this line is too long to be a requirement", "Check that this is the right file.")
+    if len(text) > MAX_REQUIREMENT_LENGTH:
+        raise place.error("this line is too long to be a requirement", WRONG_FILE)
     location, _, condition = (part.strip() for part in text.partition(";"))
     if _is_location(location):
         if applies(project, _marker(condition, place), place):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from envbuilder.documents import parse_yaml
+from envbuilder.documents import parse_yaml, yaml_loader
 from envbuilder.files import read_text
 from envbuilder.project.conda_specs import add_conda_specs
 from envbuilder.project.model import Place, Project
@@ -21,7 +21,7 @@ def read_environment(project: Project, path: Path) -> None:
     text = read_text(path, "environment file")
     project.files_read.add(path.resolve())
     document = parse_yaml(text, str(path))  # within limits, so it is safe to read again
-    root = yaml.compose(text, yaml.BaseLoader)  # nodes know their lines
+    root = yaml.compose(text, yaml_loader())  # nodes know their lines
     if not isinstance(root, yaml.MappingNode) or "dependencies" not in document:
         raise Place(path).error("this is not a conda environment: it has no `dependencies`", _FIX)
     for key, value in root.value:
@@ -44,12 +44,15 @@ def read_environment(project: Project, path: Path) -> None:
 
 
 def _read_dependencies(project: Project, items: list[yaml.Node], path: Path) -> None:
+    project.count_entries(len(items), path)
     add_conda_specs(project, [_place(path, item) for item in items if not isinstance(item, yaml.MappingNode)])
     for section in (item for item in items if isinstance(item, yaml.MappingNode)):
         for key, value in section.value:
             if key.value != "pip":
                 raise _place(path, key).error("only `pip:` can have a list of its own", _FIX)
-            for item in _items(path, value):
+            lines = _items(path, value)
+            project.count_entries(len(lines), path)
+            for item in lines:
                 read_line(project, _place(path, item))
 
 

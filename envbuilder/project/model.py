@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from envbuilder.errors import InputError
 from envbuilder.findings import Finding
 from envbuilder.locking.sources import redact
+from envbuilder.project.limits import MAX_ENTRIES, WRONG_FILE
 
 _QUERY = re.compile(r"(://[^\s?]*)\?\S+")  # signed addresses carry their secret here
 
@@ -77,6 +78,13 @@ class Project:
     files_read: set[Path] = field(default_factory=set)
     included: set[tuple[Path, bool]] = field(default_factory=set)  # each file, and whether as constraints
     _notes: dict[tuple[str, str, str], list[Place]] = field(default_factory=dict)
+    _entries: int = 0
+
+    def count_entries(self, count: int, file: Path) -> None:
+        """Readers call this before they work through a list."""
+        self._entries += count
+        if self._entries > MAX_ENTRIES:
+            raise Place(file).error(f"the project lists more than {MAX_ENTRIES:,} dependencies", WRONG_FILE)
 
     def note(self, cause: str, message: str, fix: str, *places: Place) -> None:
         """Notes that say the same become one finding, with every line as its evidence."""
@@ -87,5 +95,6 @@ class Project:
 
     def findings(self) -> tuple[Finding, ...]:
         return tuple(
-            Finding(*said, tuple(dict.fromkeys(map(str, places)))) for said, places in self._notes.items()
+            Finding(*said, tuple(dict.fromkeys(map(str, dict.fromkeys(places)))))
+            for said, places in self._notes.items()
         )

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from envbuilder.documents import convert
-from envbuilder.files import read_text
+from envbuilder.documents import convert, parse_toml
 from envbuilder.project.entries import add_entry, add_location, parse_entry
+from envbuilder.project.limits import read_build_file
 from envbuilder.project.model import Place, Project, Stated
 from envbuilder.project.poetry import Dependency, Poetry, Source, add_dependency, version_range
 from envbuilder.project.requirements import read_requirements
-from envbuilder.toml import tomllib
-
-_FIX = "Correct the file."
 
 
 class _Table(Struct, rename="kebab"):
@@ -69,12 +67,8 @@ class _Document(_Table):
 
 class Pyproject:
     def __init__(self, path: Path) -> None:
-        text = read_text(path, "project file")
-        try:
-            data = tomllib.loads(text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise Place(path).error(f"this is not valid TOML: {error}", _FIX) from None
-        document = convert(data, _Document, str(path), _FIX)
+        text = read_build_file(path)
+        document = convert(parse_toml(text, str(path)), _Document, str(path), "Correct the file.")
         tools = document.tool or _Tools()
         self._path, self._lines, self._document = path, text.split("\n"), document
         self._metadata = document.project or _Metadata()
@@ -91,7 +85,10 @@ class Pyproject:
         optional = (
             text for extra in sorted(extras) for text in metadata.optional_dependencies.get(extra, ())
         )
-        for text in (*metadata.dependencies, *optional):
+        texts = (*metadata.dependencies, *optional)
+        counted = (texts, self._uv.constraint_dependencies, self._poetry.dependencies)
+        project.count_entries(sum(map(len, counted)), self._path)
+        for text in texts:
             self._add(project, text)
         for text in self._uv.constraint_dependencies:
             add_entry(project, text, self._string(text, "constraint-dependencies"), folder, constraint=True)
@@ -156,26 +153,25 @@ class Pyproject:
         for group in self._document.dependency_groups:
             yield self._key(group, "dependency-groups")
         for group in self._poetry.group:
-            yield self._find(rf"\[.*group\W+{re.escape(group)}\b", "")
+            yield self._find(r"\[.*group\W+", group, r"\b")
         if self._poetry.dev_dependencies:
-            yield self._find("dev-dependencies", "")
+            yield self._find("", "dev-dependencies", "")
         if self._uv.override_dependencies:
             yield self._key("override-dependencies")
 
     def _key(self, name: str, after: str = "") -> Place:
-        return self._find(rf"^\s*(\[.*\.)?[\"']?{re.escape(name)}[\"']?\s*[=\]]", after)
+        return self._find(r"^\s*(\[.*\.)?[\"']?", name, r"[\"']?\s*[=\]]", after)
 
     def _string(self, text: str, after: str = "") -> Place:
         # Up to its first quote, which the file may have escaped.
         start, *rest = re.split("[\"']", text, maxsplit=1)
-        pattern = rf"^[^#]*[\"']{re.escape(start)}" + ("" if rest else "[\"']")
-        return Place(self._path, self._find(pattern, after).line, text)
+        found = self._find("^[^#]*[\"']", start, "" if rest else "[\"']", after)
+        return Place(self._path, found.line, text)
 
-    def _find(self, pattern: str, after: str) -> Place:
+    def _find(self, lead: str, words: str, trail: str, after: str = "") -> Place:
         """tomllib keeps no line numbers, so the text is searched, from the first line that holds `after`."""
         start = next((index for index, line in enumerate(self._lines) if after in line.split("#")[0]), 0)
-        search = re.compile(pattern).search
-        for index in (*range(start, len(self._lines)), *range(start)):
-            if search(self._lines[index]):
-                return Place(self._path, index + 1, self._lines[index].strip())
+        for index in chain(range(start, len(self._lines)), range(start)):
+            if words in (line := self._lines[index]) and re.search(lead + re.escape(words) + trail, line):
+                return Place(self._path, index + 1, line.strip())
         return Place(self._path)

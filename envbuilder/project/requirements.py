@@ -8,9 +8,8 @@ from pathlib import Path
 from envbuilder.files import read_text
 from envbuilder.project.conda_specs import add_conda_specs
 from envbuilder.project.entries import add_entry, add_location
+from envbuilder.project.limits import MAX_INCLUDE_DEPTH, MAX_LINES, WRONG_FILE
 from envbuilder.project.model import Place, Project, Stated
-
-_MAX_INCLUDE_DEPTH = 32
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[=\s]*(.*)")
@@ -28,8 +27,12 @@ def read_requirements(
     """`parents` are the files that led here, by their real paths."""
     text = read_text(path, "requirements file")
     project.files_read.add(path.resolve())
+    if text.count("\n") > MAX_LINES:
+        raise Place(path).error(f"this file has more than {MAX_LINES:,} lines", WRONG_FILE)
+    places = list(_logical_lines(path, text))
+    project.count_entries(len(places), path)
     exported = []
-    for place in _logical_lines(path, text):
+    for place in places:
         if _CONDA_EXPORT.fullmatch(place.text):
             exported.append(place)
         else:
@@ -40,15 +43,12 @@ def read_requirements(
 def read_line(
     project: Project, place: Place, *, constraint: bool = False, parents: tuple[Path, ...] = ()
 ) -> None:
-    text = _COMMENT.sub("", place.text).strip()
-    while text:
-        # Each turn takes a requirement or an option, and leaves the options that follow it.
-        text, *rest = _TRAILING_OPTIONS.split(text, maxsplit=1)
+    line = _COMMENT.sub("", place.text).strip()
+    for text in filter(None, _TRAILING_OPTIONS.split(line)):  # a requirement or an option, then options
         if option := _OPTION.fullmatch(text):
             _apply_option(project, option[1], option[2].strip().strip("'\""), place, constraint, parents)
         else:
             add_entry(project, text, place, place.file.parent, constraint=constraint)
-        text = "".join(rest)
 
 
 def _logical_lines(path: Path, text: str) -> Iterator[Place]:
@@ -107,8 +107,8 @@ def _include(project: Project, name: str, place: Place, constraint: bool, parent
             "Remove them: pip refuses such a loop.",
             place,
         )
-    elif len(parents) >= _MAX_INCLUDE_DEPTH:
-        raise place.error(f"includes are nested more than {_MAX_INCLUDE_DEPTH} deep", "Join the files.")
+    elif len(parents) >= MAX_INCLUDE_DEPTH:
+        raise place.error(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep", "Join the files.")
     elif (path.resolve(), constraint) not in project.included:
         project.included.add((path.resolve(), constraint))
         read_requirements(project, path, constraint=constraint, parents=parents)

@@ -3,9 +3,10 @@
 import ast
 import configparser
 import warnings
+from collections import Counter
 from pathlib import Path
 
-from envbuilder.files import read_text
+from envbuilder.project.limits import read_build_file
 from envbuilder.project.model import Place, Project, Stated
 from envbuilder.project.requirements import read_line
 
@@ -14,9 +15,10 @@ _KEYS = ("install_requires", "python_requires", "setup_requires")
 
 def read_setup(project: Project, path: Path) -> list[str]:
     """Returns what it needs in order to be built."""
-    text = read_text(path, "set-up file")
+    text = read_build_file(path)
     project.files_read.add(path.resolve())
     declared = (_from_script if path.suffix == ".py" else _from_config)(project, path, text)
+    project.count_entries(sum(map(len, declared.values())), path)
     for place in declared.get("install_requires", ()):
         read_line(project, place)
     project.python += [Stated(place.text, place) for place in declared.get("python_requires", ())]
@@ -32,14 +34,14 @@ def _from_script(project: Project, path: Path, text: str) -> dict[str, list[Plac
         _unreadable(project, Place(path, getattr(error, "lineno", None) or 0))
         return {}
     nodes = list(ast.walk(module))
-    uses = [node.id for node in nodes if isinstance(node, ast.Name)]
+    uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
     # A name that appears a third time may be changed between its assignment and its use.
     constants = {
         target.id: statement.value
         for statement in module.body
         if isinstance(statement, ast.Assign)
         for target in statement.targets
-        if isinstance(target, ast.Name) and uses.count(target.id) == 2
+        if isinstance(target, ast.Name) and uses[target.id] == 2
     }
     declared: dict[str, list[Place]] = {}
     for node in nodes:

@@ -125,6 +125,7 @@ def test_the_order_of_preference(plan, recipe):
         ({"env": {"A": "x\nRUN false"}}, "env"),
         ({"env": {"A B": "x"}}, "env"),
         ({"prune": ["lib/../../etc"]}, "prune"),
+        ({"builds": [{"version": list(range(101)), "cudnn": list(range(100))}]}, "10,000 builds"),
         ({"index": "https://user:secret@vendor.invalid"}, "index"),
     ],
 )
