@@ -30,6 +30,10 @@ CDI_KIND = "nvidia.com/gpu"
 # The whole word: on a Kubernetes node, other kinds end in it, such as management.nvidia.com/gpu.
 _NAMES_THE_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?nvidia\.com/gpu(?![\w.-])""")
 _CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
+_TOOLKIT_SETTINGS = Path("/etc/nvidia-container-runtime/config.toml")
+_IGNORING = re.compile(
+    rb"^\s*accept-nvidia-visible-devices-envvar-when-unprivileged\s*=\s*false", re.MULTILINE
+)
 
 
 class GpuRefusedError(UnavailableError):
@@ -58,13 +62,22 @@ def gpu_methods(info: Mapping[str, Any], *, local: bool) -> tuple[GpuMethod, ...
     discovered = any(
         str(device.get("ID")).startswith(f"{CDI_KIND}=") for device in info.get("DiscoveredDevices") or ()
     )
+    heeded = not (local and toolkit_ignores_requests())
     offered: tuple[tuple[GpuMethod, bool], ...] = (
-        ("runtime", "nvidia" in (info.get("Runtimes") or ())),
-        ("gpus", local and shutil.which("nvidia-container-runtime-hook") is not None),
+        ("runtime", heeded and "nvidia" in (info.get("Runtimes") or ())),
+        ("gpus", heeded and local and shutil.which("nvidia-container-runtime-hook") is not None),
         ("cdi", discovered or (local and _has_cdi_spec(info.get("CDISpecDirs") or ()))),
         ("gpus", not local),
     )
     return tuple(method for method, is_offered in offered if is_offered)
+
+
+def toolkit_ignores_requests() -> bool:
+    """So set, NVIDIA's runtime and hook start a container that asks for GPUs with none, and say nothing."""
+    try:
+        return _IGNORING.search(_TOOLKIT_SETTINGS.read_bytes()) is not None
+    except OSError:
+        return False
 
 
 def is_podman(info: Mapping[str, Any]) -> bool:

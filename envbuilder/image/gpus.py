@@ -19,6 +19,7 @@ from envbuilder.host.engine import (
     GpuRefusedError,
     gpu_methods,
     is_podman,
+    toolkit_ignores_requests,
 )
 from envbuilder.host.model import Host
 from envbuilder.image.engine import is_local
@@ -57,7 +58,8 @@ def ways_to_pass(host: Host, info: dict[str, Any]) -> list[Passing]:
     if host.windows_driver and host.gpus:  # WSL2 has one device file for all GPUs
         narrowing, names = {"CUDA_VISIBLE_DEVICES": ",".join(names)}, ["all"]
     # With no sign of support, ask all the same: the engine's PATH is not ours, and its answer is the proof.
-    methods = gpu_methods(info, local=is_local()) or (("cdi",) if is_podman(info) else ("gpus",))
+    only_cdi = is_podman(info) or toolkit_ignores_requests()
+    methods = gpu_methods(info, local=is_local()) or (("cdi",) if only_cdi else ("gpus",))
     ways = [_passing(method, names) for method in methods]
     if "cdi" in methods and all(name.startswith("GPU-") for name in names):
         # A CDI spec may name its GPUs by index alone.

@@ -10,6 +10,8 @@ from envbuilder.errors import UnavailableError
 from envbuilder.host import engine
 from envbuilder.host.engine import detect_engine, gpu_methods
 from envbuilder.host.engine_address import engine_address, is_remote
+from envbuilder.host.model import Host
+from envbuilder.image.gpus import ways_to_pass
 
 INFO = {"ServerVersion": "28.2.0", "ApiVersion": "1.50", "Runtimes": {"nvidia": {}, "runc": {}}}
 
@@ -113,6 +115,17 @@ def test_only_a_cdi_spec_of_the_kind_that_we_ask_for_counts(tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(tmp_path))
     (tmp_path / "spec.yaml").write_text(spec)
     assert gpu_methods({"CDISpecDirs": [str(tmp_path)]}, local=True) == methods
+
+
+@pytest.mark.parametrize(("comment", "expected"), [("#", ["nvidia", ""]), ("", ["cdi"])])
+def test_a_toolkit_that_ignores_the_variable_is_only_asked_by_cdi(tmp_path, monkeypatch, comment, expected):
+    settings = tmp_path / "config.toml"
+    settings.write_text(f"{comment}accept-nvidia-visible-devices-envvar-when-unprivileged = false\n")
+    monkeypatch.setattr(engine, "_TOOLKIT_SETTINGS", settings)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "nvidia-container-runtime-hook").touch(0o755)
+    requests = [way.host_config for way in ways_to_pass(Host(), INFO)]
+    assert [asked.get("Runtime") or asked["DeviceRequests"][0]["Driver"] for asked in requests] == expected
 
 
 def test_docker_host_comes_before_the_context(tmp_path, monkeypatch):
