@@ -1,15 +1,19 @@
-"""A stand-in can agree with any bug, so the probe's view of C is checked against NVIDIA's own files."""
+"""A stand-in can agree with any bug, so our view of C, and theirs, is checked against NVIDIA's files."""
 
 import ctypes
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
+import pynvml
 import pytest
 
+from envbuilder.host import faults, nvml
 from envbuilder.probe import binding, cublas, cuda, cudnn, kernel, libraries, opencl
 from envbuilder.smoke.faults import meanings
 from tests.smoke.nvidia import unpack
+from tests.standins.driver import SOURCES
 
 WHEELS = {
     "CUDA 11, cuDNN 8": (
@@ -20,7 +24,8 @@ WHEELS = {
         "nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85 "
         "nvidia-cublas==13.1.1.3 "
         "nvidia-cudnn-cu13==9.24.0.43 nvidia-cufft==12.0.0.61 nvidia-curand==10.4.0.35 "
-        "nvidia-cusolver==12.0.4.66 nvidia-cusparse==12.6.3.3 nvidia-cuda-nvrtc==13.0.88"
+        "nvidia-cusolver==12.0.4.66 nvidia-cusparse==12.6.3.3 nvidia-cuda-nvrtc==13.0.88 "
+        "nvidia-nvml-dev==13.0.87"
     ),
 }
 OLD, NEW = WHEELS
@@ -49,6 +54,11 @@ template <class Given> std::string spell() {
 template <class R, class... A> std::string spell_call(R (**)(A...)) {
     return (spell<R>() + ... + (" " + spell<A>()));
 }
+// A stand-in gives types of its own to what the header leaves opaque, so there all pointers are alike.
+template <class T> std::string pass() { return std::is_pointer_v<T> ? "*" : spell<T>(); }
+template <class R, class... A> std::string pass_call(R (**)(A...)) {
+    return (pass<R>() + ... + (" " + pass<A>()));
+}
 """
 
 
@@ -73,18 +83,25 @@ def include_folders(release):
         return list(pool.map(unpack, patterns, patterns.values()))
 
 
-def evaluate(expressions, headers, release, folder):
+def evaluate(expressions, headers, release, folder, code=""):
     """The values that a C++ compiler gives these expressions."""
     lines = [f"std::cout << ({expression}) << '\\n';" for expression in expressions]
     source = (
         "".join(f"#include <{header}>\n" for header in headers)
         + PRELUDE
+        + code
         + "int main() {\n"
         + "\n".join(lines)
         + "}"
     )
     # The first lifts the macros that rename functions, so that each name is that of the exported symbol.
-    flags = ["-D__CUDA_API_VERSION_INTERNAL", "-DCL_TARGET_OPENCL_VERSION=120", "-std=c++17", "-w"]
+    flags = [
+        "-D__CUDA_API_VERSION_INTERNAL",
+        "-DCL_TARGET_OPENCL_VERSION=120",
+        "-std=c++17",
+        "-w",
+        "-fpermissive",
+    ]
     flags += [f"-I{path}" for path in include_folders(release)]
     subprocess.run(["g++", *flags, "-xc++", "-", "-o", folder / "ask"], input=source, text=True, check=True)
     return dict(
@@ -158,6 +175,48 @@ def test_signatures_constants_and_structures_are_those_of_the_headers(release, h
     for module in modules:
         believed |= beliefs_of(module)
     assert evaluate(list(believed), headers, release, tmp_path) == believed
+
+
+NVML_STATUSES = {
+    "NO_PERMISSION": faults.NO_PERMISSION,
+    "DRIVER_NOT_LOADED": faults.NOT_LOADED,
+    "GPU_IS_LOST": faults.GPU_LOST,
+    "RESET_REQUIRED": faults.GPU_LOST,
+    "OPERATING_SYSTEM": faults.NO_PERMISSION,
+    "LIB_RM_VERSION_MISMATCH": faults.MISMATCH,
+    "GPU_NOT_FOUND": faults.NO_DEVICES,
+}
+STANDINS = {
+    "cuda": SOURCES / "cuda.c",
+    "cublas": SOURCES / "cublas.c",
+    "cudnn": SOURCES / "cudnn.c",
+    "nvml": SOURCES.parent / "nvml.c",
+}
+
+
+def test_nvml_and_the_stand_ins_agree_with_the_headers(tmp_path):
+    code = '#define FAULT ""\n#define GPUS ""\n#define CUDA ""\n'
+    same = [
+        ("sizeof(our_nvml::Memory)", "sizeof(nvmlMemory_t)"),
+        ("offsetof(our_nvml::Memory, total)", "offsetof(nvmlMemory_t, total)"),
+        ("sizeof(our_nvml::Pci)", "sizeof(nvmlPciInfo_t)"),
+        ("offsetof(our_nvml::Pci, id)", "offsetof(nvmlPciInfo_t, pciDeviceId)"),
+        (str(ctypes.sizeof(pynvml.c_nvmlMemory_t)), "sizeof(nvmlMemory_t)"),
+        (str(ctypes.sizeof(pynvml.nvmlPciInfo_t)), "sizeof(nvmlPciInfo_t)"),
+    ]
+    for name in ("UNINITIALIZED", "INVALID_ARGUMENT", "NOT_SUPPORTED", "NOT_FOUND", "DRIVER_NOT_LOADED"):
+        same.append((f"(int)our_nvml::{name}", f"(int)NVML_ERROR_{name}"))
+    for library, source in STANDINS.items():
+        code += f'namespace our_{library} {{\n#include "{source}"\n}}\n'
+        functions = re.findall(r"^(?:int |const char \*)(\w+)\(", source.read_text(), re.MULTILINE)
+        assert functions
+        for name in functions:
+            same.append(tuple(f"pass_call((decltype(&{at}::{name}) *)0)" for at in (f"our_{library}", "")))
+    statuses = {f"(int)NVML_ERROR_{name}": fault for name, fault in NVML_STATUSES.items()}
+    headers = (*CORE, "nvml.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "time.h", "unistd.h")
+    value = evaluate([*chain(*same), *statuses], headers, NEW, tmp_path, code)
+    assert {ours: value[ours] for ours, _ in same} == {ours: value[theirs] for ours, theirs in same}
+    assert {int(value[status]): fault for status, fault in statuses.items()} == nvml._FAULTS
 
 
 def test_named_cudnn_statuses_exist():
