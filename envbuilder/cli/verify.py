@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from envbuilder.cli.output import JsonFlag, print_json, say
+from envbuilder.cli.output import JsonFlag, print_findings, print_json, say
 
 
 def command(
@@ -35,8 +35,8 @@ def command(
     files = sum(package.checked for package in inventory)
     if json:
         print_json({"ok": not findings, "packages": len(inventory), "files": files, "findings": findings})
+    elif findings:
+        print_findings(findings)
     else:
-        for finding in findings:
-            say("\n  | ".join((finding.message, *finding.evidence)), color="red")
-        say(findings[0].fix if findings else f"{len(inventory)} packages and {files} files match the lock.")
+        say(f"{len(inventory)} packages and {files} files match the lock.")
     raise typer.Exit(1 if findings else 0)

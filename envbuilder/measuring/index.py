@@ -24,8 +24,7 @@ from envbuilder.files import MAX_FILE_BYTES
 from envbuilder.locking.network import Downloader, file_name
 from envbuilder.locking.sources import Sources
 from envbuilder.measuring.remote import network_errors, open_remote
-
-_LINUX = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64", "extra": ""}
+from envbuilder.planning.markers import verdict
 
 
 class Wheel(Struct, frozen=True):
@@ -130,7 +129,7 @@ def _on_linux(metadata: bytes) -> Iterator[Requirement]:
     for line in parse_email(metadata)[0].get("requires_dist", ()):
         with suppress(InvalidRequirement):
             requirement = Requirement(line)
-            if requirement.marker is None or requirement.marker.evaluate(_LINUX):
+            if verdict(requirement.marker) is not False:
                 yield requirement
 
 

@@ -24,6 +24,8 @@ from envbuilder.progress import Progress
 
 OLDEST_PYTHON = 7  # the probe needs 3.7
 
+_BY_HAND = "Write this release's row in recipe.yaml instead."
+
 
 def find_release(recipe: Recipe, version: str, index: Index) -> Release:
     if not recipe.packages:
@@ -54,7 +56,7 @@ def measure(recipe: Recipe, release: Release, index: Index, progress: Progress) 
     if not pythons:
         raise InputError(
             f"No Python from 3.{OLDEST_PYTHON} on has wheels of all of {', '.join(chosen)} for {release}.",
-            "Write this release's row in recipe.yaml instead.",
+            _BY_HAND,
         )
     # A release's wheels differ in their Python alone, so one stands for all.
     wheels = [[wheel for wheel in wheels if _fits(wheel, pythons[-1])][-1] for wheels in offered]
@@ -63,7 +65,7 @@ def measure(recipe: Recipe, release: Release, index: Index, progress: Progress) 
     if not own.libraries or not facts.cuda:
         raise InputError(
             f"{wheels[0].name} {'names no CUDA release' if own.libraries else 'holds no GPU code'}.",
-            "Write this release's row in recipe.yaml instead.",
+            _BY_HAND,
         )
     if len(facts.cuda.parts) < 2 or not find_toolkit(facts.cuda):
         raise InputError(

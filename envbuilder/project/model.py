@@ -93,6 +93,13 @@ class Project:
     def leave_out(self, message: str, fix: str, *places: Place) -> None:
         self.note("not-reproduced", message, fix, *places)
 
+    def leave_out_computed(self, place: Place) -> None:
+        self.leave_out(
+            "These dependencies are worked out by a program, which envbuilder does not run.",
+            "List them in a requirements.txt, or add them with --with.",
+            place,
+        )
+
     def findings(self) -> tuple[Finding, ...]:
         return tuple(
             Finding(*said, tuple(dict.fromkeys(map(str, dict.fromkeys(places)))))

@@ -125,11 +125,7 @@ class Pyproject:
                 if (self._path.parent / name).resolve() not in project.files_read:
                     read_requirements(project, self._path.parent / name)
         elif "dependencies" in self._metadata.dynamic and not self._poetry.dependencies:
-            project.leave_out(
-                "These dependencies are worked out by a program, which envbuilder does not run.",
-                "List them in a requirements.txt, or add them with --with.",
-                self._key("dynamic"),
-            )
+            project.leave_out_computed(self._key("dynamic"))
 
     def _read_poetry(self, project: Project, extras: frozenset[str]) -> None:
         chosen = {canonicalize_name(name) for extra in extras for name in self._poetry.extras.get(extra, ())}

@@ -31,7 +31,7 @@ def _from_script(project: Project, path: Path, text: str) -> dict[str, list[Plac
             warnings.simplefilter("ignore")  # about the script's style
             module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        _unreadable(project, Place(path, getattr(error, "lineno", None) or 0))
+        project.leave_out_computed(Place(path, getattr(error, "lineno", None) or 0))
         return {}
     nodes = list(ast.walk(module))
     uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
@@ -53,7 +53,7 @@ def _from_script(project: Project, path: Path, text: str) -> dict[str, list[Plac
                 if isinstance(item, ast.Constant) and isinstance(item.value, str):
                     declared[node.arg] += _lines(path, item.lineno, item.value)
                 else:
-                    _unreadable(project, Place(path, node.lineno, node.arg))
+                    project.leave_out_computed(Place(path, node.lineno, node.arg))
     return declared
 
 
@@ -70,7 +70,7 @@ def _from_config(project: Project, path: Path, text: str) -> dict[str, list[Plac
         value = parser.get("options", key, fallback="")
         line = text.count("\n", 0, max(text.find(key), 0)) + 1
         if value.strip().startswith("file:"):
-            _unreadable(project, Place(path, line, key))
+            project.leave_out_computed(Place(path, line, key))
         else:
             declared[key] = _lines(path, line, value)
     return declared
@@ -79,11 +79,3 @@ def _from_config(project: Project, path: Path, text: str) -> dict[str, list[Plac
 def _lines(path: Path, first: int, value: str) -> list[Place]:
     lines = enumerate(value.split("\n"), first)
     return [Place(path, number, line.strip()) for number, line in lines if line.strip()]
-
-
-def _unreadable(project: Project, place: Place) -> None:
-    project.leave_out(
-        "These dependencies are worked out by a program, which envbuilder does not run.",
-        "List them in a requirements.txt, or add them with --with.",
-        place,
-    )
