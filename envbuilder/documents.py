@@ -32,7 +32,7 @@ def parse_yaml(text: str, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}," if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{where} is not valid YAML: {problem}.", "Correct the file.") from None
+        raise InputError(f"{where} is not valid YAML: {problem}.", _syntax_fix(text)) from None
 
 
 def yaml_loader() -> Any:
@@ -107,9 +107,18 @@ def parse_toml(text: str, origin: str) -> dict[str, Any]:
     except RecursionError:
         raise _too_large(origin, _LIMITS) from None
     except ValueError as error:
-        raise InputError(f"{origin} is not valid TOML: {error}.", "Correct the file.") from None
+        raise InputError(f"{origin} is not valid TOML: {error}.", _syntax_fix(text)) from None
     check_limits(data, origin)
     return data
+
+
+def _syntax_fix(text: str) -> str:
+    """Parsers misname what pasting from a web page leaves behind."""
+    for pattern, name in (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space")):
+        if match := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, match.start()) + 1
+            return f"Correct the file: line {line} holds {name}."
+    return "Correct the file."
 
 
 def check_limits(data: object, origin: str) -> None:

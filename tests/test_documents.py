@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envbuilder.documents import MAX_DEPTH, parse_yaml
+from envbuilder.documents import MAX_DEPTH, parse_toml, parse_yaml
 from envbuilder.errors import InputError
 
 DOCUMENTS = st.recursive(
@@ -35,6 +35,20 @@ def test_scalars_stay_text():
 def test_an_error_names_its_line(text):
     with pytest.raises(InputError, match="file, line 2, is not valid YAML"):
         parse_yaml(text, "file")
+
+
+@pytest.mark.parametrize(
+    ("parse", "text", "words"),
+    [
+        (parse_yaml, "```yaml\na: 1\n```", "line 1 holds Markdown's"),
+        (parse_yaml, "a:\xa01\nb: 2", "line 1 holds a no-break space"),
+        (parse_toml, "a = 1\nb =\xa02", "line 2 holds a no-break space"),
+    ],
+)
+def test_what_pasting_left_is_named(parse, text, words):
+    with pytest.raises(InputError) as caught:
+        parse(text, "file")
+    assert words in caught.value.finding.fix
 
 
 def test_an_alias_is_as_deep_as_what_it_stands_for():

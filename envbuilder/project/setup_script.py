@@ -31,7 +31,11 @@ def _from_script(project: Project, path: Path, text: str) -> dict[str, list[Plac
             warnings.simplefilter("ignore")  # about the script's style
             module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        project.leave_out_computed(Place(path, getattr(error, "lineno", None) or 0))
+        project.leave_out(
+            "These scripts are not valid Python 3, so their dependencies are not read.",
+            "Correct them, list the dependencies in a requirements.txt, or add them with --with.",
+            Place(path, getattr(error, "lineno", None) or 0),
+        )
         return {}
     nodes = list(ast.walk(module))
     uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))

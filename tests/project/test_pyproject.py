@@ -125,3 +125,8 @@ def test_poetry_s_addresses_keep_their_conditions(plan, noted, here, elsewhere):
     answer = plan({"pyproject.toml": text})
     assert (answer.stack.version, str(answer.stack.cuda)) == ("2.1.2", "11.8")
     assert not noted(answer, "local-package-missing")
+
+
+def test_a_script_that_is_not_python_3_is_named_as_such(plan):
+    (finding,) = plan({"requirements.txt": "torch==2.4.1", "setup.py": "import os\nprint 'old'"}).findings
+    assert "not valid Python 3" in finding.message and finding.evidence == ("setup.py:2",)
