@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from envbuilder.errors import InputError
+from envbuilder.host.targets import find_targets
 from envbuilder.planning.fleet import fewest_groups
+from tests.binaries.made import write_files
 
 
 def host(name, driver):
@@ -23,9 +25,9 @@ FLEET = {
 }
 
 
-def test_a_divided_fleet_gets_its_conflict_and_its_groups(envbuilder, write):
-    write(FLEET)
-    result = envbuilder("plan", "--framework", "pytorch", "--host", "hosts", "--json")
+def test_a_divided_fleet_gets_its_conflict_and_its_groups(envbuilder, tmp_path):
+    hosts = write_files(tmp_path, FLEET) / "hosts"
+    result = envbuilder("plan", "--framework", "pytorch", "--host", hosts, "--json")
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["ok"]) == (1, False)
     conflict, unserved = answer["findings"][:2]
@@ -41,7 +43,7 @@ def test_a_divided_fleet_gets_its_conflict_and_its_groups(envbuilder, write):
     ]
     assert answer["groups"][1]["cuda"].startswith("11.") and answer["groups"][2]["min_driver"]
 
-    text = envbuilder("plan", "--framework", "pytorch", "--host", "hosts").stdout
+    text = envbuilder("plan", "--framework", "pytorch", "--host", hosts).stdout
     assert "Group 2: pascal-1.csv, pascal-2.csv\npytorch" in text and "No plan: stale.csv" in text
 
 
@@ -52,10 +54,10 @@ def test_a_divided_fleet_gets_its_conflict_and_its_groups(envbuilder, write):
         ('{"schema": 1, "gpus": []}', ["hosts/ampere.csv", "hosts/cut-short"]),
     ],
 )
-def test_a_host_with_no_gpu_is_named(plan, text, hosts):
+def test_a_host_with_no_gpu_is_named(tmp_path, monkeypatch, text, hosts):
+    monkeypatch.chdir(write_files(tmp_path, {**FLEET, "hosts/cut-short": text}))
     with pytest.raises(InputError, match=r"No GPU is listed in hosts/cut-short\.$"):
-        files = {**FLEET, "hosts/cut-short": text, "requirements.txt": "torch"}
-        plan(files, gpu=None, host=list(map(Path, hosts)))
+        find_targets((), None, list(map(Path, hosts)), None)
 
 
 @settings(max_examples=200)
