@@ -34,6 +34,7 @@ _FAILURES = (
     ("NVML: Driver Not Loaded", faults.NOT_LOADED),
     ("NVML: Insufficient Permissions", faults.NO_PERMISSION),
     ("GPU access blocked by the operating system", faults.NO_PERMISSION),
+    ("files are readable by current user", faults.NO_PERMISSION),
     ("Unable to determine the device handle", faults.GPU_LOST),
     ("Failed to initialize NVML", faults.FAILED),
     ("No devices were found", faults.NO_DEVICES),

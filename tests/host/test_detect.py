@@ -137,6 +137,12 @@ def test_nvidia_smi_stands_in_for_nvml(machine, smi):
     assert (gpu.uuid, gpu.mig_instances) == ("GPU-0a1b2c3d", ("MIG-9a8b7c6d",))
 
 
+def test_unreadable_device_files_are_no_fault_of_the_driver(machine, smi):
+    words = "No devices were found. Please make sure /dev/nvidia* files are readable by current user."
+    smi(f"echo '{words}'; exit 6")
+    assert faults.driver_fault(machine(CARD | MODULE)).cause == "permission-denied"
+
+
 def test_a_hung_nvidia_smi_ends_in_a_finding(machine, smi, monkeypatch):
     monkeypatch.setenv("ENVBUILDER_DRIVER_TIMEOUT", "0.2")
     smi("exec sleep 600")
