@@ -105,10 +105,8 @@ def _fail(error: EnvbuilderError) -> NoReturn:
 def _run_in_folder(folder: Folder, wishes: Wishes, devices: str | None, *, cpu: bool) -> NoReturn:
     gpus = None if cpu else chosen_gpus(detect_host(), devices)
     arguments, variables = folder_command(folder, wishes, gpus, narrow=cpu or devices is not None)
-    for number in (
-        signal.SIGPIPE,
-        signal.SIGXFSZ,
-    ):  # Python ignores these, and the command would inherit that
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execve(arguments[0], arguments, variables)
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 from envbuilder.errors import UnavailableError
 from envbuilder.findings import Finding
 from envbuilder.host.deadline import within
-from envbuilder.host.engine_address import engine_address, is_remote, socket_path
+from envbuilder.host.engine_address import engine_address, is_remote, socket_path, without_password
 
 GpuMethod = Literal["runtime", "gpus", "cdi"]
 
@@ -95,7 +95,7 @@ def _has_cdi_spec(folders: Iterable[str]) -> bool:
 def detect_engine() -> Engine:
     """Raises UnavailableError for an engine that is missing, forbidden or hung."""
     address = engine_address()
-    shown = re.sub(r"(?<=://)[^/]*:[^/]*@", "", address)  # without a password
+    shown = without_password(address)
     path = socket_path(address)
     try:
         info = within(TIMEOUT_SECONDS, lambda: _ask_socket(path) if path else _ask_sdk())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ def engine_address() -> str:
 def socket_path(address: str) -> str:
     """Empty for an address that is not a unix socket."""
     return address.removeprefix("unix://") if address.startswith("unix://") else ""
+
+
+def without_password(text: str) -> str:
+    """An engine's address, or a message that quotes one, fit to be shown."""
+    return re.sub(r"(?<=://)[^/]*:[^/]*@", "", text)
 
 
 def is_remote(address: str) -> bool:

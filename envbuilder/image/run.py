@@ -87,6 +87,5 @@ def folder_command(
     variables = {**os.environ, layout.DEVICE_VARIABLE: "gpu" if gpus else "cpu"}
     if narrow:
         variables["CUDA_VISIBLE_DEVICES"] = ",".join(device_ids(gpus) if gpus else ())
-    return [str(folder.prefix / layout.ENTER), *(wishes.command or _SHELL)], variables | parse_variables(
-        wishes.env
-    )
+    arguments = [str(folder.prefix / layout.ENTER), *(wishes.command or _SHELL)]
+    return arguments, variables | parse_variables(wishes.env)

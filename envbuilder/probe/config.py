@@ -9,6 +9,7 @@ from typing import Any
 FORMAT = 1
 DEFAULT_TIMEOUT = 1800.0
 DEFAULT_IDLE_LIMIT = 60.0
+USUAL_LIBRARIES = ("cudart", "cublas", "cudnn")  # where none are named, those of these that are there
 
 
 @dataclass(frozen=True)

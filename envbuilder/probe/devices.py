@@ -48,9 +48,7 @@ def _require_driver_for(toolkit: str | None, driver: Driver) -> None:
     major, minor = (int(part) for part in f"{toolkit}.0".split(".")[:2])
     offered = driver.cuda_version()
     if offered < (major, 0 if major >= 11 else minor):  # minor-version compatibility began with 11
+        newest = ".".join(map(str, offered))
         raise Fault(
-            "cuda:35",
-            "The environment has CUDA {}, and the driver supports only up to {}.{}.".format(
-                toolkit, *offered
-            ),
+            "cuda:35", f"The environment has CUDA {toolkit}, and the driver supports only up to {newest}."
         )

@@ -8,7 +8,7 @@ from ctypes import POINTER, byref, c_int
 from pathlib import Path
 
 from .binding import Library, Signatures
-from .config import Config, Task
+from .config import USUAL_LIBRARIES, Config, Task
 from .cuda import Driver
 from .events import Outcome
 from .faults import Fault, Skip
@@ -28,6 +28,7 @@ _SPELLINGS = {name.lower(): name for name in ("cublasLt", "nvJitLink", "nvToolsE
 
 # What a library opens only at first use, so that its absence shows in the middle of training.
 # By name and major version (None for any); read from NVIDIA's wheels of cuDNN 8.9 and 9 and NVRTC 11 to 13.
+# Late releases of cuDNN 9 add `engines_tensor_ir` and `ext`, which are not checked.
 _OPENED_LATE: dict[tuple[str, int | None], list[str]] = {
     ("cudnn", 8): [f"cudnn_{part}_{use}" for part in ("ops", "cnn", "adv") for use in ("infer", "train")],
     ("cudnn", 9): [
@@ -45,13 +46,11 @@ _OPENED_LATE: dict[tuple[str, int | None], list[str]] = {
     ("nvrtc", None): ["nvrtc-builtins"],
 }
 
-_USUAL = ("cudart", "cublas", "cudnn")  # under --local, whichever of them are there
-
 
 def check_libraries(task: Task) -> Outcome:
     _refuse_stubs()
     config = task.config
-    names = config.libraries if config.prefix else [name for name in _USUAL if locate(name, config)]
+    names = config.libraries if config.prefix else [name for name in USUAL_LIBRARIES if locate(name, config)]
     if not names:
         raise Skip("no CUDA library to load")
     loaded = {name: _load_and_compare(name, task) for name in names}
@@ -89,9 +88,8 @@ def _load_and_compare(name: str, task: Task) -> dict[str, str | None]:
     shown, locked = ".".join(map(str, version)), task.config.versions.get(name)
     if locked and any(ours != int(theirs) for ours, theirs in zip(version, re.findall("[0-9]+", locked))):
         raise Fault("version-mismatch", f"{path} is version {shown}; the lock says {locked}.")
-    for part in _OPENED_LATE.get((name, version[0] if version else None)) or _OPENED_LATE.get(
-        (name, None), []
-    ):
+    major = version[0] if version else None
+    for part in _OPENED_LATE.get((name, major)) or _OPENED_LATE.get((name, None), []):
         found = library_in(Path(path).parent, part)
         if not found:
             raise Fault(

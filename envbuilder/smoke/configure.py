@@ -8,10 +8,7 @@ from importlib.util import find_spec
 from envbuilder.locking.lockfile import Lock
 from envbuilder.planning.recipes import Recipe
 from envbuilder.planning.stack import SMOKE_SCRIPT, with_prefix
-from envbuilder.probe.config import Config
-
-# For a recipe that names none, because some of its releases link them in and others bring them as wheels.
-_USUAL_LIBRARIES = ("cudart", "cublas", "cudnn")
+from envbuilder.probe.config import USUAL_LIBRARIES, Config
 
 # libcublas, cuda-nvrtc and cudnn on conda-forge; nvidia-cublas-cu12, nvidia-cuda-nvrtc on PyPI.
 _PACKAGE = re.compile(r"(?:lib|nvidia-)?(?:cuda-)?(?P<library>.+?)(?:-cu[0-9]+)?")
@@ -21,7 +18,8 @@ _ALSO_PROVIDES = {"cudatoolkit": ("cudart", "nvrtc"), "runtime": ("cudart",), "c
 def locked_config(lock: Lock, prefix: str) -> Config:
     stack = lock.stack
     locked = _library_versions(lock)
-    usual = _USUAL_LIBRARIES if stack.api == "cuda" else ()
+    # A recipe names none where some of its releases link them in and others bring them as wheels.
+    usual = USUAL_LIBRARIES if stack.api == "cuda" else ()
     libraries = list(stack.libraries) or [name for name in usual if name in locked]
     versions = {name: locked[name] for name in libraries if name in locked}
     if stack.cuda and stack.api == "cuda":

@@ -1,9 +1,10 @@
 """A whole smoke test: which GPUs, which way to start the probe, and the report."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -19,9 +20,18 @@ from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
 from envbuilder.progress import Progress
 from envbuilder.smoke.configure import local_config, locked_config
 from envbuilder.smoke.judge import blocked, judge
-from envbuilder.smoke.launch import Launcher
 from envbuilder.smoke.process import ProcessLauncher
 from envbuilder.smoke.report import Report
+
+
+class Launcher(Protocol):
+    def lines(self, config: Config) -> Generator[str, None, None]:
+        """Run `python probe.pyz CONFIG_JSON`, and yield its output and error lines as they come.
+
+        The archive is `bundle.probe_archive()` and the argument `config.to_json()`. GPUs are passed
+        unless `config.device` is `cpu`; where they cannot be, raise GpuRefusedError. The probe keeps
+        its own time, and its exit status may be ignored. Closing the generator must stop it.
+        """
 
 
 class Options(Struct, frozen=True, kw_only=True):
