@@ -17,6 +17,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 200_000
 
 _LIMITS = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
+_PASTED = (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space"))
 
 
 def parse_yaml(text: str, origin: str) -> Any:
@@ -32,7 +33,8 @@ def parse_yaml(text: str, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}," if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{where} is not valid YAML: {problem}.", _syntax_fix(text)) from None
+        fix = _syntax_fix(text, ("^ *\t", "a tab in its indentation"), *_PASTED)
+        raise InputError(f"{where} is not valid YAML: {problem}.", fix) from None
 
 
 def yaml_loader() -> Any:
@@ -107,14 +109,14 @@ def parse_toml(text: str, origin: str) -> dict[str, Any]:
     except RecursionError:
         raise _too_large(origin, _LIMITS) from None
     except ValueError as error:
-        raise InputError(f"{origin} is not valid TOML: {error}.", _syntax_fix(text)) from None
+        raise InputError(f"{origin} is not valid TOML: {error}.", _syntax_fix(text, *_PASTED)) from None
     check_limits(data, origin)
     return data
 
 
-def _syntax_fix(text: str) -> str:
-    """Parsers misname what pasting from a web page leaves behind."""
-    for pattern, name in (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space")):
+def _syntax_fix(text: str, *suspects: tuple[str, str]) -> str:
+    """Parsers misname what editors and web pages leave behind. Each suspect is a pattern and its name."""
+    for pattern, name in suspects:
         if match := re.search(pattern, text, re.MULTILINE):
             line = text.count("\n", 0, match.start()) + 1
             return f"Correct the file: line {line} holds {name}."

@@ -42,6 +42,7 @@ def test_an_error_names_its_line(text):
     [
         (parse_yaml, "```yaml\na: 1\n```", "line 1 holds Markdown's"),
         (parse_yaml, "a:\xa01\nb: 2", "line 1 holds a no-break space"),
+        (parse_yaml, "a:\n\tb: 2", "line 2 holds a tab"),
         (parse_toml, "a = 1\nb =\xa02", "line 2 holds a no-break space"),
     ],
 )
