@@ -13,6 +13,21 @@ mkdir -p "$scratch"
 trap 'rm -rf "$scratch"' EXIT
 export HOME="$scratch" XDG_CACHE_HOME="$scratch"
 
+export UV_HTTP_TIMEOUT=60 # as long as micromamba waits for a stalled download
+
+# patiently COMMAND...: runs it again after a pause while a busy mirror answers 429 or 5xx.
+# apt's helper gives up on those, and micromamba spends all its retries in one instant.
+patiently() {
+    for pause in 1 3 9 none; do
+        { "$@" 2>&1 && echo 0 >"$scratch/status" || echo $? >"$scratch/status"; } | tee "$scratch/output"
+        read -r status <"$scratch/status" # a pipe's own is that of tee
+        if [ "$status" = 0 ] || [ $pause = none ]; then break; fi
+        grep -Eq '(finalized, status:|Failed to fetch \S+) +(429|5[0-9][0-9]) ' "$scratch/output" || break
+        sleep $pause
+    done
+    return "$status"
+}
+
 # fetch ADDRESS SHA256: leaves the file in $scratch, unless it came with the build context.
 # A slim Debian has no curl, but apt's helper retries, uses proxies and checks hashes.
 fetch() {
@@ -20,7 +35,7 @@ fetch() {
         echo "$2  $step/files/${1##*/}" | sha256sum --check --quiet
         ln -s "$step/files/${1##*/}" "$scratch/"
     else
-        /usr/lib/apt/apt-helper -o Acquire::Retries=3 -o APT::Sandbox::User=root \
+        patiently /usr/lib/apt/apt-helper -o Acquire::Retries=3 -o APT::Sandbox::User=root \
             -o Acquire::https::CaInfo="$SSL_CERT_FILE" download-file "$1" "$scratch/${1##*/}" "SHA256:$2"
     fi
 }

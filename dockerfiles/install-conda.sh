@@ -24,7 +24,8 @@ fi
 
 mkdir -p "$prefix/conda-meta"
 : >"$prefix/conda-meta/history"
-CONDA_PKGS_DIRS="$scratch/pkgs" "$micromamba" install --yes --no-rc --no-pyc --root-prefix "$scratch" \
+export CONDA_PKGS_DIRS="$scratch/pkgs"
+patiently "$micromamba" install --yes --no-rc --no-pyc --root-prefix "$scratch" \
     --ssl-verify "$SSL_CERT_FILE" --prefix "$prefix" --file "$scratch/explicit.txt"
 
 cd "$prefix"

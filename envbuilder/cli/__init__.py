@@ -1,5 +1,7 @@
 """The command line: the only code that prints or exits."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -64,6 +66,9 @@ def _application(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting what the imports made, now or at exit, would be a tenth of a quick command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwind through every `finally`, as Ctrl-C does, so that no container or draft is left behind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

@@ -1,10 +1,12 @@
 """A build's output: saved whole, shown live, and explained when it fails."""
 
+import os
 import re
 import time
 from collections import deque
 
 from envbuilder.errors import EnvbuilderError, UnavailableError
+from envbuilder.files import disk_full, is_disk_full
 from envbuilder.locking.network import network_error
 from envbuilder.locking.sources import redact
 from envbuilder.paths import cache_dir
@@ -13,6 +15,9 @@ from envbuilder.progress import Progress
 
 _SHOWN_LINES = 15
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_KILLED = re.compile(
+    r"(code:|status) 137\b|Killed signal terminated program|successfully: cannot allocate memory"
+)
 _TRANSFER_FAILED = re.compile(
     r"Failed to (fetch|download)|Download error|Transfer finalized, status: [45]|Multiple errors occurred"
     r"|Hash mismatch|SHA256 .*match|computed checksum did NOT match|in the package registry",
@@ -22,7 +27,8 @@ _TRANSFER_FAILED = re.compile(
 
 class BuildLog:
     def __init__(self, stack: Stack, progress: Progress) -> None:
-        self.path = cache_dir() / "logs" / f"{stack.framework}-{time.strftime('%Y%m%d-%H%M%S')}.log"
+        moment = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"  # builds may start together
+        self.path = cache_dir() / "logs" / f"{stack.framework}-{moment}.log"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._progress = progress
         self._step = "start"
@@ -56,9 +62,10 @@ class BuildLog:
 
         self.feed(f"\n{reason}\n")
         text, last = "\n".join(self._recent), list(self._recent)[-_SHOWN_LINES:]
-        if re.search(r"no space left on device|disk quota exceeded", text, re.IGNORECASE):
-            cause, fix = "disk-full", "The disk is full. Free some space; `envbuilder clean` may help."
-        elif re.search(r"(code:|status) 137\b|Killed signal terminated program", text):
+        if is_disk_full(text):
+            full = disk_full("The disk is full.").finding
+            cause, fix = full.cause, f"{full.message} {full.fix}"
+        elif _KILLED.search(text):
             cause, fix = "out-of-memory", "It was killed, most likely for memory. Give the engine more."
         elif _TRANSFER_FAILED.search(text):
             transfer = network_error("", text).finding

@@ -19,6 +19,7 @@ from envbuilder.files import write_atomically
 from envbuilder.image import layout
 from envbuilder.image.build_log import BuildLog
 from envbuilder.image.context import host_files, write_files
+from envbuilder.image.guard import if_killed
 from envbuilder.image.render import addresses, render_enter, render_steps, variables_of
 from envbuilder.locking.lockfile import Lock, read_lock
 from envbuilder.locking.network import Downloader
@@ -134,8 +135,10 @@ def _run(script: Path, environment: dict[str, str], log: BuildLog) -> None:
         start_new_session=True,
     ) as process:
         try:
-            for line in process.stdout or ():
-                log.feed(line)
+            # It would go on writing to the folder, which the next install takes for its own.
+            with if_killed("sh", "-c", f"kill -KILL -{process.pid}"):
+                for line in process.stdout or ():
+                    log.feed(line)
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

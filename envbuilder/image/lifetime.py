@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,9 @@ from typing import Any
 
 import docker
 from docker.errors import APIError
+
+from envbuilder.image.engine import connect
+from envbuilder.image.guard import if_killed
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PATIENCE = 3  # the Ctrl-C that waits for nothing
@@ -25,16 +29,17 @@ def temporary_container(
     create: Callable[[docker.DockerClient, dict[str, Any], str], str] = create_container,
 ) -> Iterator[str]:
     """The id of a container that is created from the engine API's `config`, and not yet started."""
-    container = None
-    try:
-        # An abandoned request would still create the container, and nobody would know its id.
-        with _uninterrupted():
-            container = create(client, config, f"envbuilder-{os.urandom(4).hex()}")
-        yield container
-    finally:
-        if container:
+    name, container = f"envbuilder-{os.urandom(4).hex()}", None
+    with if_killed(sys.executable, "-m", __name__, name):
+        try:
+            # An abandoned request would still create the container, after we had looked for it.
             with _uninterrupted():
-                _remove(client, container)
+                container = create(client, config, name)
+            yield container
+        finally:
+            if container:
+                with _uninterrupted():
+                    _remove(client, container)
 
 
 def _remove(client: docker.DockerClient, container: str) -> None:
@@ -78,3 +83,7 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         if held:
             signal.raise_signal(held[0])
+
+
+if __name__ == "__main__":
+    _remove(connect(), sys.argv[1])

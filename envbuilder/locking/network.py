@@ -29,6 +29,8 @@ ATTEMPTS = 4
 STALL_SECONDS = 60
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
+# Not a part of a version or a path, nor a size or a count.
+_STATUS = re.compile(r"(?<![\w./-])4\d\d(?![\w/-]|\.\d| ([kmg]i?b|b|bytes|packages)\b)")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 
 
@@ -55,15 +57,16 @@ def certificate_bundle(sources: Sources) -> Path:
 def network_error(what: str, reason: str) -> UnavailableError:
     """One message for a failed transfer, whichever client made it."""
     text, evidence = reason.lower(), redact(reason).strip().splitlines()[-12:]
+    statuses = set(_STATUS.findall(text))
     if is_disk_full(text):
         return disk_full(f"The disk is too full for {redact(what)}.", evidence)
     if re.search(r"hash ?(sum )?mismatch|sha-?256 (sum )?(does not|doesn't) match|incorrect checksum", text):
         cause, fix = "hash-mismatch", "The source served other bytes than the lock names. Check the mirror."
-    elif re.search(r"certificate|unknownissuer", text):
+    elif re.search(r"certificate(?!s)|unknownissuer", text):  # ca-certificates is a package
         cause, fix = "certificate-untrusted", "Set SSL_CERT_FILE to a bundle with your network's certificate."
-    elif re.search(r"\b40[137]\b", text):
+    elif statuses & {"401", "403", "407"}:
         cause, fix = "source-forbidden", "Check the credentials for this source, and the proxy's."
-    elif re.search(r"\b404\b", text):
+    elif "404" in statuses:
         cause, fix = "source-lacks-file", "Check the mirror's address, or lock again with --upgrade."
     else:
         cause, fix = "network", "Check the connection, the proxy variables and the mirror, then try again."
