@@ -11,6 +11,12 @@ from envbuilder.errors import InputError, UnavailableError
 
 MAX_FILE_BYTES = 8 * 2**20
 
+# The system's words, which a program may have wrapped; then tar's and curl's own.
+_DISK_FULL = (
+    r"no\W+space\W+left\W+on\W+device|disk\W+quota\W+exceeded"
+    r"|wrote only \d+ of \d+ bytes|failed writing received data"
+)
+
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -76,7 +82,7 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
 
 def is_disk_full(text: str) -> bool:
     """By the words, because most such errors come from other programs."""
-    return bool(re.search(r"no\W+space\W+left\W+on\W+device|disk\W+quota\W+exceeded", text, re.IGNORECASE))
+    return bool(re.search(_DISK_FULL, text, re.IGNORECASE))
 
 
 def disk_full(message: str, evidence: Iterable[str] = ()) -> UnavailableError:

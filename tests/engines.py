@@ -36,7 +36,7 @@ class Engine:
         self.client = wait_for(self._answer, "the engine")
 
     def _answer(self):
-        assert self.process.poll() is None, (self.folder / "log").read_text()
+        assert self.process.poll() is None, (self.folder / "log").read_text()[-2000:]
         try:
             return docker.DockerClient(self.address, version="auto")
         except docker.errors.DockerException:
@@ -55,6 +55,10 @@ class Engine:
         with ThreadPoolExecutor(1) as thread:  # only this thread changes its network
             return thread.submit(in_its_network).result()
 
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
     def crash(self):
         """Kills the daemon, and then what it had started: all that is in its network."""
         network = Path(f"/proc/{self.process.pid}/ns/net").readlink()
@@ -65,6 +69,8 @@ class Engine:
             with suppress(OSError):
                 if (process / "ns/net").readlink() == network:
                     os.kill(int(process.name), signal.SIGKILL)
+        for stale in [self.folder / "pid", *self.folder.glob("exec/containerd/*.pid")]:
+            stale.unlink()  # a process that nobody has reaped yet would count as running
 
     def copy_image(self, name):
         """From the engine that `docker` talks to now."""
@@ -140,5 +146,4 @@ def _serving(folder, command, path):
         engine.start()
         yield engine
     finally:
-        engine.process.terminate()
-        engine.process.wait()
+        engine.stop()

@@ -5,8 +5,10 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -72,6 +74,7 @@ def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress) -> None:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        start_new_session=True,
     ) as process:
         assert process.stdin and process.stdout
         try:
@@ -81,7 +84,10 @@ def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress) -> None:
                 lines.append(line)
                 progress.detail(line.strip() if not (mirror and mirror.host_only) else "")
         except BaseException:
-            process.terminate()  # it unmounts and removes its own folder
+            # Alone, it would wait for apt to finish. It then unmounts and removes its own folder.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            process.stdout.read()
             raise
     if process.returncode:
         raise network_error(f"Debian {SUITE} with mmdebstrap", "".join(lines))

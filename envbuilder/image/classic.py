@@ -8,7 +8,7 @@ from docker.errors import APIError
 
 from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
-from envbuilder.image.engine import stream_error
+from envbuilder.image.engine import check_running, stream_error
 
 _INSTALL_STEP = re.compile(r"(?:Step|STEP) \S+ ?: RUN sh \S+/(\w+)/install\.sh")
 _STEP_CONTAINER = re.compile(r" ---> Running in ([0-9a-f]+)")
@@ -30,6 +30,7 @@ def build(client: DockerClient, job: BuildJob, log: BuildLog) -> None:
     try:
         for event in events:
             if reason := stream_error(event):
+                check_running(client)
                 raise log.failure(reason)
             for line in log.feed(event.get("stream", "")):
                 if step := _INSTALL_STEP.match(line):

@@ -70,6 +70,12 @@ def engine_errors() -> Iterator[None]:
         ) from None
 
 
+def check_running(client: docker.DockerClient) -> None:
+    """Raises where it is not. An engine that is stopping kills a build's step, as want of memory does."""
+    client.api.close()  # it still answers on the connections that are open
+    client.ping()
+
+
 def stream_error(event: Mapping[str, Any]) -> str | None:
     """Why a build, pull or import failed, if this event says so. API 1.48 deprecated the plain `error`."""
     reason: str | None = (event.get("errorDetail") or {}).get("message") or event.get("error")

@@ -1,11 +1,10 @@
 """Mirrors that can fail, small disks, and an engine of these tests' own, where every container is theirs."""
 
-import os
 import shutil
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -14,6 +13,7 @@ from envbuilder.locking.lockfile import read_lock
 from envbuilder.locking.network import Downloader
 from envbuilder.locking.settings import user_sources
 from tests.engines import dockerd
+from tests.faults.disk import mounted
 from tests.faults.user import User
 from tests.fixtures.images import SMALL
 from tests.fixtures.mirror import Mirror
@@ -96,20 +96,16 @@ def private_mirror(stocked):
 
 
 @pytest.fixture(scope="package")
-def new_engine(real_lock, lasting_mirror):
-    @contextmanager
-    def start(**settings):
-        with dockerd(**settings) as engine:
-            engine.copy_image(real_lock.base.image)
-            lasting_mirror.serve(engine.listen(lasting_mirror.port))
-            yield engine
-
-    return start
+def engine_disk(tmp_path_factory):
+    with mounted(tmp_path_factory.mktemp("engine")) as disk:
+        yield disk
 
 
 @pytest.fixture(scope="package")
-def engine(new_engine):
-    with new_engine() as engine:
+def engine(real_lock, lasting_mirror, engine_disk):
+    with dockerd(**{"data-root": str(engine_disk.folder / "data")}) as engine:
+        engine.copy_image(real_lock.base.image)
+        lasting_mirror.serve(engine.listen(lasting_mirror.port))
         yield engine
 
 
@@ -147,23 +143,5 @@ def fresh():
 
 @pytest.fixture
 def small_disk():
-    """Mounts one on a folder, and returns the function that sets its size in KiB."""
-    if os.getuid() != 0:
-        pytest.skip("mounting a disk takes root")
     with ExitStack() as stack:
-
-        def mount(folder):
-            folder.mkdir(exist_ok=True)
-            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4g,mode=755", "none", folder], check=True)
-            stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
-
-            def leave_free(kib):
-                (folder / ".ballast").unlink(missing_ok=True)
-                size = shutil.disk_usage(folder).used + kib * 1024
-                if size == 0:  # which would mean no limit
-                    (folder / ".ballast").write_bytes(bytes(size := 4096))
-                subprocess.run(["mount", "-o", f"remount,size={size}", folder], check=True)
-
-            return leave_free
-
-        yield mount
+        yield lambda folder: stack.enter_context(mounted(folder))

@@ -70,10 +70,7 @@ def test_an_untrusted_certificate(user, hollow_mirror, certificate, setting):
 @pytest.mark.parametrize("part", ["channel", "page"])
 @pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=slow), signal.SIGTERM])
 def test_a_signal(user, mirror, part, number):
-    mirror.fail(PARTS[part], then="stall")
-    process = user.start("lock", *user.recipe())
-    user.until(process, lambda: mirror.stalled, "the request")
-    user.interrupt(process, number)
+    user.interrupt(user.stalled(mirror, PARTS[part], "lock", *user.recipe()), number)
     assert not user.lock.exists()
     mirror.recover()
     assert locks_alpha(user)
@@ -82,9 +79,9 @@ def test_a_signal(user, mirror, part, number):
 @slow
 @pytest.mark.parametrize("place", ["folder", "cache"])
 def test_a_full_disk(user, small_disk, place):
-    leave_free = small_disk(getattr(user, place))
+    disk = small_disk(getattr(user, place))
     user.succeeds("lock", *user.recipe(pip=["beta"]))
-    leave_free(0)
+    disk.leave_free(0)
     user.fails("lock", *user.recipe(), cause="disk-full")
-    leave_free(10_000)
+    disk.restore()
     assert locks_alpha(user)

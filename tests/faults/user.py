@@ -79,6 +79,13 @@ class User:
 
         return wait_for(reached, what, seconds=600)
 
+    def stalled(self, mirror, part, *arguments):
+        """A command that is waiting for the rest of a download."""
+        mirror.fail(part, then="stall")
+        process = self.start(*arguments)
+        self.until(process, lambda: mirror.stalled, f"a request for {part}")
+        return process
+
     def finish(self, process, status=0):
         """Its standard output. The limit only keeps a broken test from hanging."""
         output, errors = process.communicate(timeout=900)
@@ -115,7 +122,7 @@ class User:
 
     def left_nothing(self):
         wait_for(lambda: not self.running(), "its processes to end", seconds=20)
-        assert not self.engine or self.engine.containers() == []
+        wait_for(lambda: not (self.engine and self.engine.containers()), "its containers to go", seconds=20)
         drafts = [*self.folder.glob(".*.tmp"), *self.cache.glob("downloads/.*"), *self.temporary.iterdir()]
         assert [path for path in drafts if not path.match("uv-*.lock")] == []
 

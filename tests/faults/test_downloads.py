@@ -1,0 +1,107 @@
+"""A mirror that fails after locking: for downloads on the host, and for the three clients inside a build."""
+
+import hashlib
+
+import pytest
+
+from envbuilder.errors import UnavailableError
+from envbuilder.locking import network
+from envbuilder.locking.sources import Source, Sources
+from tests.fixtures.mirror import Mirror
+
+slow = pytest.mark.slow
+CAUSES = {
+    "drop": "network",
+    429: "network",
+    500: "network",
+    403: "source-forbidden",
+    404: "source-lacks-file",
+}
+# The file that each client is made to fail on, and its step.
+CLIENTS = {
+    "apt": ("/micromamba-", "conda"),
+    "micromamba": ("/ca-certificates-", "conda"),  # whose name must not be taken for the cause
+    "uv": ("/files/alpha-", "framework"),
+}
+
+
+@pytest.fixture
+def download(tmp_path, monkeypatch):
+    """A mirror, and the function that fetches its file on the host."""
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with Mirror(login="me:s3cret") as mirror:
+        path = "/ca-certificates-1.403.conda"
+        data = mirror.files[path] = bytes(range(256)) * 100
+        fetch = network.Downloader(Sources(conda=Source(mirror.url))).fetch
+        yield mirror, lambda: fetch(mirror.url + path, hashlib.sha256(data).hexdigest()).read_bytes() == data
+
+
+@pytest.mark.parametrize("fault", ["drop", "stall", 429, 500])
+def test_the_host_retries(download, monkeypatch, fault):
+    mirror, fetch = download
+    monkeypatch.setattr(network, "STALL_SECONDS", 0.5 if fault == "stall" else 60)
+    to_come = mirror.fail("/", fault)
+    assert fetch() and to_come == []
+
+
+@pytest.mark.parametrize(("fault", "cause"), [*CAUSES.items(), ("stall", "network")])
+def test_the_host_gives_up_and_keeps_no_part(download, monkeypatch, tmp_path, fault, cause):
+    mirror, fetch = download
+    mirror.fail("/", then=fault)
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError) as caught:
+        patch.setattr(network, "STALL_SECONDS", 0.1 if fault == "stall" else 60)
+        fetch()
+    assert caught.value.finding.cause == cause and "s3cret" not in str(caught.value.finding)
+    assert list((tmp_path / "downloads").iterdir()) == []
+    mirror.recover()
+    assert fetch()
+
+
+@slow
+def test_a_build_outlasts_faults_of_every_client(user, mirror):
+    """In one build, because each waits up to a minute for its stall."""
+    user.succeeds("lock", *user.recipe())
+    to_come = {part: ["stall", "drop", 429, 500] for part, _ in CLIENTS.values()}
+    to_come["/ca-certificates-"] += [429] * 4  # more than micromamba's own retries
+    mirror.fault = lambda path: next((left.pop(0) for p, left in to_come.items() if left and p in path), None)
+    user.succeeds("build", "--no-cache")
+    assert not any(to_come.values()) and user.imports("alpha")
+
+
+@slow
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(("fault", "cause"), CAUSES.items())
+def test_a_lasting_fault_in_a_build_is_named(builder, mirror, fresh, client, fault, cause):
+    part, step = CLIENTS[client]
+    mirror.fail(part, then=fault)
+    mirror.spares_host = True
+    again = ["--no-cache"] if step == "conda" else builder.recipe(fresh())
+    assert f"`{step}`" in builder.fails("build", *again, cause=cause)
+    assert builder.imports("alpha")
+
+
+@slow
+def test_a_build_trusts_the_users_certificates_and_no_others(new_user, engine, stocked, certificate):
+    authority, server = certificate
+    with stocked(certificate=server) as mirror:
+        mirror.serve(engine.listen(mirror.port))
+        user = new_user(mirror, engine)
+        user.env["SSL_CERT_FILE"] = str(authority)
+        user.succeeds("lock", *user.recipe())
+        del user.env["SSL_CERT_FILE"]
+        user.fails("build", cause="certificate-untrusted")
+        user.fails("build", "--prefix", "env", cause="certificate-untrusted")
+        user.env["SSL_CERT_FILE"] = str(authority)
+        user.succeeds("build")
+    assert user.imports("alpha")
+
+
+@slow
+def test_a_base_that_cannot_be_made_keeps_the_old_one_and_the_password(builder, private_mirror):
+    builder.use(private_mirror)
+    private_mirror.fail("/debian/", then=403)
+    builder.fails("build", *builder.recipe(), "--bootstrap-base", "--upgrade", cause="source-forbidden")
+    assert private_mirror.login.removeprefix("me:") not in builder.output
+    assert builder.imports("alpha")

@@ -1,0 +1,112 @@
+"""An engine that dies, disks that fill, and memory that runs out."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from envbuilder.errors import UnavailableError
+from envbuilder.image import base
+from envbuilder.image.engine import stream_error
+
+slow = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("event", "reason"),
+    [({"errorDetail": {"message": "no"}}, "no"), ({"error": "no"}, "no"), ({"stream": "error"}, None)],
+)
+def test_an_error_is_read_in_the_old_form_and_the_new(event, reason):
+    assert stream_error(event) == reason
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"), [("unknown blob", "base-unavailable"), ("no space left on device", "disk-full")]
+)
+def test_a_pull_that_fails_without_the_deprecated_key(words, cause):
+    client = SimpleNamespace(api=SimpleNamespace(pull=lambda *_, **__: [{"errorDetail": {"message": words}}]))
+    with pytest.raises(UnavailableError) as caught:
+        base._pull(client, "base:1", SimpleNamespace(step=print, detail=print))
+    assert (caught.value.finding.cause, caught.value.finding.evidence) == (cause, (words,))
+
+
+@slow
+@pytest.mark.parametrize("how", ["stops", "crashes"])
+def test_the_engine_dies_in_a_build(builder, engine, mirror, fresh, how):
+    arguments = builder.recipe(fresh())
+    mirror.spares_host = True
+    process = builder.stalled(mirror, "/files/alpha-", "build", *arguments, "--json")
+    try:
+        engine.stop() if how == "stops" else engine.crash()
+        builder.failure(process, "engine-stopped")
+    finally:
+        engine.start()
+        mirror.serve(engine.listen(mirror.port))
+    assert builder.running() == engine.client.api.containers() == []
+    assert builder.imports("alpha")
+    mirror.recover()
+    builder.succeeds("build", *arguments)
+
+
+@slow
+@pytest.mark.parametrize("kib", [0, 20_000, 150_000], ids=["at-once", "downloading", "unpacking"])
+def test_the_engines_disk_fills(builder, engine_disk, fresh, kib):
+    engine_disk.leave_free(kib)
+    try:
+        assert "`envbuilder clean`" in builder.fails("build", "--no-cache", cause="disk-full")
+    finally:
+        engine_disk.restore()
+    assert builder.imports("alpha")
+    builder.succeeds("build", *builder.recipe(fresh()))
+
+
+@slow
+@pytest.mark.parametrize("place", ["folder", "cache", "temporary"])
+def test_a_disk_of_the_host_fills_in_a_build(user, small_disk, fresh, place):
+    disk = small_disk(getattr(user, place))
+    user.succeeds("build", *user.recipe())
+    arguments = user.recipe(fresh())
+    disk.leave_free(32 if place == "temporary" else 0)  # Python passes over a TMPDIR that is quite full
+    user.fails("build", *arguments, cause="disk-full")
+    disk.restore()
+    assert user.imports("alpha")
+    user.succeeds("build", *arguments)
+
+
+@slow
+def test_the_disk_fills_in_a_folder_install(new_user, mirror, small_disk):
+    user = new_user(mirror)
+    user.succeeds("lock", *user.recipe())
+    cache, disk = small_disk(user.cache), small_disk(user.root / "disk")
+    install = ("build", "--prefix", disk.folder / "env")
+    for full, kib in ((cache, 1000), (disk, 1000), (disk, 30_000), (disk, 150_000)):
+        full.leave_free(kib)
+        user.fails(*install, cause="disk-full")
+        assert list((disk.folder / "env").iterdir()) == []
+        full.restore()
+    user.succeeds(*install)
+    assert user.imports("alpha")
+
+
+@slow
+def test_a_step_is_killed_for_memory(builder, mirror, fresh):
+    mirror.files["/gate"] = b"open"
+    wait = f"import urllib.request as r; r.urlopen('{mirror.url}/gate').read(4)"
+    arguments = builder.recipe(fresh(f'python -c "{wait}"; python -c "b\'x\' * 400_000_000"'))
+    process = builder.stalled(mirror, "/gate", "build", *arguments, "--json")
+    (limit,) = {memory_limit(number) for number in builder.running()} - {memory_limit(process.pid)}
+    limit.write_text("150M")
+    mirror.recover()
+    mirror.hang_up()
+    assert "`framework`" in builder.failure(process, "out-of-memory")
+    builder.left_nothing()
+    assert builder.imports("alpha")
+    builder.succeeds("build", *arguments)
+
+
+def memory_limit(process):
+    """The file of its control group, in version 1 or 2."""
+    groups = dict(line.split(":", 2)[1:] for line in Path(f"/proc/{process}/cgroup").read_text().splitlines())
+    if "memory" in groups:
+        return Path(f"/sys/fs/cgroup/memory{groups['memory']}/memory.limit_in_bytes")
+    return Path(f"/sys/fs/cgroup{groups['']}/memory.max")

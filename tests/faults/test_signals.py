@@ -1,0 +1,77 @@
+"""Signals at each step after locking. A stalled download holds the command in its step."""
+
+from signal import SIGINT, SIGKILL, SIGTERM
+
+import pytest
+
+pytestmark = pytest.mark.slow
+signals = pytest.mark.parametrize("number", [SIGINT, SIGTERM], ids=["int", "term"])
+every_signal = pytest.mark.parametrize("number", [SIGINT, SIGTERM, SIGKILL], ids=["int", "term", "kill"])
+
+
+@every_signal
+@pytest.mark.parametrize(
+    ("part", "options"),
+    [("/python-", ["--no-cache"]), ("/files/alpha-", []), ("/files/beta-", ["--with", "beta"])],
+    ids=["conda", "framework", "project"],
+)
+def test_in_a_step_of_an_image(builder, mirror, fresh, part, options, number):
+    before, arguments = builder.lock.read_bytes(), builder.recipe(fresh())
+    mirror.spares_host = True
+    builder.interrupt(builder.stalled(mirror, part, "build", *arguments, *options), number)
+    assert builder.lock.read_bytes() == before and builder.imports("alpha")
+    mirror.recover()
+    builder.succeeds("build", *arguments)
+    assert builder.lock.read_bytes() != before
+
+
+@signals
+@pytest.mark.parametrize("step", ["pull", "bootstrap"])
+def test_while_getting_the_base(builder, mirror, step, number):
+    path, options = {
+        "pull": ("/v2/base/manifests/1", ["--base", f"127.0.0.1:{mirror.port}/base:1"]),
+        "bootstrap": ("/debian/dists/bookworm/InRelease", ["--bootstrap-base", "--upgrade"]),
+    }[step]
+    mirror.files |= {"/v2/": b"{}", path: b"-----BEGIN PGP SIGNED MESSAGE-----\n" * 100}
+    builder.interrupt(builder.stalled(mirror, path, "build", *builder.recipe(), *options), number)
+    assert builder.imports("alpha")
+
+
+@signals
+def test_in_a_download_on_the_host(builder, private_mirror, number):
+    builder.use(private_mirror)
+    builder.interrupt(builder.stalled(private_mirror, "/python-", "build", "--no-cache"), number)
+    assert builder.imports("alpha")
+
+
+@signals
+def test_in_the_check_of_a_new_image(builder, fresh, number):
+    process = builder.start("build", *builder.recipe(fresh()))
+    assert any(line.startswith("Checking") for line in process.stderr)
+    process.send_signal(number)
+    process.communicate()
+    assert process.returncode in (128 + number, -number, 0)  # the check is short, and may be over
+    builder.left_nothing()
+    assert builder.imports("alpha")
+
+
+def test_in_each_step_of_a_folder_install(new_user, mirror):
+    user = new_user(mirror)
+    user.succeeds("lock", *user.recipe())
+    install = ("build", "--prefix", "env")
+    for part, numbers in (("/python-", (SIGINT, SIGTERM, SIGKILL)), ("/files/alpha-", (SIGTERM, SIGKILL))):
+        for number in numbers:
+            user.interrupt(user.stalled(mirror, part, *install), number)
+            assert number == SIGKILL or list((user.folder / "env").iterdir()) == []
+    mirror.recover()
+    user.succeeds(*install)
+    assert user.imports("alpha")
+
+
+@pytest.mark.parametrize("command", ["run", "smoke"])
+def test_a_killed_command_leaves_no_container(user, engine, command):
+    user.succeeds("build", *user.recipe({"smoke.py": "import time\ndef run(trial): time.sleep(600)\n"}))
+    process = user.start(command, "--cpu", *(["sleep", "600"] if command == "run" else []))
+    user.until(process, engine.client.api.containers, "its container")
+    user.interrupt(process, SIGKILL)
+    assert engine.containers() == [] and user.imports("alpha")

@@ -1,0 +1,51 @@
+"""Two commands at once, in one folder and with one cache."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+# Neither ends before it has seen what the other wrote.
+MEET = 'mkdir -p ~/.cache/jit && cd ~/.cache/jit && touch "$0" && until [ -e "$1" ]; do sleep 0.1; done; ls'
+
+
+def test_two_builds_of_one_lock(user, fresh):
+    arguments = ("build", *user.recipe(fresh()), "--json")
+    first, second = (json.loads(user.finish(build)) for build in [user.start(*arguments) for _ in "ab"])
+    assert first["image"] == second["image"]
+    assert len(list(user.cache.glob("logs/*"))) == [first["reused"], second["reused"]].count(False)
+    user.left_nothing()
+    assert user.imports("alpha")
+
+
+def test_a_build_outlives_one_beside_it_that_is_stopped(builder, mirror, fresh):
+    arguments = ("build", *builder.recipe(fresh()))
+    mirror.spares_host = True
+    stopped = builder.stalled(mirror, "/files/alpha-", *arguments)
+    other = builder.start(*arguments)
+    builder.until(other, lambda: any(line.startswith("Installing: fr") for line in other.stderr), "its step")
+    mirror.recover()
+    stopped.terminate()
+    builder.finish(stopped, 143)
+    mirror.hang_up()
+    builder.finish(other)
+    builder.left_nothing()
+    assert builder.imports("alpha")
+
+
+def test_two_installs_into_one_folder(new_user, private_mirror):
+    user = new_user(private_mirror)
+    arguments = ("build", *user.recipe(), "--prefix", "env", "--json")
+    answers = [json.loads(user.finish(install)) for install in [user.start(*arguments) for _ in "ab"]]
+    assert sorted(answer["reused"] for answer in answers) == [False, True]
+    user.left_nothing()
+    assert user.imports("alpha")
+
+
+def test_two_first_runs_share_one_home(builder, engine):
+    for volume in engine.client.volumes.list():
+        volume.remove()
+    runs = [builder.start("run", "--cpu", "sh", "-c", MEET, *names) for names in ("ab", "ba")]
+    assert [builder.finish(run) for run in runs] == ["a\nb\n"] * 2
+    builder.left_nothing()
