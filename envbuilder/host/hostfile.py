@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from envbuilder.documents import convert
+from envbuilder.documents import check_limits, convert
 from envbuilder.errors import InputError
 from envbuilder.files import read_text
 from envbuilder.host.identify import identify
@@ -57,6 +57,7 @@ def _from_json(text: str, origin: str) -> Host:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin} is not valid JSON: {error}.", _FIX) from None
+    check_limits(data, origin)
     schema = data.get("schema")
     if type(schema) is not int or schema < 1:
         raise InputError(f"{origin} has no schema version.", _FIX)

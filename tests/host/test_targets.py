@@ -10,6 +10,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.errors import InputError, UnavailableError
 from envbuilder.host import faults
 from envbuilder.host.devices import device_ids, select_devices
+from envbuilder.host.hostfile import read_host_file
 from envbuilder.host.model import Device, Host
 
 HOST = Host(
@@ -140,3 +141,10 @@ def test_bad_host_files(tmp_path, text, words):
     with pytest.raises(InputError, match=words) as raised:
         resolved(host=[tmp_path / "node"])
     assert "node" in str(raised.value)
+
+
+def test_a_json_host_file_past_the_limits_is_refused(tmp_path):
+    path = tmp_path / "host.json"
+    path.write_text(json.dumps({"schema": 1, "gpus": [{"name": "A"}] * 180_000}))
+    with pytest.raises(InputError, match="values"):
+        read_host_file(path)
