@@ -74,7 +74,7 @@ def test_gpus_are_passed_by_cdi(envbuilder, image, machine, monkeypatch, tmp_pat
 
         def why_blocked():
             report = json.loads(envbuilder("smoke", image, "--json").stdout)
-            assert report["verdict"] == "blocked", report
+            assert report.get("verdict") == "blocked", report["findings"]
             return report["findings"][0]["cause"]
 
         assert why_blocked() == "container-runtime-missing"
