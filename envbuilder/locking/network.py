@@ -30,7 +30,7 @@ STALL_SECONDS = 60
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 # Not a part of a version or a path, nor a size or a count.
-_STATUS = re.compile(r"(?<![\w./-])4\d\d(?![\w/-]|\.\d| ([kmg]i?b|b|bytes|packages)\b)")
+_STATUS = re.compile(r"(?<![\w./-])4\d\d(?![\w/-]|\.\d| (?:[kmg]i?b|b|bytes|packages)\b)")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 
 
