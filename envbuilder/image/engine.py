@@ -1,7 +1,6 @@
 """The connection to Docker or Podman, and what to say when it fails."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -19,13 +18,18 @@ from docker.utils import kwargs_from_env
 
 from envbuilder.errors import UnavailableError
 from envbuilder.files import disk_full, is_disk_full
-from envbuilder.host.engine_address import DEFAULT_ADDRESS, engine_address, is_remote, socket_path
+from envbuilder.host.engine_address import (
+    DEFAULT_ADDRESS,
+    engine_address,
+    is_remote,
+    socket_path,
+    without_password,
+)
 from envbuilder.image.tunnel import open_tunnel
 
 GREETING_SECONDS = 20
 
 _START = "Start it: `sudo systemctl start docker`, or `systemctl --user start podman.socket`."
-_PASSWORD = re.compile(r"(?<=://)[^/]*:[^/]*@")
 _TRANSPORT_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, HTTPException, ConnectionError)
 
 
@@ -103,7 +107,7 @@ def _tls(address: str) -> TLSConfig | bool:
 
 def _unreachable(address: str, error: Exception) -> UnavailableError:
     reason = _root_cause(error)
-    address, said = (_PASSWORD.sub("", text) for text in (address, str(reason)))
+    address, said = map(without_password, (address, str(reason)))
     if isinstance(reason, PermissionError):
         return UnavailableError(
             f"You are not allowed to use the container engine at {address}.",
