@@ -13,6 +13,7 @@ from docker import DockerClient
 from envbuilder.host.engine_address import engine_address, socket_path
 from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
+from envbuilder.image.engine import check_running
 
 _ANSWER_SECONDS = 20
 _NETWORKS = (None, "default", "host", "none")
@@ -63,7 +64,7 @@ def build(client: DockerClient, job: BuildJob, log: BuildLog) -> None:
             _cancel(process)
             raise
     if process.returncode:
-        client.ping()  # an engine that has gone is reported as such
+        check_running(client)
         raise log.failure(verdict or f"buildx ended with status {process.returncode}")
 
 
