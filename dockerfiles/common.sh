@@ -17,12 +17,14 @@ export UV_HTTP_TIMEOUT=60 # as long as micromamba waits for a stalled download
 
 # patiently COMMAND...: runs it again after a pause while a busy mirror answers 429 or 5xx.
 # apt's helper gives up on those, and micromamba spends all its retries in one instant.
+# After a transfer that broke off, apt calls such an answer undetermined.
 patiently() {
     for pause in 1 3 9 none; do
         { "$@" 2>&1 && echo 0 >"$scratch/status" || echo $? >"$scratch/status"; } | tee "$scratch/output"
         read -r status <"$scratch/status" # a pipe's own is that of tee
         if [ "$status" = 0 ] || [ $pause = none ]; then break; fi
-        grep -Eq '(finalized, status:|Failed to fetch \S+) +(429|5[0-9][0-9]) ' "$scratch/output" || break
+        grep -Eq '(finalized, status:|Failed to fetch \S+) +(429|5[0-9][0-9]|Undetermined) ' \
+            "$scratch/output" || break
         sleep $pause
     done
     return "$status"

@@ -126,6 +126,8 @@ def user(new_user, mirror, engine):
     yield new_user(mirror, engine)
     for container in engine.containers():
         engine.client.api.remove_container(container, force=True)
+    # What --no-cache left half built would hide the finished layers from the next test.
+    engine.client.api.prune_images()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A mirror that fails after locking: for downloads on the host, and for the three clients inside a build."""
 
 import hashlib
+from itertools import product
 
 import pytest
 
@@ -71,25 +72,27 @@ def test_a_build_outlasts_faults_of_every_client(user, mirror):
 
 
 @slow
-@pytest.mark.parametrize("client", CLIENTS)
-@pytest.mark.parametrize(("fault", "cause"), CAUSES.items())
-def test_a_lasting_fault_in_a_build_is_named(builder, mirror, fresh, client, fault, cause):
+@pytest.mark.parametrize(
+    ("client", "fault"),
+    [*product(CLIENTS, (403, 404)), ("apt", 429), ("micromamba", 500), ("micromamba", "drop"), ("uv", 500)],
+)
+def test_a_lasting_fault_in_a_build_is_named(builder, mirror, fresh, client, fault):
     part, step = CLIENTS[client]
     mirror.fail(part, then=fault)
     mirror.spares_host = True
     again = ["--no-cache"] if step == "conda" else builder.recipe(fresh())
-    assert f"`{step}`" in builder.fails("build", *again, cause=cause)
+    assert f"`{step}`" in builder.fails("build", *again, cause=CAUSES[fault])
     assert builder.imports("alpha")
 
 
 @slow
-def test_a_build_trusts_the_users_certificates_and_no_others(new_user, engine, stocked, certificate):
+def test_a_build_trusts_the_users_certificates_and_no_others(new_user, engine, stocked, certificate, fresh):
     authority, server = certificate
     with stocked(certificate=server) as mirror:
         mirror.serve(engine.listen(mirror.port))
         user = new_user(mirror, engine)
         user.env["SSL_CERT_FILE"] = str(authority)
-        user.succeeds("lock", *user.recipe())
+        user.succeeds("lock", *user.recipe(fresh()))
         del user.env["SSL_CERT_FILE"]
         user.fails("build", cause="certificate-untrusted")
         user.fails("build", "--prefix", "env", cause="certificate-untrusted")

@@ -49,15 +49,15 @@ def test_the_engine_dies_in_a_build(builder, engine, mirror, fresh, how):
 
 
 @slow
-@pytest.mark.parametrize("kib", [0, 20_000, 150_000], ids=["at-once", "downloading", "unpacking"])
-def test_the_engines_disk_fills(builder, engine_disk, fresh, kib):
-    engine_disk.leave_free(kib)
-    try:
-        assert "`envbuilder clean`" in builder.fails("build", "--no-cache", cause="disk-full")
-    finally:
-        engine_disk.restore()
-    assert builder.imports("alpha")
-    builder.succeeds("build", *builder.recipe(fresh()))
+def test_the_engines_disk_fills(builder, engine_disk):
+    for kib in (0, 3000, 20_000, 40_000, 150_000):  # the engine, apt, tar and micromamba each notice
+        engine_disk.leave_free(kib)
+        try:
+            assert "`envbuilder clean`" in builder.fails("build", "--no-cache", cause="disk-full")
+        finally:
+            engine_disk.restore()
+        assert builder.imports("alpha")
+    builder.succeeds("build", "--no-cache")
 
 
 @slow

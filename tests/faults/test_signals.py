@@ -6,22 +6,21 @@ import pytest
 
 pytestmark = pytest.mark.slow
 signals = pytest.mark.parametrize("number", [SIGINT, SIGTERM], ids=["int", "term"])
-every_signal = pytest.mark.parametrize("number", [SIGINT, SIGTERM, SIGKILL], ids=["int", "term", "kill"])
 
 
-@every_signal
 @pytest.mark.parametrize(
     ("part", "options"),
     [("/python-", ["--no-cache"]), ("/files/alpha-", []), ("/files/beta-", ["--with", "beta"])],
     ids=["conda", "framework", "project"],
 )
-def test_in_a_step_of_an_image(builder, mirror, fresh, part, options, number):
+def test_in_a_step_of_an_image(builder, mirror, fresh, part, options):
     before, arguments = builder.lock.read_bytes(), builder.recipe(fresh())
     mirror.spares_host = True
-    builder.interrupt(builder.stalled(mirror, part, "build", *arguments, *options), number)
-    assert builder.lock.read_bytes() == before and builder.imports("alpha")
+    for number in (SIGINT, SIGTERM, SIGKILL):
+        builder.interrupt(builder.stalled(mirror, part, "build", *arguments, *options), number)
+        assert builder.lock.read_bytes() == before and builder.imports("alpha")
     mirror.recover()
-    builder.succeeds("build", *arguments)
+    builder.succeeds("build", *arguments, *options)
     assert builder.lock.read_bytes() != before
 
 
@@ -49,7 +48,7 @@ def test_in_the_check_of_a_new_image(builder, fresh, number):
     process = builder.start("build", *builder.recipe(fresh()))
     assert any(line.startswith("Checking") for line in process.stderr)
     process.send_signal(number)
-    process.communicate()
+    assert "Traceback" not in process.communicate()[1]
     assert process.returncode in (128 + number, -number, 0)  # the check is short, and may be over
     builder.left_nothing()
     assert builder.imports("alpha")

@@ -81,6 +81,7 @@ class User:
 
     def stalled(self, mirror, part, *arguments):
         """A command that is waiting for the rest of a download."""
+        wait_for(lambda: not mirror.stalled, "earlier clients to hang up")
         mirror.fail(part, then="stall")
         process = self.start(*arguments)
         self.until(process, lambda: mirror.stalled, f"a request for {part}")
