@@ -81,6 +81,16 @@ class Engine:
         return self.client.api.containers(all=True)
 
 
+def processes_with(part, *marks):
+    """Those whose `cmdline` or `environ` holds a mark. Unlike a container, any builder's step shows here."""
+    found = []
+    for path in Path("/proc").glob(f"[0-9]*/{part}"):
+        with suppress(OSError):
+            if any(mark.encode() in path.read_bytes() for mark in marks):
+                found.append(int(path.parent.name))
+    return found
+
+
 def wait_for(condition, what, seconds=120):
     """The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds

@@ -8,9 +8,8 @@ import subprocess
 import sys
 import uuid
 from contextlib import suppress
-from pathlib import Path
 
-from tests.engines import wait_for
+from tests.engines import processes_with, wait_for
 
 _SETTINGS = re.compile(r"PIP_|UV_|CONDA|MAMBA|ENVBUILDER_|\w+_proxy$", re.IGNORECASE)
 
@@ -129,12 +128,7 @@ class User:
 
     def running(self):
         """The processes that the commands started, however far removed."""
-        found = []
-        for path in Path("/proc").glob("[0-9]*/environ"):
-            with suppress(OSError):
-                if any(mark.encode() in path.read_bytes() for mark in (self._mark, self._step_mark)):
-                    found.append(int(path.parent.name))
-        return found
+        return processes_with("environ", self._mark, self._step_mark)
 
     def stop(self):
         for number in self.running():

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import uuid
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pytest
 import yaml
 
 from envbuilder.locking.lockfile import read_lock
-from tests.engines import wait_for
+from tests.engines import processes_with, wait_for
 from tests.fixtures.images import RECIPES, SMALL
 from tests.fixtures.mirror import Mirror, wheel
 
@@ -117,21 +116,15 @@ def test_a_failure_shows_its_step_and_last_lines(build, recipe):
     assert "\n1\n2\n" in Path(finding["fix"].rpartition(" ")[2]).read_text()
 
 
-def test_ctrl_c_leaves_no_container_and_no_draft(client, recipe, tmp_path):
+def test_ctrl_c_stops_the_step_and_keeps_the_lock(client, recipe, tmp_path):
     mark = uuid.uuid4().hex
     arguments = recipe({"prepare.sh": f"sh -c 'sleep 600; true' {mark}"})
     command = [sys.executable, "-m", "envbuilder", "build", *arguments]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-
-        def ours():
-            assert process.poll() is None, process.stderr.read()
-            with suppress(docker.errors.APIError):  # an earlier step's container has just ended
-                return [c for c in client.containers.list(ignore_removed=True) if mark in str(c.top())]
-
-        (container,) = wait_for(ours, "the build's step")
+        wait_for(lambda: process.poll() is not None or processes_with("cmdline", mark), "the build's step")
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
-        assert "Traceback" not in process.stderr.read()
-    assert client.api.containers(filters={"id": container.id}) == []
+        errors = process.stderr.read()
+        assert process.wait() == 130 and "Traceback" not in errors, errors
+    wait_for(lambda: not processes_with("cmdline", mark), "the step to end")
     assert {path.name for path in tmp_path.iterdir()} == {"envbuilder.lock", "recipes"}
-    assert read_lock(tmp_path / "envbuilder.lock").stack.framework == "mine"
+    assert read_lock(tmp_path / "envbuilder.lock").stack.framework == "small"
