@@ -14,6 +14,7 @@ from envbuilder.host.engine_address import engine_address, socket_path
 from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
 from envbuilder.image.engine import check_running
+from envbuilder.image.guard import if_killed
 
 _ANSWER_SECONDS = 20
 _NETWORKS = (None, "default", "host", "none")
@@ -59,7 +60,8 @@ def build(client: DockerClient, job: BuildJob, log: BuildLog) -> None:
         start_new_session=True,  # an older docker command passes no signal on to buildx
     ) as process:
         try:
-            verdict = _follow(process.stdout or (), log)
+            with if_killed("sh", "-c", f"kill -INT -{process.pid}"):
+                verdict = _follow(process.stdout or (), log)
         except BaseException:
             _cancel(process)
             raise
