@@ -70,7 +70,7 @@ def run(
             env={**os.environ, **(variables or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="replace",  # BuildKit cuts lines inside a character
         )
         status, seconds, peak_bytes = json.loads(figures.read() or "[null, 0, 0]")
     if status not in statuses:
