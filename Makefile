@@ -22,10 +22,10 @@ test-cluster: $(VENV)/installed
 	scripts/system-packages cluster
 	$(BIN)/pytest -m slow tests/exports
 
-# The faults that take too long for `make test`. Takes root.
+# Every fault, on both builders. Takes root.
 test-faults: $(VENV)/installed
 	scripts/system-packages test
-	$(BIN)/pytest -m slow tests/faults
+	$(BIN)/pytest -m '' tests/faults
 
 # SUITES=startup, readers or builds runs a part.
 bench: $(VENV)/installed

@@ -8,13 +8,7 @@ from benchmarks.measure import ENVBUILDER, IMPORT_TYPER, Comparison, side_by_sid
 
 def compare(scratch: Path) -> Iterator[Comparison]:
     plan = ("plan", "--gpu", "RTX 3090", "--driver", "550", "--framework")
-    for arguments, statuses in (
-        (("detect",), (0, 1)),  # 1 where there is no GPU
-        ((*plan, "jittor"), (0,)),
-        ((*plan, "pytorch"), (0,)),  # the recipe with the most builds
-    ):
-        ours, floor = side_by_side(
-            (ENVBUILDER, *arguments), IMPORT_TYPER, rounds=31, folder=scratch, statuses=statuses
-        )
+    for arguments in (("detect",), (*plan, "jittor"), (*plan, "pytorch")):  # the last has the most builds
+        ours, floor = side_by_side((ENVBUILDER, *arguments), IMPORT_TYPER, rounds=31, folder=scratch)
         work = " ".join(dict.fromkeys((arguments[0], arguments[-1])))
         yield Comparison(f"{work} / import typer", ours.seconds, floor.seconds, "s", at_most=2)

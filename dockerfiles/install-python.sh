@@ -35,4 +35,9 @@ fi
     fi
 )
 
+# uv notes when a file that came with the build context was written, which no two builds share.
+for note in "$prefix"/lib/python*/site-packages/*.dist-info/uv_cache.json; do
+    if [ -f "$note" ]; then rm "$note" && sed -i '/\/uv_cache\.json,/d' "${note%/*}/RECORD"; fi
+done
+
 if [ -f "$step/finish.sh" ]; then (cd "$step" && sh -eu ./finish.sh); fi

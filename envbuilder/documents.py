@@ -17,6 +17,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 200_000
 
 _LIMITS = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
+_TOML_KEY = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _PASTED = (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space"))
 
 
@@ -52,8 +53,13 @@ def _assemble(events: Iterable[Any], origin: str) -> Any:
     outer: list[tuple[list[Any], Any, int, int, int]] = []  # for each open node, the state when it opened
     items: list[Any] = []
     values = length = deepest = 0
+    names: set[str] = set()
     for event in events:
         kind = type(event)
+        if kind is not yaml.AliasEvent and getattr(event, "anchor", None):
+            if event.anchor in names:
+                raise _invalid("found a duplicate anchor", event)
+            names.add(event.anchor)
         if kind is yaml.ScalarEvent:
             items.append(event.value)
             values, length = values + 1, length + len(event.value)
@@ -102,7 +108,7 @@ def parse_toml(text: str, origin: str) -> dict[str, Any]:
     from envbuilder.toml import tomllib
 
     # tomllib takes time and memory by the square of a dotted key's length.
-    if re.search(rf"(\.[ \t]*[\w\"'-]+[ \t]*){{{MAX_DEPTH}}}", text):
+    if re.search(rf"(\.[ \t]*({_TOML_KEY})[ \t]*){{{MAX_DEPTH}}}", text):
         raise _too_large(origin, _LIMITS)
     try:
         data = tomllib.loads(text)

@@ -88,3 +88,12 @@ def is_disk_full(text: str) -> bool:
 def disk_full(message: str, evidence: Iterable[str] = ()) -> UnavailableError:
     fix = "Free some space: `envbuilder clean` lists what envbuilder keeps."
     return UnavailableError(message, fix, cause="disk-full", evidence=evidence)
+
+
+def system_error(error: OSError) -> UnavailableError:
+    """For one that nothing nearer to it has explained."""
+    if is_disk_full(str(error)):
+        return disk_full(f"A disk is full: {error}")
+    return UnavailableError(
+        str(error), "Check the permissions, the free space and the connection that it names."
+    )

@@ -17,10 +17,9 @@ def home_dir() -> Path:
 
 
 def cache_dir() -> Path:
-    """Downloads, logs and JIT caches. Everything here can be made again."""
-    if chosen := os.environ.get("ENVBUILDER_CACHE_DIR"):
-        return Path(chosen).absolute()
-    if base := os.environ.get("XDG_CACHE_HOME"):
+    """Downloads and logs. Everything here can be made again."""
+    # Always a folder of our own, so that `clean` meets nothing of the user's.
+    if base := os.environ.get("ENVBUILDER_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME"):
         return Path(base).absolute() / "envbuilder"
     home = home_dir()
     if home.is_absolute() and os.access(home, os.W_OK):

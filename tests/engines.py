@@ -25,6 +25,7 @@ class Engine:
     def __init__(self, folder, command, path):
         self.folder, self.address = folder, f"unix://{folder}/socket"
         self._command, self._path = command, path
+        self.variables = {"DOCKER_HOST": self.address}  # for its clients
 
     def start(self):
         """Also after it has been stopped or killed, with the images that it had."""

@@ -11,8 +11,8 @@ import typer
 
 from envbuilder import __version__
 from envbuilder.cli.output import report_error
-from envbuilder.errors import EnvbuilderError, UnavailableError
-from envbuilder.files import disk_full, is_disk_full
+from envbuilder.errors import EnvbuilderError
+from envbuilder.files import system_error
 
 # Each is a module here with a function `command`, and may have `SETTINGS` for typer.
 COMMANDS = (
@@ -77,11 +77,7 @@ def main() -> None:
         try:
             _application(sys.argv[1:])(prog_name="envbuilder")
         except OSError as error:
-            if is_disk_full(str(error)):
-                raise disk_full(f"A disk is full: {error}") from None
-            raise UnavailableError(
-                str(error), "Check the permissions, the free space and the connection that it names."
-            ) from None
+            raise system_error(error) from None
     except EnvbuilderError as error:
         report_error(error)
         sys.exit(error.exit_status)

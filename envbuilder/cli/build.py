@@ -9,7 +9,8 @@ from envbuilder.cli.plan import stack_fields
 from envbuilder.cli.request import PlanOptions, option_groups
 from envbuilder.errors import InputError
 from envbuilder.findings import Finding
-from envbuilder.image.select import Folder, Image, remember
+from envbuilder.image.environment import Folder, Image, lock_digest
+from envbuilder.image.select import remember
 from envbuilder.locking.lockfile import Lock
 from envbuilder.locking.updating import PendingLock
 from envbuilder.progress import Progress
@@ -58,11 +59,12 @@ def command(
             faults = _check(tag, lock, progress)
         environment = Image(tag, lock)
     remember(environment)
-    with show_progress() as progress:
-        pending.save(progress)
     if faults and lock.stack.archs_assumed and all(fault.cause == "arch-not-in-build" for fault in faults):
         print_findings(faults, err=True, color="yellow")
         faults, warnings = (), faults + warnings
+    if not faults:
+        with show_progress() as progress:
+            pending.save(progress)
 
     where = {"image": environment.name} if isinstance(environment, Image) else {"prefix": str(prefix)}
     if json:
@@ -98,7 +100,6 @@ def _build_image(lock: Lock, progress: Progress, network: str | None, no_cache: 
 
 def _check(where: Path | str, lock: Lock, progress: Progress) -> tuple[Finding, ...]:
     """A lock that has passed once is not scanned again; one that failed is, so that it fails again."""
-    from envbuilder.image.environment import lock_digest
     from envbuilder.paths import cache_dir
 
     passed = cache_dir() / "built" / f"{lock_digest(lock)}.checked"

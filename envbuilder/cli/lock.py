@@ -61,7 +61,7 @@ def obtain_lock(
     folder_glibc: Version | None = None,
     save: Save = save_lock,
 ) -> tuple[Lock, tuple[Finding, ...]]:
-    """The lock, saved in the current folder, and the plan's warnings."""
+    """The lock, which `save` has been given, and the plan's warnings."""
     if locking.base and locking.bootstrap_base:
         raise InputError("--base and --bootstrap-base exclude each other.", "Pass one of them.")
     previous = read_lock(LOCK_FILE) if locking.locked or LOCK_FILE.exists() else None

@@ -13,10 +13,12 @@ from typer.exceptions import TyperException
 from envbuilder.cli.output import print_findings, report_error, say
 from envbuilder.cli.target import DevicesOption
 from envbuilder.diagnosis import explain
-from envbuilder.errors import EnvbuilderError, InputError, UnavailableError
+from envbuilder.errors import EnvbuilderError, InputError
+from envbuilder.files import system_error
 from envbuilder.host.detect import detect_host
+from envbuilder.image.environment import Folder, Image
 from envbuilder.image.run import Wishes, chosen_gpus, container_spec, folder_command
-from envbuilder.image.select import Folder, Image, choose_environment, open_folder
+from envbuilder.image.select import choose_environment, open_folder
 
 OWN_FAILURE = 125  # every lower status is the command's
 
@@ -90,11 +92,7 @@ def command(
     except EnvbuilderError as error:
         _fail(error)
     except OSError as error:
-        _fail(
-            UnavailableError(
-                str(error), "Check the path or the connection that it names, and the current folder."
-            )
-        )
+        _fail(system_error(error))
 
 
 def _fail(error: EnvbuilderError) -> NoReturn:

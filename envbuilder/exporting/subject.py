@@ -5,7 +5,8 @@ import re
 from envbuilder.errors import InputError
 from envbuilder.exporting.model import Reference, Wishes
 from envbuilder.image.caller import container_user
-from envbuilder.image.select import Folder, Image, choose_environment, open_folder
+from envbuilder.image.environment import Folder, Image
+from envbuilder.image.select import choose_environment, open_folder
 from envbuilder.locking.lockfile import LOCK_FILE, Lock, read_lock
 
 # distribution/reference `regexp.go`: [HOST[:PORT]/]PATH[:TAG][@DIGEST]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envbuilder.errors import UnavailableError
+from envbuilder.paths import home_dir
 
 DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
 
@@ -15,8 +16,7 @@ def engine_address() -> str:
     """DOCKER_HOST, else the Docker context, else the first socket of Docker or Podman that exists."""
     if address := os.environ.get("DOCKER_HOST"):
         return address
-    home = os.path.expanduser("~")  # noqa: PTH111 (Path.home raises without a passwd entry)
-    config = Path(os.environ.get("DOCKER_CONFIG") or f"{home}/.docker")
+    config = Path(os.environ.get("DOCKER_CONFIG") or home_dir() / ".docker")
     context = os.environ.get("DOCKER_CONTEXT") or _lookup(config / "config.json", "currentContext")
     if context and context != "default":
         return _context_address(config, context)

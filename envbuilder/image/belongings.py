@@ -15,7 +15,6 @@ from envbuilder.errors import UnavailableError
 from envbuilder.image import layout
 from envbuilder.paths import cache_dir
 
-# ENVBUILDER_CACHE_DIR may name a folder that holds other things too.
 _CACHES = ("built", "bytecode", "certificates", "downloads", "logs", "repodata", "sources", "uv")
 
 # Users' images inherit our labels, and users add tags of their own, so only tags of our making count.

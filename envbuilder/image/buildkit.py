@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from docker import DockerClient
 
+from envbuilder.host.engine import is_podman
 from envbuilder.host.engine_address import engine_address, socket_path
 from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
@@ -28,7 +29,7 @@ def can_build(client: DockerClient, job: BuildJob) -> bool:
         return False
     if any("@" in address for address in job.proxies.values()):  # its build records would keep the password
         return False
-    if not socket_path(engine_address()) or not shutil.which("docker") or _is_podman(client):
+    if not socket_path(engine_address()) or not shutil.which("docker") or is_podman(client.api.info()):
         return False
     try:
         answer = subprocess.run(
@@ -91,10 +92,6 @@ def _cancel(process: "subprocess.Popen[str]") -> None:
         with suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=_ANSWER_SECONDS)
             return
-
-
-def _is_podman(client: DockerClient) -> bool:
-    return any("Podman" in part["Name"] for part in client.version().get("Components") or ())
 
 
 def _variables() -> dict[str, str]:

@@ -10,6 +10,7 @@ from envbuilder.host.model import Host
 from envbuilder.host.report import parse_report
 from envbuilder.host.smi import QUERIES
 from envbuilder.image import layout
+from envbuilder.image.base import DEFAULT_BASE
 from envbuilder.image.containers import started
 from envbuilder.image.engine import connect, engine_errors
 from envbuilder.image.gpus import NoGpuSupportError
@@ -17,7 +18,6 @@ from envbuilder.image.lookup import newest_image
 from envbuilder.image.spec import Spec
 
 # The runtime brings nvidia-smi along, so any image with a shell and glibc will do.
-_PLAIN_IMAGE = "debian:bookworm-slim"
 _SMI = "timeout -s KILL 60 nvidia-smi"
 _ASK_CSV = " || ".join(f"{_SMI} --query-gpu={fields} --format=csv" for fields in QUERIES)
 _SCRIPT = f"exec 2>&1; {_SMI} && {{ {_ASK_CSV}; {_SMI} -L; }}"
@@ -59,14 +59,14 @@ def _some_image() -> str:
     with engine_errors():
         try:
             try:
-                api.inspect_image(_PLAIN_IMAGE)
+                api.inspect_image(DEFAULT_BASE)
             except ImageNotFound:
-                api.pull(_PLAIN_IMAGE)
-                api.inspect_image(_PLAIN_IMAGE)  # a pull can fail after it has answered "OK"
+                api.pull(DEFAULT_BASE)
+                api.inspect_image(DEFAULT_BASE)  # a pull can fail after it has answered "OK"
         except APIError as error:
             raise UnavailableError(
-                f"Asking the remote engine for its GPUs takes an image, and it cannot pull {_PLAIN_IMAGE}.",
+                f"Asking the remote engine for its GPUs takes an image, and it cannot pull {DEFAULT_BASE}.",
                 f"Load that image there. {_NAME_IT}",
                 evidence=[str(error.explanation)],
             ) from None
-    return _PLAIN_IMAGE
+    return DEFAULT_BASE

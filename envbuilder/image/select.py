@@ -13,8 +13,6 @@ from envbuilder.image.environment import Folder, Image, lock_digest
 from envbuilder.locking.lockfile import LOCK_FILE, Lock, read_lock
 from envbuilder.paths import cache_dir
 
-__all__ = ["Folder", "Image", "choose_environment", "open_folder", "remember"]
-
 _LAST = "last"
 
 

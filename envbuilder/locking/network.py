@@ -5,6 +5,8 @@ import re
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -119,7 +121,7 @@ class Downloader:
                 raise network_error(url, f"Hash mismatch: expected {sha256}, got {found}")
             path = downloads / found / name
             path.parent.mkdir(exist_ok=True)
-            if not path.exists():
+            with suppress(FileExistsError):  # another command has fetched it meanwhile
                 path.hardlink_to(draft.name)
         return path
 
@@ -132,15 +134,19 @@ class Downloader:
             listing = _local_path(page) / "index.html"
             links.feed(listing.read_text() if listing.exists() else "")
         else:
-            response = self._retrying(page, lambda: self._get(page, missing_ok=True))
-            page = response.url
-            links.feed(response.text if response.ok else "")
+            page, text = self._retrying(page, partial(self._read_page, page))
+            links.feed(text)
         addresses = (urldefrag(urljoin(page, address)).url for address in links.addresses)
         return next((address for address in addresses if file_name(address) == file), None)
 
     def open(self, url: str, span: str | None = None) -> requests.Response:
         """A response to read from as it comes. `span` asks for a range of bytes, as `100-` or `0-99`."""
         return self._retrying(url, lambda: self._get(url, span=span))
+
+    def _read_page(self, url: str) -> tuple[str, str]:
+        """Its address after redirects, and its text."""
+        with self._get(url, missing_ok=True) as response:
+            return response.url, response.text if response.ok else ""
 
     def _get(self, url: str, *, missing_ok: bool = False, span: str | None = None) -> requests.Response:
         parts = urlsplit(url)

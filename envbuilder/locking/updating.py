@@ -56,7 +56,7 @@ class PendingLock:
         elif lock != previous:
             self._lock = lock
             _show_changes(lock, previous, progress)
-            progress.step(f"{LOCK_FILE} stays as it is until this is built")
+            progress.step(f"{LOCK_FILE} stays as it is until this is built and checked")
 
     def save(self, progress: Progress) -> None:
         if self._lock:

@@ -68,17 +68,21 @@ def differences(lock: Lock, environment: Image | Folder, inventory: Sequence[Ins
             continue
         name = package.name if package.kind == "conda" else canonicalize_name(package.name)
         title, wanted = f"The {package.kind} package {name}", locked.pop((package.kind, name), None)
+        if package.kind == "local":  # the lock knows its sources, but not its name or version
+            wanted = package.version
         if wanted is None:
             yield finding(f"{title} ({package.version}) is installed but not locked.")
         elif canonicalize_version(wanted) != canonicalize_version(package.version):
             yield finding(f"{title} is {package.version}; the lock has {wanted}.")
-        elif package.kind == "python" or name not in replaced:
+        elif package.kind != "conda" or name not in replaced:
             if package.changed:
                 yield finding(f"{title} has changed files: {len(package.changed)}.", package.changed)
             if missing := [path for path in package.missing if not _is_pruned(path, lock)]:
                 yield finding(f"{title} has missing files: {len(missing)}.", missing)
     for (kind, name), wanted in locked.items():
         yield finding(f"The {kind} package {name} ({wanted}) is locked but not installed.")
+    if (local := sum(package.kind == "local" for package in inventory)) != len(lock.local.packages):
+        yield finding(f"Local packages: {local} installed, {len(lock.local.packages)} locked.")
 
 
 def _is_pruned(path: str, lock: Lock) -> bool:

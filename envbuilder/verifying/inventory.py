@@ -45,7 +45,9 @@ def python_packages(prefix: Path, of_conda: set[str]) -> Iterator[dict[str, Any]
                 files[os.path.relpath(site / name, prefix)] = base64.urlsafe_b64decode(
                     digest[7:] + "=="
                 ).hex()
-        yield {"kind": "python", **package, "files": files}
+        origin = folder / "direct_url.json"
+        is_local = origin.is_file() and "/local/scratch/sources/" in origin.read_text("utf-8")
+        yield {"kind": "local" if is_local else "python", **package, "files": files}
 
 
 def sha256_of(path: Path) -> str | None:

@@ -5,6 +5,9 @@ packages=$("$ENVBUILDER_PREFIX/bin/python" -c 'import sysconfig; print(sysconfig
 change() {
     grep -q "$2" "$packages/$1"
     sed -i "s/$2/$3/" "$packages/$1"
+    # So that `envbuilder verify` takes the change as part of the package.
+    digest=$(sha256sum <"$packages/$1" | cut -c -64 | tr a-f A-F | basenc -d --base16 | basenc --base64url | tr -d =)
+    sed -i "s|^$1,.*|$1,sha256=$digest,$(wc -c <"$packages/$1")|" "$packages"/*.dist-info/RECORD
 }
 
 # A compile that is killed must not leave its lock behind.

@@ -1,42 +1,17 @@
-"""Real libraries, and NVIDIA's own tools as the judge. Downloads are kept under ~/.cache."""
+"""Real libraries, and NVIDIA's own tools as the judge."""
 
 import re
-import shutil
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
 from envbuilder.binaries.check import check_scan
 from envbuilder.binaries.paths import scan_path
 from envbuilder.compat.archs import Sm
 from tests.binaries.made import wheel
-
-CACHE = Path.home() / ".cache" / "envbuilder-tests" / "binaries"
-
-
-def cached(name, *command):
-    """`command` ends in the option that takes the folder."""
-    folder = CACHE / name
-    if not (folder / ".complete").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        subprocess.run([*command, folder], check=True)
-        (folder / ".complete").touch()
-    return folder
-
-
-def from_pypi(requirement, *options):
-    install = [find_uv_bin(), "pip", "install", "-q", "--no-cache", "--python", sys.executable, requirement]
-    return cached(requirement, *install, *options, "--python-version", "3.10", "--target")
-
-
-def from_conda(name, *arguments):
-    if not shutil.which("micromamba"):
-        pytest.skip("conda-forge's packages are fetched with micromamba")
-    return cached(name, "micromamba", "create", "-qy", "-c", "conda-forge", *arguments, "-p")
+from tests.fixtures.downloads import from_conda, from_pypi
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from envbuilder.errors import InputError
 from envbuilder.image import layout
 from envbuilder.image.caller import home_key
-from envbuilder.image.select import Folder, Image, choose_environment, remember
+from envbuilder.image.environment import Folder, Image
+from envbuilder.image.select import choose_environment, remember
 from envbuilder.locking.lockfile import LOCK_FILE, format_lock
 from tests.standins.runtime import uuid
 
@@ -54,7 +55,7 @@ def test_a_folder_that_is_gone_or_a_damaged_record_is_forgotten(image, lock, fol
     remember(folder)
     shutil.rmtree(folder.prefix)
     assert choose_environment(None) == Image(image, lock)
-    (tmp_path / "cache/built/last.msgpack").write_bytes(b"\x81\xff")
+    (tmp_path / "cache/envbuilder/built/last.msgpack").write_bytes(b"\x81\xff")
     assert choose_environment(None) == Image(image, lock)
 
 

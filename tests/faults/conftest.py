@@ -15,6 +15,7 @@ from envbuilder.locking.settings import user_sources
 from tests.engines import dockerd
 from tests.faults.disk import mounted
 from tests.faults.user import User
+from tests.fixtures.downloads import with_buildx
 from tests.fixtures.images import SMALL
 from tests.fixtures.mirror import Mirror
 
@@ -101,9 +102,12 @@ def engine_disk(tmp_path_factory):
         yield disk
 
 
-@pytest.fixture(scope="package")
-def engine(real_lock, lasting_mirror, engine_disk):
-    with dockerd(**{"data-root": str(engine_disk.folder / "data")}) as engine:
+@pytest.fixture(scope="package", params=["classic", "buildkit"])
+def engine(request, real_lock, lasting_mirror, engine_disk, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("client")
+    builder = with_buildx(folder) if request.param == "buildkit" else {"DOCKER_BUILDKIT": "0"}
+    with dockerd(**{"data-root": str(engine_disk.folder / request.param)}) as engine:
+        engine.variables |= builder
         engine.copy_image(real_lock.base.image)
         lasting_mirror.serve(engine.listen(lasting_mirror.port))
         yield engine

@@ -1,6 +1,7 @@
 """A mirror that fails after locking: for downloads on the host, and for the three clients inside a build."""
 
 import hashlib
+import json
 from itertools import product
 
 import pytest
@@ -55,9 +56,49 @@ def test_the_host_gives_up_and_keeps_no_part(download, monkeypatch, tmp_path, fa
         patch.setattr(network, "STALL_SECONDS", 0.1 if fault == "stall" else 60)
         fetch()
     assert caught.value.finding.cause == cause and "s3cret" not in str(caught.value.finding)
-    assert list((tmp_path / "downloads").iterdir()) == []
+    assert list((tmp_path / "envbuilder/downloads").iterdir()) == []
     mirror.recover()
     assert fetch()
+
+
+def test_the_host_refuses_other_bytes(download):
+    mirror, fetch = download
+    mirror.files = dict.fromkeys(mirror.files, b"something else")
+    with pytest.raises(UnavailableError) as caught:
+        fetch()
+    assert caught.value.finding.cause == "hash-mismatch"
+
+
+def test_the_host_retries_an_index_page(download):
+    mirror, _ = download
+    file = mirror.publish("alpha", "1.0").rpartition("/")[2]
+    to_come, index = mirror.fail("/alpha/", "drop"), Source(mirror.url)
+    assert network.Downloader(Sources(conda=index)).find_on_index(index, "alpha", file) and to_come == []
+
+
+@slow
+@pytest.mark.parametrize("client", CLIENTS)
+def test_other_bytes_stop_a_build(user, mirror, fresh, monkeypatch, client):
+    user.succeeds("lock", *user.recipe(fresh()))
+    (path,) = (path for path in mirror.files if CLIENTS[client][0] in path)
+    data = mirror.files[path]
+    monkeypatch.setitem(mirror.files, path, data[:10] + bytes([data[10] ^ 1]) + data[11:])  # a date, in a zip
+    user.fails("build", *([] if client == "uv" else ["--no-cache"]), cause="hash-mismatch")
+
+
+@slow
+def test_builds_from_a_private_mirror_are_alike_and_hold_no_password(new_user, private_mirror, engine):
+    user, secret = new_user(private_mirror, engine), private_mirror.login.removeprefix("me:")
+    hashes = "find /opt/env -type f -exec sha256sum {} + | sort"
+    listings = []
+    for _ in range(2):
+        image = json.loads(user.succeeds("build", *user.recipe(), "--no-cache", "--json"))["image"]
+        listings.append(set(user.succeeds("run", "--cpu", "sh", "-c", hashes).splitlines()))
+    assert listings[0] == listings[1] and any("alpha.py" in line for line in listings[0])
+    user.succeeds("verify")
+    assert user.succeeds("run", "--cpu", "sh", "-c", f"grep -rl {secret} /opt /etc || true") == ""
+    api = engine.client.api
+    assert secret not in f"{user.output} {api.history(image)} {api.inspect_image(image)} {api.df()}"
 
 
 @slow

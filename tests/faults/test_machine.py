@@ -110,3 +110,11 @@ def memory_limit(process):
     if "memory" in groups:
         return Path(f"/sys/fs/cgroup/memory{groups['memory']}/memory.limit_in_bytes")
     return Path(f"/sys/fs/cgroup{groups['']}/memory.max")
+
+
+@pytest.mark.slow
+def test_an_image_that_fails_its_check_does_not_replace_the_lock(builder):
+    before = builder.lock.read_bytes()
+    no_gpu_code = builder.recipe(builds=[{"version": "1.0", "cuda": "12.4", "code": {"sass": ["8.6"]}}])
+    builder.failure(builder.start("build", *no_gpu_code, "--json"), "cpu-only-build", status=1)
+    assert builder.lock.read_bytes() == before and builder.imports("alpha")

@@ -44,14 +44,14 @@ def test_in_a_download_on_the_host(builder, private_mirror, number):
 
 
 @signals
-def test_in_the_check_of_a_new_image(builder, fresh, number):
-    process = builder.start("build", *builder.recipe(fresh()))
+def test_in_the_check_of_a_new_image(builder, engine, fresh, number):
+    hang = "rm /opt/env/bin/python; printf '#!/bin/sh\\nsleep 600' | install /dev/stdin /opt/env/bin/python"
+    before = builder.lock.read_bytes()
+    process = builder.start("build", *builder.recipe(fresh() | {"finish.sh": hang}))
     assert any(line.startswith("Checking") for line in process.stderr)
-    process.send_signal(number)
-    assert "Traceback" not in process.communicate()[1]
-    assert process.returncode in (128 + number, -number, 0)  # the check is short, and may be over
-    builder.left_nothing()
-    assert builder.imports("alpha")
+    builder.until(process, engine.client.api.containers, "the scanner")
+    builder.interrupt(process, number)
+    assert builder.lock.read_bytes() == before and builder.imports("alpha")
 
 
 def test_in_each_step_of_a_folder_install(new_user, mirror):

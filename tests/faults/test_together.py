@@ -14,7 +14,7 @@ def test_two_builds_of_one_lock(user, fresh):
     arguments = ("build", *user.recipe(fresh()), "--json")
     first, second = (json.loads(user.finish(build)) for build in [user.start(*arguments) for _ in "ab"])
     assert first["image"] == second["image"]
-    assert len(list(user.cache.glob("logs/*"))) == [first["reused"], second["reused"]].count(False)
+    assert len(list(user.cache.glob("*/logs/*"))) == [first["reused"], second["reused"]].count(False)
     user.left_nothing()
     assert user.imports("alpha")
 

@@ -10,6 +10,7 @@ import uuid
 from contextlib import suppress
 
 from tests.engines import processes_with, wait_for
+from tests.fixtures.images import write_recipe
 
 _SETTINGS = re.compile(r"PIP_|UV_|CONDA|MAMBA|ENVBUILDER_|\w+_proxy$", re.IGNORECASE)
 
@@ -25,7 +26,7 @@ class User:
         self._program = ["-m", "envbuilder"]
         self.env = {name: value for name, value in os.environ.items() if not _SETTINGS.match(name)}
         self.env |= {
-            "DOCKER_HOST": engine.address if engine else f"unix://{root}/no-socket",
+            **(engine.variables if engine else {"DOCKER_HOST": f"unix://{root}/no-socket"}),
             "ENVBUILDER_CACHE_DIR": str(self.cache),
             "TMPDIR": str(self.temporary),
             "CUDA_VISIBLE_DEVICES": "",
@@ -46,19 +47,7 @@ class User:
 
     def recipe(self, files=None, **fields):
         """The arguments that choose a recipe whose framework is the wheel `alpha`."""
-        folder = self.root / "recipes" / "faulty"
-        folder.mkdir(parents=True, exist_ok=True)
-        basics = {
-            "format": 1,
-            "name": "faulty",
-            "summary": "A test's own",
-            "python": "3.11",
-            "pip": ["alpha"],
-        }
-        basics |= {"evidence": "documented", "source": "the tests", "builds": [{"version": "1.0"}]}
-        for name, text in {"recipe.yaml": json.dumps(basics | fields), **(files or {})}.items():
-            (folder / name).write_text(text)
-        return ("--framework", "faulty", "--recipes", folder.parent, "--gpu", "8.6", "--driver", "550")
+        return write_recipe(self.root, files, **{"pip": ["alpha"], **fields})
 
     def start(self, *arguments):
         process = subprocess.Popen(
@@ -123,7 +112,7 @@ class User:
     def left_nothing(self):
         wait_for(lambda: not self.running(), "its processes to end", seconds=20)
         wait_for(lambda: not (self.engine and self.engine.containers()), "its containers to go", seconds=20)
-        drafts = [*self.folder.glob(".*.tmp"), *self.cache.glob("downloads/.*"), *self.temporary.iterdir()]
+        drafts = [*self.folder.glob(".*.tmp"), *self.cache.glob("*/downloads/.*"), *self.temporary.iterdir()]
         assert [path for path in drafts if not path.match("uv-*.lock")] == []
 
     def running(self):

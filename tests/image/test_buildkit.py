@@ -18,8 +18,8 @@ from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
 from envbuilder.image.context import write_archive
 from envbuilder.locking.lockfile import read_lock
-from tests.engines import dockerd, wait_for
-from tests.image.buildx import docker_config
+from tests.engines import dockerd, processes_with, wait_for
+from tests.fixtures.downloads import with_buildx
 
 STACK = read_lock(Path(__file__).with_name("format-1.lock")).stack
 OUR_STEP = "COPY conda/ /opt/envbuilder/conda/\nRUN sh /opt/envbuilder/conda/install.sh"
@@ -43,9 +43,9 @@ def engine():
 @pytest.fixture(autouse=True)
 def settings(engine, monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", engine.address)
-    monkeypatch.setenv("DOCKER_CONFIG", str(docker_config(tmp_path)))
     monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
-    monkeypatch.delenv("DOCKER_BUILDKIT", raising=False)
+    for name, value in with_buildx(tmp_path).items():
+        monkeypatch.setenv(name, value)
 
 
 def job(archive=None, network="none", proxies=()):
@@ -96,7 +96,7 @@ def test_an_interrupt_ends_the_step(build):
     mark = uuid.uuid4().hex
 
     def is_running():
-        return subprocess.run(["pgrep", "-f", mark], capture_output=True).returncode == 0
+        return processes_with("cmdline", mark)
 
     def interrupt(line):
         if line == "started":

@@ -6,7 +6,7 @@ from tests.engines import dockerd
 
 
 def test_only_our_own_things_are_removed(envbuilder, tmp_path):
-    for name in ("logs/build.log", "thesis/draft.tex"):
+    for name in ("envbuilder/logs/build.log", "logs/thesis.log"):
         (tmp_path / "cache" / name).parent.mkdir(parents=True)
         (tmp_path / "cache" / name).write_text("text")
     empty = io.BytesIO()
@@ -29,9 +29,9 @@ def test_only_our_own_things_are_removed(envbuilder, tmp_path):
             assert envbuilder("clean", *arguments, env=env).returncode == 0
             tags = {tag for image in api.images() for tag in image["RepoTags"]}
             volumes = {volume["Name"] for volume in api.volumes()["Volumes"]}
-            return tags | volumes | {path.name for path in (tmp_path / "cache").iterdir()}
+            return tags | volumes | {path.name for path in (tmp_path / "cache").rglob("*.log")}
 
-        theirs = {"envbuilder/small:keep", "mine:1", "a-colleagues", "thesis"}
-        assert after("--homes") == theirs | {"envbuilder/small:1.0-0123456789ab", "ours", "logs"}
+        theirs = {"envbuilder/small:keep", "mine:1", "a-colleagues", "thesis.log"}
+        assert after("--homes") == theirs | {"envbuilder/small:1.0-0123456789ab", "ours", "build.log"}
         assert after("--yes") == theirs | {"ours"}
         assert after("--yes", "--homes") == theirs

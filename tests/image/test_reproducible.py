@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.image.buildx import docker_config
+from tests.fixtures.downloads import with_buildx
 
 pytestmark = pytest.mark.slow
 
@@ -29,10 +29,18 @@ def test_two_builds_give_the_same_bytes(envbuilder, recipe, tmp_path):
     assert envbuilder("lock", *arguments, "--with", "./native", "--bootstrap-base").returncode == 0
 
     builds = []
-    for builder in ({"DOCKER_BUILDKIT": "0"}, {"DOCKER_CONFIG": str(docker_config(tmp_path))}):
+    for builder, its_mark in (
+        ({"DOCKER_BUILDKIT": "0"}, "Step 1/"),
+        (with_buildx(tmp_path), "#1 [internal]"),
+    ):
+        builder["ENVBUILDER_CACHE_DIR"] = str(tmp_path / "cache")
         result = envbuilder("build", "--locked", "--no-cache", "--network", "host", "--json", env=builder)
         assert result.returncode == 0, result.stderr
         image = json.loads(result.stdout)["image"]
+        (log,) = tmp_path.glob("cache/*/logs/*")
+        assert its_mark in log.read_text()
+        log.unlink()
+        assert envbuilder("verify", image).returncode == 0
         builds.append(files_of(image))
         subprocess.run(["docker", "image", "rm", image], check=True, capture_output=True)
 

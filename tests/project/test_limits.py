@@ -19,6 +19,7 @@ CASES = {
     "includes": ({"requirements.txt": "-r 0.txt", **CHAIN}, "32 deep"),
     "size": ({"setup.py": "#" * (MAX_BUILD_FILE_LENGTH + 1)}, "512 KiB"),
     "dotted key": ({"pyproject.toml": "a" + ".a" * 50_000 + " = 1"}, "32 levels"),
+    "quoted key": ({"pyproject.toml": "a" + '."+"' * 100_000 + " = 1"}, "32 levels"),
     "arrays": ({"pyproject.toml": "a = " + "[" * 32 + "]" * 32}, "32 levels"),
     "recursion": ({"pyproject.toml": "a = " + "[" * 50_000}, "32 levels"),
     "long alias": ({"environment.yml": f"dependencies: [&a {'a' * 10_000}{', *a' * 1000}]"}, "8 MiB"),
@@ -29,3 +30,8 @@ CASES = {
 def test_a_project_past_a_limit_is_refused(plan, files, words):
     with pytest.raises(InputError, match=words):
         plan(files)
+
+
+def test_an_anchor_is_not_defined_twice(plan):
+    with pytest.raises(InputError, match="duplicate anchor"):
+        plan({"environment.yml": "dependencies: [&a torch, &a numpy]"})

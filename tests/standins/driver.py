@@ -14,7 +14,6 @@ import subprocess
 from pathlib import Path
 
 SOURCES = Path(__file__).with_name("driver_sources")
-VERSIONS = {"cublas": "12.4.5", "cudnn": "8.9.7"}
 
 # A recipe's smoke.py whose "framework" is the reference itself, and which believes the driver about the GPU.
 SCRIPT = """\
