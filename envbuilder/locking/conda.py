@@ -3,8 +3,12 @@
 import asyncio
 import os
 import re
+import sys
+import threading
+import time
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
+from typing import Any, TypeVar
 
 import rattler
 from rattler import exceptions
@@ -21,6 +25,7 @@ from envbuilder.paths import cache_dir
 from envbuilder.planning.fitting import DEBIAN_NVCC
 from envbuilder.planning.plan import Plan
 
+T = TypeVar("T")
 Records = Sequence[rattler.RepoDataRecord]
 
 _PLATFORMS = (rattler.Subdir("linux-64"), rattler.Subdir("noarch"))
@@ -85,7 +90,7 @@ class CondaSolver:
             constraints=constraints,
         )
         try:
-            records = asyncio.run(solving)
+            records = _run(solving)
         except exceptions.SolverError as error:
             self.installer()  # raises where the channel has no list, which rattler takes for an empty one
             raise UnsolvableError(
@@ -122,10 +127,20 @@ class CondaSolver:
 
     def _query(self, names: set[str]) -> Records:
         try:
-            found = asyncio.run(self._gateway.query([self._channel], _PLATFORMS, names, recursive=False))
+            found = _run(self._gateway.query([self._channel], _PLATFORMS, names, recursive=False))
         except exceptions.GatewayError as error:
             raise network_error(f"the package list of {self._source}", str(error)) from None
         return [record for records in found for record in records]
+
+
+def _run(call: Coroutine[Any, Any, T]) -> T:
+    """Waits until rattler's thread has left Python: one that has not aborts the process when it exits."""
+    before = set(sys._current_frames())
+    try:
+        return asyncio.run(call)
+    finally:
+        while set(sys._current_frames()) - before - {thread.ident for thread in threading.enumerate()}:
+            time.sleep(0.001)
 
 
 def _match_spec(spec: str) -> rattler.MatchSpec:
