@@ -6,7 +6,8 @@ change() {
     grep -q "$2" "$packages/$1"
     sed -i "s/$2/$3/" "$packages/$1"
     # So that `envbuilder verify` takes the change as part of the package.
-    digest=$(sha256sum <"$packages/$1" | cut -c -64 | tr a-f A-F | basenc -d --base16 | basenc --base64url | tr -d =)
+    digest=$("$ENVBUILDER_PREFIX/bin/python" -c 'import base64, hashlib, sys
+print(base64.urlsafe_b64encode(hashlib.sha256(sys.stdin.buffer.read()).digest()).decode()[:-1])' <"$packages/$1")
     sed -i "s|^$1,.*|$1,sha256=$digest,$(wc -c <"$packages/$1")|" "$packages"/*.dist-info/RECORD
 }
 
