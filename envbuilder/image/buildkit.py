@@ -61,7 +61,7 @@ def build(client: DockerClient, job: BuildJob, log: BuildLog) -> None:
         start_new_session=True,  # an older docker command passes no signal on to buildx
     ) as process:
         try:
-            with if_killed("sh", "-c", f"kill -INT -{process.pid}"):
+            with if_killed("sh", "-c", f"kill -TERM -{process.pid}"):
                 verdict = _follow(process.stdout or (), log)
         except BaseException:
             _cancel(process)
@@ -86,7 +86,7 @@ def _follow(lines: Iterable[str], log: BuildLog) -> str:
 
 
 def _cancel(process: "subprocess.Popen[str]") -> None:
-    for number in (signal.SIGINT, signal.SIGKILL):
+    for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, number)
         with suppress(subprocess.TimeoutExpired):

@@ -8,6 +8,7 @@ import pytest
 from envbuilder.errors import UnavailableError
 from envbuilder.image import base
 from envbuilder.image.engine import stream_error
+from tests.engines import wait_for
 
 slow = pytest.mark.slow
 
@@ -42,9 +43,12 @@ def test_the_engine_dies_in_a_build(builder, engine, mirror, fresh, how):
     finally:
         engine.start()
         mirror.serve(engine.listen(mirror.port))
+    mirror.recover()
+    if engine.variables["DOCKER_BUILDKIT"] == "1":  # its step can outlive the engine, and then ends by itself
+        mirror.hang_up()
+        wait_for(lambda: not builder.running(), "the step to end")
     assert builder.running() == engine.client.api.containers() == []
     assert builder.imports("alpha")
-    mirror.recover()
     builder.succeeds("build", *arguments)
 
 
