@@ -23,8 +23,15 @@ def test_a_build_outlives_one_beside_it_that_is_stopped(builder, mirror, fresh):
     arguments = ("build", *builder.recipe(fresh()))
     mirror.spares_host = True
     stopped = builder.stalled(mirror, "/files/alpha-", *arguments)
+    earlier = set(builder.cache.glob("*/logs/*"))
     other = builder.start(*arguments)
-    builder.until(other, lambda: any(line.startswith("Installing: fr") for line in other.stderr), "its step")
+
+    def is_building():
+        """BuildKit lets it wait for the first one's step without a word."""
+        logs = [log.read_text() for log in builder.cache.glob("*/logs/*") if log not in earlier]
+        return any("framework/install.sh" in log or "load metadata" in log for log in logs)
+
+    builder.until(other, is_building, "its build")
     mirror.recover()
     stopped.terminate()
     builder.finish(stopped, 143)
