@@ -14,6 +14,9 @@ pytest_plugins = ["tests.fixtures.images"]
 # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The same builder on every machine, so that tests share its layers. Those of BuildKit ask for it.
+os.environ.setdefault("DOCKER_BUILDKIT", "0")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
