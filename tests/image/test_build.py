@@ -8,12 +8,14 @@ import sys
 import uuid
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import docker
 import pytest
 import yaml
 
 from envbuilder.locking.lockfile import read_lock
+from envbuilder.locking.settings import user_sources
 from tests.engines import processes_with, wait_for
 from tests.fixtures.images import RECIPES, SMALL
 from tests.fixtures.mirror import Mirror, wheel
@@ -75,7 +77,8 @@ def test_passwords_reach_nothing(build, client, recipe, tmp_path):
     with Mirror(login=f"me:{secret}") as index:
         index.publish("alpha", "1.0")
         env = {"PIP_INDEX_URL": index.url, "ENVBUILDER_CACHE_DIR": str(tmp_path / "cache")}
-        env |= {"HTTP_PROXY": f"http://me:{secret}@127.0.0.1:1", "NO_PROXY": "127.0.0.1"}
+        direct = f"127.0.0.1,{urlsplit(user_sources().conda.url).hostname}"
+        env |= {"HTTP_PROXY": f"http://me:{secret}@127.0.0.1:1", "NO_PROXY": direct}
         answer, output = build(*recipe(pip=["alpha"]), env=env)
     image = client.images.get(answer["image"])
     assert inside(client, image, 'python -c "import alpha; print(alpha.VERSION)"') == "1.0\n"
