@@ -57,9 +57,8 @@ def build_cache(client: DockerClient) -> Iterator[Belonging]:
     api = client.api
     url = f"{api.base_url}/v{api.api_version}/system/df"
     usage = api.get(url, params={"type": "build-cache", "verbose": "1"}).json()
-    records = (
-        (usage.get("BuildCacheUsage") or {}).get("Items") or usage.get("BuildCache") or []
-    )  # 1.52 moved it
+    # API 1.52 moved the list.
+    records = (usage.get("BuildCacheUsage") or {}).get("Items") or usage.get("BuildCache") or []
     runs = [record for record in records if _OUR_RUN.search(record.get("Description", ""))]
     ids = {name for run in runs for name in (run["ID"], *_parents(run))}  # each RUN follows its own COPY
     ours = [r for r in records if r["ID"] in ids or _OUR_COPY.search(r.get("Description", ""))]

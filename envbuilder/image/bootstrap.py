@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import tarfile
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +17,7 @@ from envbuilder.errors import UnavailableError
 from envbuilder.image import layout
 from envbuilder.image.base import BOOTSTRAPPED, SUITE, bootstrapped
 from envbuilder.image.engine import engine_refusal, stream_error
+from envbuilder.image.guard import signal_group
 from envbuilder.locking.lockfile import Base
 from envbuilder.locking.network import certificate_bundle, network_error
 from envbuilder.locking.sources import Sources
@@ -85,8 +85,7 @@ def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress) -> None:
                 progress.detail(line.strip() if not (mirror and mirror.host_only) else "")
         except BaseException:
             # Alone, it would wait for apt to finish. It then unmounts and removes its own folder.
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
+            signal_group(process.pid, signal.SIGTERM)
             process.stdout.read()
             raise
     if process.returncode:

@@ -15,7 +15,7 @@ from envbuilder.host.engine_address import engine_address, socket_path
 from envbuilder.image.build_job import BuildJob
 from envbuilder.image.build_log import BuildLog
 from envbuilder.image.engine import check_running
-from envbuilder.image.guard import if_killed
+from envbuilder.image.guard import signal_group, signal_group_if_killed
 
 _ANSWER_SECONDS = 20
 _NETWORKS = (None, "default", "host", "none")
@@ -61,7 +61,7 @@ def build(client: DockerClient, job: BuildJob, log: BuildLog) -> None:
         start_new_session=True,  # an older docker command passes no signal on to buildx
     ) as process:
         try:
-            with if_killed("sh", "-c", f"kill -TERM -{process.pid}"):
+            with signal_group_if_killed(process.pid, signal.SIGTERM):
                 verdict = _follow(process.stdout or (), log)
         except BaseException:
             _cancel(process)
@@ -87,8 +87,7 @@ def _follow(lines: Iterable[str], log: BuildLog) -> str:
 
 def _cancel(process: "subprocess.Popen[str]") -> None:
     for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, number)
+        signal_group(process.pid, number)
         with suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=_ANSWER_SECONDS)
             return

@@ -19,7 +19,7 @@ from envbuilder.files import write_atomically
 from envbuilder.image import layout
 from envbuilder.image.build_log import BuildLog
 from envbuilder.image.context import host_files, write_files
-from envbuilder.image.guard import if_killed
+from envbuilder.image.guard import signal_group, signal_group_if_killed
 from envbuilder.image.render import addresses, render_enter, render_steps, variables_of
 from envbuilder.locking.lockfile import Lock, read_lock
 from envbuilder.locking.network import Downloader
@@ -136,12 +136,11 @@ def _run(script: Path, environment: dict[str, str], log: BuildLog) -> None:
     ) as process:
         try:
             # It would go on writing to the folder, which the next install takes for its own.
-            with if_killed("sh", "-c", f"kill -KILL -{process.pid}"):
+            with signal_group_if_killed(process.pid, signal.SIGKILL):
                 for line in process.stdout or ():
                     log.feed(line)
         except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            signal_group(process.pid, signal.SIGKILL)
             raise
     if process.returncode:
         raise log.failure(f"The step ended with status {process.returncode}")

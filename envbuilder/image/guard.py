@@ -1,8 +1,10 @@
 """Cleaning up after this process when it cannot: after `kill -9`, or a kill for want of memory."""
 
+import os
+import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 
 @contextmanager
@@ -20,3 +22,13 @@ def if_killed(*command: str) -> Iterator[None]:
             yield
         finally:
             guard.kill()
+
+
+def signal_group(leader: int, number: signal.Signals) -> None:
+    """To a process that was started in a session of its own, and to all that it has started."""
+    with suppress(ProcessLookupError):
+        os.killpg(leader, number)
+
+
+def signal_group_if_killed(leader: int, number: signal.Signals) -> AbstractContextManager[None]:
+    return if_killed("sh", "-c", f"kill -{number.name.removeprefix('SIG')} -{leader}")
