@@ -1,12 +1,20 @@
-"""Where envbuilder keeps its own data."""
+"""Where the user's project is, and where envbuilder keeps its own data."""
 
 import os
-from contextlib import suppress
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from envbuilder.core.errors import UnavailableError
 
+LOCK_NAME = "envbuilder.lock"
+SETTINGS_NAME = "envbuilder.toml"
+
 _PACKAGE = Path(__file__).parent.parent
+_SHARED_BY_ALL = stat.S_ISVTX | stat.S_IWOTH  # the mode of /tmp
+_named_root: ContextVar[Path | None] = ContextVar("project", default=None)
 
 
 def shipped(folder: str) -> Path:
@@ -22,6 +30,85 @@ def home_dir() -> Path:
 def user_path(path: str | os.PathLike[str]) -> Path:
     """Return a path with its `~` expanded, as no shell does in a file, in Python or in `--option=~/x`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def project_root() -> Path:
+    """Return the project's folder as an absolute path. With no project, that is the current folder.
+
+    It is the nearest folder, from the current one upwards, with an envbuilder.toml or an envbuilder.lock.
+    The search ends at the top of a git repository. It does not enter the home folder, a temporary folder or
+    `/`, because a lock that was left there would claim everything below it.
+    """
+    if named := _named_root.get():
+        return named
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if folder != here and _holds_unrelated_folders(folder):
+            break
+        if owners := _owners_of_project_files(folder):
+            # A stranger who can write above the current folder must not choose what runs in it.
+            return folder if folder == here or owners <= {0, os.getuid(), here.stat().st_uid} else here
+        if _is_top_of_repository(folder):
+            break
+    return here
+
+
+@contextmanager
+def new_project_here() -> Iterator[None]:
+    """Make the current folder the project, in this thread, before it has any file that says so."""
+    token = _named_root.set(Path.cwd())
+    try:
+        yield
+    finally:
+        _named_root.reset(token)
+
+
+def in_project(path: str | os.PathLike[str] = "") -> Path:
+    """Return a path of the lock or of envbuilder.toml as one that opens from the current folder."""
+    return Path(os.path.relpath(project_root())) / path
+
+
+def relative_to_project(path: str | os.PathLike[str]) -> str:
+    """Return a path that opens from the current folder as the lock and envbuilder.toml store it."""
+    return os.path.relpath(path, project_root())
+
+
+def lock_path() -> Path:
+    """Return the path of the project's lock from the current folder. The file need not exist."""
+    return in_project(LOCK_NAME)
+
+
+def settings_path() -> Path:
+    """Return the path of the project's envbuilder.toml from the current folder. The file need not exist."""
+    return in_project(SETTINGS_NAME)
+
+
+def _owners_of_project_files(folder: Path) -> set[int]:
+    """Return the users who own the folder's envbuilder.toml and lock. Empty where it is no project."""
+    names = [SETTINGS_NAME] if _is_inside_environment(folder) else [SETTINGS_NAME, LOCK_NAME]
+    return {(folder / name).lstat().st_uid for name in names if os.path.lexists(folder / name)}
+
+
+def _is_inside_environment(folder: Path) -> bool:
+    """Return whether this is where a folder install or a rendered folder keeps its copy of the lock."""
+    beside = (folder.parent / name for name in ("conda-meta", "common/list-modes.sh"))
+    return folder.name == "envbuilder" and any(map(os.path.lexists, beside))
+
+
+def _holds_unrelated_folders(folder: Path) -> bool:
+    named = (home_dir(), os.environ.get("TMPDIR") or "/", "/")
+    is_shared = folder.stat().st_mode & _SHARED_BY_ALL == _SHARED_BY_ALL
+    return is_shared or str(folder) in map(os.path.realpath, named)
+
+
+def _is_top_of_repository(folder: Path) -> bool:
+    """Return whether a git repository starts here. A submodule belongs to the repository around it."""
+    marker = folder / ".git"
+    with suppress(OSError):
+        if marker.is_file():
+            with marker.open("rb") as stream:
+                return b".git/modules/" not in stream.read(4096)
+    return os.path.lexists(marker)
 
 
 def cache_dir() -> Path:
