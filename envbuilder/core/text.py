@@ -2,13 +2,26 @@
 
 import re
 
+from envbuilder.core.credentials import (
+    MASK,
+    SECRET_NAME,
+    address_without_login,
+    masked_address,
+    public_address,
+)
+
 # Colours and cursor moves (CSI), titles and links (OSC), and character sets.
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,32}[ -/]?[@-~]|\][^\x07\x1b\n]{0,256}(?:\x07|\x1b\\)|\([0-B])")
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
-_PATH_TOKEN = re.compile(r"(?<=/t/)[^/\s]+(?=/)")  # conda's form
-_SECRET_KEY = r"[?&][\w-]{0,40}?(?:token|sig|key|auth|cred|pass|secret)[\w-]{0,40}="
-_SECRET_VALUE = re.compile(rf"({_SECRET_KEY})[^&#\s]+", re.IGNORECASE)
-_SIGNED_QUERY = re.compile(rf"(://[^\s?]*)(?=\?)(?=[^\s#]*?{_SECRET_KEY})\?[^\s#]*", re.IGNORECASE)
+_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+]{0,20}://\S*")
+_PUNCTUATION = "\"'`)]>,.;:"
+# In a requirement, extras and a marker may follow an address with no space between.
+_AFTER_ADDRESS = re.compile(
+    r"(?:\[[\w,.-]{0,200}\])?(?:;(?:\(*(?:python|sys|os|platform|implementation)_.*)?)?$"
+)
+# Credentials outside a whole address: a parameter, a proxy with no scheme, and the path that urllib3 quotes.
+_SECRET_VALUE = re.compile(rf"([?&]{SECRET_NAME}=)[^&#\s]+", re.IGNORECASE)
+_PROXY_LOGIN = re.compile(r"(?<![^\s'\"=])[\w.%-]{1,64}:(?!//)\S{1,256}(?=@[\w.-]{1,253}:[0-9]{2,5}\b)")
+_REQUEST_PATH = re.compile(r"(?<=with url: )/\S+")
 
 
 def strip_escapes(text: str) -> str:
@@ -17,21 +30,42 @@ def strip_escapes(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Return the text with the credentials of every URL replaced by asterisks."""
-    return _PATH_TOKEN.sub("****", _USER_INFO.sub("****@", _SECRET_VALUE.sub(r"\1****", text)))
+    """Return the text with the credentials of every address replaced by asterisks.
+
+    Use it for whatever is shown or logged, and before the text is shortened.
+    """
+
+    def masked(found: re.Match[str]) -> str:
+        address = found[0].rstrip(_PUNCTUATION)
+        return masked_address(address) + found[0][len(address) :]
+
+    text = _REQUEST_PATH.sub(f"/{MASK}", _ADDRESS.sub(masked, text))
+    return _PROXY_LOGIN.sub(MASK, _SECRET_VALUE.sub(rf"\1{MASK}", text))
 
 
 def without_login(url: str) -> str:
-    """Return the URL without its `user:password@`."""
-    return _USER_INFO.sub("", url)
+    """Return the URL without its `user:password@`. It can be fetched, but may still hold a token."""
+    return address_without_login(url)
 
 
 def without_credentials(text: str) -> str:
-    """Return the text without the logins and signed queries of its URLs. `ssh://user@host` stays."""
-    text = _SIGNED_QUERY.sub(r"\1", re.sub(r"(?<=ssh://)([^/\s:@]*):[^/\s]*@", r"\1@", text))
-    return re.sub(r"(?<=://)(?<!ssh://)[^/\s]*@", "", text)
+    """Return an address or a requirement without its credentials. Use it for whatever is saved.
+
+    The text holds credentials exactly if the result differs from it. `ssh://user@host` stays.
+    """
+
+    def public(found: re.Match[str]) -> str:
+        address = _AFTER_ADDRESS.sub("", found[0])
+        return public_address(address) + found[0][len(address) :]
+
+    return _ADDRESS.sub(public, text)
 
 
 def without_password(text: str) -> str:
     """Return the text without logins that hold a password. `ssh://user@host` stays as it is."""
-    return re.sub(r"(?<=://)[^/]*:[^/]*@", "", text)
+    return _ADDRESS.sub(lambda found: _without_password(found[0]), text)
+
+
+def _without_password(address: str) -> str:
+    bare = address_without_login(address)
+    return bare if address.count(":") > bare.count(":") else address

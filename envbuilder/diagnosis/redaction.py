@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
+from envbuilder.core import text
+from envbuilder.core.credentials import TOKEN_PREFIX
+
 MAX_NAMES = 200
 
 _NOT_NAMES = {"root", "opt", "usr", "local", "data", "tmp", "home", "workspace", "apps", "software"}
@@ -30,12 +33,11 @@ _NAMES = {
     ),
 }
 _SECRET_KEY = r"token(?!iz)|secret|passw(?:or)?d|api[_-]?key|_key|credential|signature"
-_TOKEN_PREFIX = r"hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|AKIA|ASIA|AIza|nvapi-|pypi-|eyJ"
 _REPLACEMENTS = {
     r"(?<=://)[^\s/@]+@": "<credentials>@",
     rf"(?i)((?:{_SECRET_KEY})\w{{0,20}}['\"]?(?: ?[=:] ?| (?=\S*\d))['\"]?)[^\s'\"&]+": r"\1<secret>",
     r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}": r"\1 <secret>",
-    rf"\b(?:{_TOKEN_PREFIX})[\w.-]{{10,}}": "<secret>",
+    rf"\b(?:{TOKEN_PREFIX})[\w.-]{{10,}}": "<secret>",
     r"\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{32,}\b": "<id>",
     r"\b[\w.+-]+@[A-Za-z][\w.-]*": "<user>@<host>",
     # Versions have four parts too, so an address needs a port, an @ or a home network's numbers.
@@ -59,6 +61,7 @@ def redactor_for(log: str) -> Callable[[str], str]:
     names = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_]|>)")
 
     def redact(line: str) -> str:
+        line = text.redact(line)
         for pattern, replacement in _REPLACEMENTS.items():
             line = re.sub(pattern, replacement, line)
         line = re.sub(_HOME, lambda home: home[0].removesuffix(home[1]) + "<user>", line)  # beyond MAX_NAMES

@@ -11,6 +11,7 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from envbuilder.core.credentials import public_address
 from envbuilder.core.documents import convert
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES, file_sha256
@@ -24,7 +25,11 @@ from envbuilder.planning.constraints import DirectSource
 from envbuilder.planning.plan import Plan
 from envbuilder.sources import git
 from envbuilder.sources.download import Downloader, file_name
-from envbuilder.sources.sources import Sources
+from envbuilder.sources.sources import Sources, vendor_index
+
+_LOGIN_NOT_SAVED = "What may be a login or a token in this address is not saved. To fetch it again,"
+_GIT_LOGIN = "give git a credential helper, or an `insteadOf` rule that adds the token."
+_FILE_LOGIN = "put the login in ~/.netrc, or set ENVBUILDER_MIRRORS to SAVED_ADDRESS=FULL_ADDRESS."
 
 
 class DirectPackage(NamedTuple):
@@ -91,12 +96,15 @@ def with_direct(plan: Plan, packages: Sequence[DirectPackage]) -> Plan:
 class _Fetcher:
     def __init__(self, plan: Plan, sources: Sources, previous: Lock | None, progress: Progress) -> None:
         self._plan, self._sources, self._progress = plan, sources, progress
-        self._earlier = (*previous.python.packages, *previous.project.packages) if previous else ()
+        earlier = (*previous.python.packages, *previous.project.packages) if previous else ()
+        self._earlier = tuple(map(_without_tokens, earlier))
         self._same_date = previous is not None and str(previous.as_of) == str(plan.constraints.as_of)
 
     def fetch(self, source: DirectSource) -> DirectPackage:
         self._progress.step(f"Reading {(label := _label(source))}")
         origin, file = self._from_git(source) if source.is_git else self._from_url(source)
+        if source.login_url:
+            self._progress.step(f"  {_LOGIN_NOT_SAVED} {_GIT_LOGIN if source.is_git else _FILE_LOGIN}")
         name = file_name(source.url)
         if not source.is_git and name.endswith(".whl"):
             metadata, sdist, has_cuda = _wheel_metadata(file, label), None, False
@@ -135,9 +143,18 @@ class _Fetcher:
     def _from_url(self, source: DirectSource) -> tuple[Origin, Path]:
         origin = Origin(url=source.url, subdirectory=source.subdirectory)
         kept = (package.sha256 for package in self._earlier if package.origin == origin)
-        return origin, Downloader(self._sources).fetch(
-            source.login_url or source.url, source.sha256 or next(kept, None)
-        )
+        url = source.login_url or source.url
+        if not source.login_url and (mirrored := vendor_index(url).url) != url.rstrip("/"):
+            url = mirrored  # as a build does
+        return origin, Downloader(self._sources).fetch(url, source.sha256 or next(kept, None))
+
+
+def _without_tokens(package: PythonPackage) -> PythonPackage:
+    """Return a locked package as it is locked today. An earlier release left some tokens in its address."""
+    if not (origin := package.origin):
+        return package
+    url, repository = (address and public_address(address) for address in (origin.url, origin.git))
+    return replace(package, origin=replace(origin, url=url, git=repository))
 
 
 def _label(source: DirectSource) -> str:

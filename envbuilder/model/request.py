@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from envbuilder.core.errors import InputError, did_you_mean
-from envbuilder.core.text import without_credentials
+from envbuilder.core.text import redact, without_credentials
 
 Options = TypeVar("Options", bound=Struct)
 
@@ -52,7 +52,11 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ren
 
     def fit_to_save(self) -> "Request":
         """Return the request without the credentials in its addresses."""
-        return replace(self, with_=tuple(map(without_credentials, self.with_)))
+        return replace(
+            self,
+            with_=tuple(map(without_credentials, self.with_)),
+            with_conda=tuple(map(without_credentials, self.with_conda)),
+        )
 
     def overridden_by(self, other: "Request") -> "Request":
         given = other.given()
@@ -93,7 +97,9 @@ def parse_options(kind: type[Options], values: Mapping[str, object], origin: str
 def _text(value: object, where: str) -> str:
     # A float is refused because 3.10 would become 3.1.
     if isinstance(value, bool) or not isinstance(value, str | int | date | os.PathLike):
-        raise InputError(f"{where} takes text, not {value!r:.60}.", "Write one value, in quotes.")
+        raise InputError(f"{where} takes text, not {redact(repr(value)):.60}.", "Write one value, in quotes.")
     if re.search(r"[\0\ud800-\udfff]", text := str(value)):
-        raise InputError(f"{where} holds bytes that are not text: {text!r:.60}.", "Rename or retype it.")
+        raise InputError(
+            f"{where} holds bytes that are not text: {redact(repr(text)):.60}.", "Rename or retype it."
+        )
     return text

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, unquote
 
-from envbuilder.core.text import without_credentials
+from envbuilder.core.credentials import has_unreadable_login, public_address
 from envbuilder.planning.constraints import DirectSource
 
 ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -18,6 +18,11 @@ def parse_address(address: str) -> DirectSource | None:
 
     Raise ValueError, with a clause that says why, for an address that is malformed.
     """
+    if has_unreadable_login(address):
+        raise ValueError(
+            "the login or the port in this address cannot be read; put the login in ~/.netrc or in git's "
+            "credential helper, or write the password's /, ? and # as %2F, %3F and %23"
+        )
     url, _, fragment = address.partition("#")
     options = dict(parse_qsl(fragment.replace("#", "&")))
     is_git, ref = bool(_GIT.match(url)), None
@@ -36,7 +41,7 @@ def parse_address(address: str) -> DirectSource | None:
         raise ValueError("this names no branch or folder of the repository")
     if not re.fullmatch("[0-9a-f]{64}", sha256 := options.get("sha256", "0" * 64).lower()):
         raise ValueError("what follows #sha256= is not a SHA-256")
-    egg, bare = re.match(rf"({_NAME.pattern})(?:\[(.*)\])?", options.get("egg", "")), without_credentials(url)
+    egg, bare = re.match(rf"({_NAME.pattern})(?:\[(.*)\])?", options.get("egg", "")), public_address(url)
     return DirectSource(
         url=bare,
         is_git=is_git,

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
+from envbuilder.core.credentials import address_without_login, public_address
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import file_sha256
 from envbuilder.core.text import redact
@@ -54,7 +55,7 @@ def pin_commit(url: str, ref: str | None, as_of: date | None, login_url: str | N
             commit = git.ask("rev-parse", "FETCH_HEAD^{commit}")
         if not commit:
             raise InputError(
-                f"{url} has no branch, tag or commit named {ref or 'HEAD'}.",
+                f"{redact(url)} has no branch, tag or commit named {ref or 'HEAD'}.",
                 "Name one that it has, after an @ at the end of the address.",
             )
         if as_of and (not ref or git.ask("show-ref", "--verify", f"refs/heads/{ref}")):
@@ -111,7 +112,7 @@ class _Git:
                 command, cwd=self._folder, env=self._environment, input=stdin, capture_output=True
             )
         except FileNotFoundError:
-            raise UnavailableError(f"Fetching {self._url} needs git.", "Install git.") from None
+            raise UnavailableError(f"Fetching {redact(self._url)} needs git.", "Install git.") from None
 
 
 @contextmanager
@@ -129,22 +130,30 @@ def _login_settings(login_url: str) -> dict[str, str]:
     user, password = (
         unquote(part or "").partition("\n")[0].replace("\0", "") for part in (parts.username, parts.password)
     )
+    entries = []
+    if parts.username is not None:
+        key = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper"
+        # An empty helper sets the user's aside, which would store the password. A lone name may need them.
+        entries += [(key, "")] * bool(password) + [(key, "!printenv ENVBUILDER_GIT_LOGIN #")]
+    private = address_without_login(login_url).partition("?")[0]
+    if private != (public := public_address(private)):
+        # Only the beginning is replaced, so that submodules beside the repository get the token too.
+        folders = public.split("/")[3:]
+        endings = ("/".join(folders[start:]) for start in range(len(folders) + 1))
+        shared = next(ending for ending in endings if not ending or private.endswith(f"/{ending}"))
+        private, public = private.removesuffix(shared), public.removesuffix(shared)
+        entries.append((f"url.{private}.insteadOf", public))
     settings = {"ENVBUILDER_GIT_LOGIN": f"username={user}\npassword={password}"}
-    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    # An empty helper sets the user's own aside, which would store the password. A lone name may need them.
-    for helper in (*([""] if password else []), "!printenv ENVBUILDER_GIT_LOGIN #"):
-        settings[f"GIT_CONFIG_KEY_{count}"] = (
-            f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper"
-        )
-        settings[f"GIT_CONFIG_VALUE_{count}"] = helper
-        count += 1
-    return settings | {"GIT_CONFIG_COUNT": str(count)}
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    for number, (key, value) in enumerate(entries, first):
+        settings |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return settings | {"GIT_CONFIG_COUNT": str(first + len(entries))}
 
 
 def _tree(url: str, commit: str, login_url: str | None, depth: int = 0) -> Iterator[TreeFile]:
     """Yield the commit's files as git stores them, so that no setting or attribute changes a byte."""
     if depth > MAX_SUBMODULE_DEPTH:
-        raise InputError(f"The submodules of {url} are nested too deeply.", "Check its .gitmodules.")
+        raise InputError(f"The submodules of {redact(url)} are nested too deeply.", "Check its .gitmodules.")
     with _scratch_repository(url, login_url, is_submodule=depth > 0) as git:
         git.run("init", "--bare", *(["--object-format=sha256"] if len(commit) > 40 else []))
         if git.ask("fetch", "--depth=1", "--", url, commit) is None:  # not every server serves a lone commit

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from envbuilder.core.archives import add_bytes
 from envbuilder.core.errors import InputError
+from envbuilder.core.text import redact
 from envbuilder.model.lock import Origin
 
 _LINK_MODE = 0o120000
@@ -34,7 +35,9 @@ def write_sdist(path: Path, files: Iterable[TreeFile], origin: Origin) -> None:
         with tarfile.open(fileobj=plain, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8") as archive:
             for name in sorted(tree):
                 if {"..", ".git", ""}.intersection(name.split("/")):
-                    raise InputError(f"{origin.git} holds a file named {name!r}.", "Use another commit.")
+                    raise InputError(
+                        f"{redact(str(origin.git))} holds a file named {name!r}.", "Use another commit."
+                    )
                 _add(archive, tree[name])
         plain.seek(0)
         with path.open("wb") as output:

@@ -1,6 +1,7 @@
 """Packages from git repositories and files, through real git, uv and build backends."""
 
 import os
+import re
 import subprocess
 import tarfile
 from base64 import b64encode
@@ -12,14 +13,18 @@ from threading import Thread
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from envbuilder import api
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.files import file_sha256
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.model.lockfile import read_lock
+from envbuilder.planning.addresses import parse_address
+from envbuilder.sources.download import Downloader, network_error
 from envbuilder.sources.git import git_archive, pack_commit, pin_commit
 from envbuilder.sources.git_sdist import TreeFile, write_sdist
+from envbuilder.sources.settings import user_sources
 from tests.fixtures.mirror import Mirror, wheel
 
 SERVER = "https://git.invalid/"
@@ -44,6 +49,13 @@ class Repository:
         self.git("add", "-A")
         self.git("commit", "-m", "Change", day=day)
         return self.git("rev-parse", "HEAD")
+
+
+class GitFolders(SimpleHTTPRequestHandler):
+    """Serves working trees as if they were bare repositories."""
+
+    def translate_path(self, path):
+        return super().translate_path(re.sub(r"/(info/refs|HEAD|objects/)", r"/.git/\1", path, count=1))
 
 
 @pytest.fixture
@@ -143,6 +155,43 @@ def test_the_login_in_an_address_reaches_its_server_and_is_not_stored(repository
     assert not Path("stored").exists()
 
 
+def test_a_token_in_a_repository_s_path_is_used_for_its_submodules_too_and_is_not_locked(repository):
+    inner, outer = repository("t/hunter2/inner"), repository("t/hunter2/outer")
+    inner.commit({"kernel.h": "x"})
+    outer.git("submodule", "add", inner.url, "inner")
+    outer.commit({".gitmodules": '[submodule "a"]\npath = inner\nurl = ../inner\n'})
+    for one in (inner, outer):
+        one.git("update-server-info")
+    outer.git("config", "--global", "protocol.http.allow", "always")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(GitFolders, directory="remote")) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        source = parse_address(f"git+http://127.0.0.1:{server.server_port}/t/hunter2/outer")
+        origin = pin_commit(source.url, None, None, source.login_url)
+        assert "inner/kernel.h" in members(pack_commit(origin, source.login_url))
+        server.shutdown()
+    assert origin.git == f"http://127.0.0.1:{server.server_port}/outer"
+
+
+def test_a_refused_redirect_and_a_closed_port_are_named_without_their_tokens():
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(403 if "?" in self.path else 302)
+            self.send_header("Location", "/signed/a.zip?Expires=1&ticket=hunter2")
+            self.end_headers()
+
+    downloader = Downloader(user_sources())
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/t/hunter2/a.zip"
+        with pytest.raises(EnvbuilderError) as refused:
+            downloader.fetch(url)
+        server.shutdown()
+    with pytest.raises(requests.ConnectionError) as closed:
+        downloader.get(f"{url}?ticket=hunter2")
+    assert refused.value.finding.cause == "source-forbidden"
+    assert "hunter2" not in repr((refused.value.finding, network_error(url, str(closed.value)).finding))
+
+
 def test_a_repository_that_cannot_be_reached_is_named_without_the_login(repository):
     with pytest.raises(EnvbuilderError, match=r"git\.invalid/gone") as raised:
         pin_commit(f"{SERVER}gone", None, None, "https://me:hunter2@git.invalid/gone")
@@ -172,11 +221,17 @@ def test_a_wheel_at_an_address_is_locked_by_its_hash(lock, tmp_path, monkeypatch
         ):
             mirror.publish(name, version, requires)
         url = mirror.url.rstrip("/") + next(path for path in mirror.files if "maze-1.0" in path)
-        signed = urlsplit(f"{url}?token=hunter2")
+        signed = urlsplit(f"{url}?ticket=hunter2")
         mirror.files[f"{signed.path}?{signed.query}"] = mirror.files[signed.path]
         result = lock(signed.geturl())
         assert [(p.name, p.version) for p in result.project.packages] == [("maze", "1.0"), ("walls", "1.0")]
         assert locked(result, "maze").origin == Origin(url=url)
+        assert "hunter2" not in Path("envbuilder.lock").read_text()
+        # As the last release wrote it.
+        text = Path("envbuilder.lock").read_text().replace(url, signed.geturl())
+        Path("envbuilder.lock").write_text(re.sub(r"(?m)^plan: .*", f"plan: {'a' * 64}", text))
+        assert locked(read_lock(Path("envbuilder.lock")), "maze").origin.url == signed.geturl()
+        assert lock(url) and "hunter2" not in Path("envbuilder.lock").read_text()
         with pytest.raises(EnvbuilderError) as raised:
             lock(f"{signed.geturl()}#sha256={'0' * 64}")
         assert raised.value.finding.cause == "hash-mismatch" and "hunter2" not in repr(raised.value.finding)

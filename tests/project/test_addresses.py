@@ -52,13 +52,30 @@ def test_tables_keep_the_reference_and_the_folder(plan, text):
 
 
 @pytest.mark.parametrize(
-    "address", ["git+https://me:{}@example.org/a.git", "https://example.org/a.zip?token={}"]
+    "address",
+    [
+        "git+https://me:{}@example.org/a.git",
+        "git+https://example.org/t/{}/a.git@v1",
+        "https://example.org/a.zip?token={}",
+        "https://example.org/a.zip?ticket={}",
+        "https://example.org/t/{}/a.zip",
+    ],
 )
 def test_a_login_is_used_and_is_no_part_of_the_plan(plan, address):
     first, second = (plan(f"torch\n{address.format(secret)}") for secret in ("hunter2", "hunter3"))
     (source,) = first.constraints.direct
     assert "hunter2" in source.login_url and "hunter2" not in source.url
     assert plan_digest(first) == plan_digest(second)
+
+
+@pytest.mark.parametrize("name", ["", "a @ ", "a @ git+"])
+@pytest.mark.parametrize("password", ["hunter2/x", "x#hunter2", "x?hunter2", "12/hunter2", "a@b/hunter2"])
+def test_a_password_that_reads_as_a_path_is_refused_and_not_shown(plan, name, password):
+    address = f"{name}https://me:{password}@example.org/a.zip"
+    for text, added in ((f"torch\n{address}", []), ("torch", [address])):
+        with pytest.raises(InputError, match="netrc") as raised:
+            plan(text, with_=added)
+        assert "hunter2" not in repr(raised.value.finding)
 
 
 def test_a_project_cannot_send_a_variable_of_the_user_s(plan, monkeypatch):
