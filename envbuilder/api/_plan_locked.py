@@ -5,11 +5,13 @@ from contextlib import suppress
 from envbuilder.api._plan import PlanResult, stack_fields
 from envbuilder.api._targets import resolve_targets
 from envbuilder.core.errors import InputError
+from envbuilder.core.findings import by_severity
 from envbuilder.core.paths import user_path
 from envbuilder.model.lockfile import LOCK_FILE, required_lock
 from envbuilder.model.request import Request, option_name
 from envbuilder.planning.locked import judge_lock
-from envbuilder.planning.recipes import find_recipe
+from envbuilder.planning.recipes import find_recipe, load_recipes
+from envbuilder.project.locked_packages import judge_packages
 
 
 def plan_locked(given: Request, saved: Request | None) -> PlanResult:
@@ -24,10 +26,13 @@ def plan_locked(given: Request, saved: Request | None) -> PlanResult:
     folders = request.recipes or [
         name for name in (lock.request or Request()).recipes if user_path(name).is_dir()
     ]
-    recipe = None
+    recipe, recipes = None, load_recipes()
     with suppress(InputError):  # a lock builds without its recipe, so it must be judged without one too
         recipe = find_recipe(lock.stack.framework, map(user_path, folders))
+        recipes = load_recipes(map(user_path, folders))
     findings = judge_lock(lock, recipe, targets)
+    if same_processor := [target for target in targets if target.machine == lock.machine]:
+        findings = by_severity(findings + judge_packages(lock, list(recipes.values()), same_processor))
     return PlanResult(
         ok=all(finding.severity != "error" for finding in findings),
         **stack_fields(lock.stack),

@@ -34,9 +34,19 @@ def command(
         print_json(result.as_dict())
     else:
         print_findings(result.findings)
-        verdict = "runs" if result.ok else "does not run"
-        say(f"The lock ({result.framework} {result.version}) {verdict} there.", bold=True)
+        say(f"The lock ({result.framework} {result.version}) {_verdict(result)}", bold=True)
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _verdict(result: "api.PlanResult") -> str:
+    errors = {finding.cause for finding in result.findings if finding.severity == "error"}
+    if errors == {"gpu-package-mismatch"}:
+        return "holds GPU packages that do not fit there."
+    if errors:
+        return "does not run there."
+    if any(finding.cause == "gpu-package-unchecked" for finding in result.findings):
+        return "breaks no rule there, but the GPU packages that are named above were not checked."
+    return "breaks no rule there, but read the warnings above." if result.findings else "runs there."
 
 
 def show_plan(result: "api.PlanResult", json: bool) -> None:

@@ -11,6 +11,7 @@ from envbuilder.model.lock import Lock
 from envbuilder.planning.apply_rules import broken_rules
 from envbuilder.planning.builds import Build, builds_of
 from envbuilder.planning.constraints import Constraints
+from envbuilder.planning.plan import plan_for
 from envbuilder.planning.recipes import Recipe
 
 _LOCK_AGAIN = "Lock again, naming this machine beside the others with --gpu or --host."
@@ -30,7 +31,11 @@ def judge_lock(lock: Lock, recipe: Recipe | None, targets: Sequence[Target]) -> 
                 Finding("cpu-unsupported", message, "Lock again for that machine, in another folder.")
             )
             continue
-        findings += broken_rules(build, [target], Constraints()) if build else _driver_rules(lock, target)
+        if build:
+            findings += broken_rules(build, [target], Constraints(nvcc=stack.nvcc is not None))
+            findings += plan_for(build, (target,), Constraints(), "").findings
+        else:
+            findings += _rules_without_recipe(lock, target)
         for gpu in target.gpus:
             if not GpuCode(stack.archs, ()).has_sass_for(gpu.sm):
                 findings.append(_other_gpu(lock, build, gpu))
@@ -38,12 +43,18 @@ def judge_lock(lock: Lock, recipe: Recipe | None, targets: Sequence[Target]) -> 
     return tuple([finding for finding in found if finding.severity == "error"] or found)
 
 
-def _driver_rules(lock: Lock, target: Target) -> Iterator[Finding | None]:
+def _rules_without_recipe(lock: Lock, target: Target) -> Iterator[Finding | None]:
     stack = lock.stack
     if toolkit := stack.cuda and find_toolkit(stack.cuda):
         yield rules.driver_runs_toolkit(target.driver, toolkit)
     yield rules.driver_reaches(target.driver, stack.min_driver, f"{stack.framework} {stack.version}")
     yield from (rules.driver_supports_gpu(target.driver, gpu) for gpu in target.gpus)
+    for cause in lock.request.allow if lock.request else ():
+        yield Finding(
+            "incompatible",
+            f"The lock was made with --allow {cause}, and without its recipe that rule cannot be judged.",
+            "Pass its --recipes folder.",
+        )
 
 
 def _other_gpu(lock: Lock, build: Build | None, gpu: Gpu) -> Finding | None:

@@ -10,7 +10,7 @@ from envbuilder.planning.constraints import allows, overlap
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.cuda_tags import cuda_in
 from envbuilder.project.frameworks import cuda_hint_of, is_cpu_only, is_framework, plain_specifier, variant_of
-from envbuilder.project.model import Dependency, Project
+from envbuilder.project.model import Dependency, Project, SourceLine
 
 
 def releases_of(dep: Dependency) -> list[Release]:
@@ -67,12 +67,16 @@ def check_packages(
                 dep.origin,
             )
         elif recipe or _is_unchecked(dep.name):
-            notes.warn(
-                "gpu-package-unchecked",
-                "These also use the GPU, and are unchecked: nothing shows that they fit it, or this CUDA.",
-                "Run `envbuilder inspect` on the built environment, and try them on the GPU.",
-                dep.origin,
-            )
+            note_unchecked(notes, dep.origin)
+
+
+def note_unchecked(notes: Project, origin: SourceLine) -> None:
+    notes.warn(
+        "gpu-package-unchecked",
+        "These also use the GPU, and are unchecked: nothing shows that they fit it, or this CUDA.",
+        "Run `envbuilder inspect` on the built environment, and try them on the GPU.",
+        origin,
+    )
 
 
 def _check_oldest_gpu(notes: Project, dep: Dependency, stack: Stack) -> None:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from envbuilder import api
 from envbuilder.compat.archs import Sm
-from envbuilder.model.lock import LocalLayer, LocalPackage
+from envbuilder.model.lock import CondaPackage, LocalLayer, LocalPackage, PythonLayer, PythonPackage
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
+from envbuilder.model.request import Request
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +46,58 @@ def test_another_gpu_passes_unless_something_is_compiled_or_unknown():
     assert (errors("RTX 3090"), errors("H100")) == (set(), {"arch-not-in-build"})
     change(local=LocalLayer(), framework="unheard-of")
     assert (errors("A100"), errors("H100")) == (set(), {"arch-not-in-build"})
+
+
+def add(*pins):
+    def package(name, version):
+        file = f"{name.replace('-', '_')}-{version}-py3-none-any.whl"
+        return PythonPackage(name=name, version=version, file=file, sha256="0" * 64)
+
+    change(project=PythonLayer(packages=tuple(package(*pin.split("==")) for pin in pins)))
+
+
+def unchecked(gpu):
+    findings = api.plan(locked=True, gpu=[gpu], driver="580").findings
+    lines = (line for one in findings if one.cause == "gpu-package-unchecked" for line in one.evidence)
+    return {line.split()[1].partition("==")[0] for line in lines}
+
+
+@pytest.mark.parametrize("pin", ["tensorrt-cu13==10.13.3", "cupy-cuda13x==13.6.0", "maze==1.0+cu130"])
+def test_a_package_for_another_cuda_is_a_no(pin):
+    add(pin, "six==1.17.0")
+    assert errors("A100", "535") == {"gpu-package-mismatch", "driver-too-old"}
+    assert errors("A100", "580") == {"gpu-package-mismatch"}
+
+
+def test_a_package_is_judged_for_the_gpu_that_is_asked_about():
+    add("flash-attn==2.7.4")
+    assert (errors("A100"), errors("T4")) == (set(), {"gpu-package-mismatch"})
+    assert (unchecked("A100"), unchecked("H100")) == (set(), {"flash-attn"})
+
+
+def test_a_second_framework_must_run_there_too():
+    add("torch==2.8.0")
+    assert errors("A100") == set() and "arch-not-in-build" in errors("GTX 1080")
+
+
+def test_unchecked_packages_are_named_and_the_answer_is_no_plain_yes(envbuilder):
+    add("tensorrt-cu12==10.13.3", "six==1.17.0")
+    file = "faiss-1.9.0-py311cuda120h0_0.conda"
+    faiss = CondaPackage(name="faiss", version="1.9.0", file=file, sha256="0" * 64, added=True)
+    change(conda=(*read_lock(LOCK_FILE).conda, faiss))
+    assert unchecked("A100") == {"tensorrt-cu12", "faiss"}
+    result = envbuilder("plan", "--locked", "--gpu", "A100", "--driver", "550")
+    assert result.returncode == 0 and "tensorrt-cu12" in result.stdout and "runs there" not in result.stdout
+
+
+def test_the_warnings_of_planning_are_given():
+    findings = api.plan(locked=True, gpu=["RTX 4090"], driver="990.10").findings
+    assert "driver-unknown" in {finding.cause for finding in findings}
+
+
+def test_a_waived_rule_is_no_yes_without_the_recipe():
+    change(framework="unheard-of", request=Request(allow=("arch-not-in-build",)))
+    assert errors("A100") == {"incompatible"}
 
 
 def test_the_statuses(envbuilder):
