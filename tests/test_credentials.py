@@ -20,6 +20,8 @@ PUBLIC = [
     "https://example.org/packages/source/t/tiny/tiny-1.0.tar.gz",
     f"https://example.org/packages/0a/1b/{'2c' * 30}/{WHEEL}",
     f"https://example.org/PyTorch3DContributors/Pointnet2PyTorchOps3D/archive/{'3d' * 20}.zip",
+    f"https://example.org/0a1b2c3d-0a1b-2c3d-4e5f-0a1b2c3d4e5f/_packaging/feed/{WHEEL}",
+    f"https://example.org/{'3d' * 20}/{WHEEL}",
     f"https://example.org/priv/wheels/{WHEEL}",
     f"https://example.org:8443/gh/lab/maze@1.0/{WHEEL}",
     f"https://dl.cloudsmith.example/public/lab/maze/{WHEEL}",

@@ -36,7 +36,8 @@ _PIP_OPTION = re.compile(r"(?:egg|subdirectory|md5|sha[0-9]+)=.*|[0-9a-f]{40}|L[
 
 # A folder that announces a token as the next one. packagecloud's is `priv`.
 _TOKEN_FOLDERS = ("priv", "token", "tokens", "auth", "key", "secret")
-_HEX_TOKEN = re.compile(r"(?!.{40}$|.{64}$)[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Public addresses hold commits (40 digits), SHA-256s (64) and UUIDs, so those do not count.
+_HEX_TOKEN = re.compile(r"(?!.{40}$|.{64}$)[0-9a-f]{32,}")
 
 
 class _Parts(NamedTuple):
