@@ -46,6 +46,9 @@ for tool in gcc g++ cc c++; do # a compiler that comes without its short names, 
         if [ -e "$long" ] && [ ! -e "bin/$tool" ]; then ln -s "${long#bin/}" "bin/$tool"; fi
     done
 done
+for site in lib/python3.*/site-packages; do # what Python runs at each start
+    if [ -d "$site" ]; then install -m 644 "$step"/startup/* "$site"; fi
+done
 while read -r pattern; do
     rm -rf -- ./$pattern
 done <"$step/prune.txt"

@@ -1,8 +1,7 @@
 """Lay out PREFIX/cuda as NVIDIA's installer would, with links: `link_cuda.py PREFIX`.
 
 Build systems want bin/nvcc, include/ and lib64/ under one root, while conda-forge, Debian and wheels each
-spread them differently. Only CUDA's libraries and their C++ runtime are linked, so lib64/ is safe on the
-library path.
+spread them differently. Only CUDA's libraries are linked, so lib64/ is safe on the library path.
 This runs inside the environment: standard library only.
 """
 
@@ -42,11 +41,6 @@ def entries(folders: Iterable[Path]) -> list[Path]:
 def link_libraries(prefix: Path, toolkits: list[Path], wheels: list[Path]) -> None:
     lib64 = prefix / "cuda/lib64"
     libraries = [path for path in entries(toolkits) if CUDA_LIBRARY.fullmatch(path.name)]
-    if libraries:
-        # conda's libraries look for their C++ runtime beside the link. One that found the system's older
-        # copy instead would load it for all that follow.
-        for name in ("libstdc++.so.6", "libgcc_s.so.1"):
-            link(prefix / "lib" / name, lib64 / name)
     libraries += [path for path in entries(w / "lib" for w in wheels) if WHEEL_LIBRARY.fullmatch(path.name)]
     # cuDNN 8 opens libnvrtc.so by that name, and a wheel that bundles the two has put a hash in it.
     libraries += sorted(prefix.glob(f"{SITE_PACKAGES}/*/lib/libnvrtc-*.so*"))

@@ -111,6 +111,15 @@ def render_enter(stack: Stack, prefix: str, *, exported: Mapping[str, str]) -> s
     )
 
 
+def startup_files() -> dict[str, str]:
+    """Return the files for site-packages that make Python load the right C++ runtime when it starts."""
+    module = "_envbuilder_cxx_runtime"
+    return {
+        f"{module}.py": (shipped("dockerfiles") / "cxx_runtime.py").read_text(encoding="utf-8"),
+        "00-envbuilder.pth": f"import {module}\n",  # Python runs these files in the order of their names
+    }
+
+
 def variables_of(stack: Stack, prefix: str) -> dict[str, str]:
     """Return the environment's variables. Search paths hold only its own folders."""
     home = f"{prefix}/{layout.CUDA_HOME}"
@@ -170,6 +179,7 @@ def _conda_step(lock: Lock, step: str, packages: Iterable[CondaPackage]) -> Cont
         f"{step}/installer.txt": _conda_list([lock.installer]),
         f"{step}/packages.txt": _conda_list(packages),
         f"{step}/prune.txt": "".join(f"{pattern}\n" for pattern in lock.stack.prune),
+        **{f"{step}/startup/{name}": text for name, text in startup_files().items()},
     }
 
 

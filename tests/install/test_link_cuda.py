@@ -33,11 +33,11 @@ def test_wheels_are_linked_without_nvcc_and_the_driver_never(tmp_path):
     assert linked == {"libcudnn.so.9": cudnn, "libcudnn.so": cudnn, nvrtc.name: nvrtc, "libnvrtc.so": nvrtc}
 
 
-def test_condas_libraries_find_their_own_cpp_runtime_beside_their_links(tmp_path):
+def test_the_cpp_runtime_stays_off_the_library_path_that_the_hosts_programs_inherit(tmp_path):
     write(tmp_path, "lib/libcudnn.so.8")
-    runtime = write(tmp_path, "lib/libstdc++.so.6")
+    write(tmp_path, "lib/libstdc++.so.6")
     link_cuda.main(tmp_path)
-    assert (tmp_path / "gpu-libs/libstdc++.so.6").resolve() == runtime
+    assert {path.name for path in (tmp_path / "gpu-libs").iterdir()} == {"libcudnn.so.8", "libcudnn.so"}
 
 
 def test_a_later_layer_adds_its_libraries_and_takes_no_name(tmp_path):
