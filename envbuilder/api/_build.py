@@ -144,7 +144,7 @@ def render(
 
 
 def _install_folder(folder: Folder, progress: Progress) -> tuple[bool, tuple[Finding, ...]]:
-    """Return whether the lock had to be installed, and what the check of its GPU code found."""
+    """Return whether the lock had to be installed, what was set aside, and what its check found."""
     from envbuilder.install.folder import holds, install_folder
 
     findings: list[Finding] = []
@@ -153,7 +153,7 @@ def _install_folder(folder: Folder, progress: Progress) -> tuple[bool, tuple[Fin
         findings.extend(_check_gpu_code(folder, progress))
         return all(finding.severity != "error" for finding in findings)
 
-    is_new = install_folder(folder.lock, folder.prefix, progress, passes=passes)
+    is_new, set_aside = install_folder(folder.lock, folder.prefix, progress, passes=passes)
     if not is_new:
         passes()
     elif not holds(folder.prefix, folder.lock):
@@ -164,7 +164,7 @@ def _install_folder(folder: Folder, progress: Progress) -> tuple[bool, tuple[Fin
             cause=first.cause,
             evidence=[*first.evidence, *(finding.message for finding in others)],
         )
-    return is_new, tuple(findings)
+    return is_new, (*findings, *set_aside)
 
 
 def _build_image(lock: Lock, how: _ImageOptions, progress: Progress) -> tuple[Image, bool]:

@@ -23,7 +23,7 @@ class CleanResult(Result, frozen=True):
 def clean(*, yes: bool = False, homes: bool = False, unused: bool = False) -> CleanResult:
     """List envbuilder's images, store and caches and, with `yes`, remove them.
 
-    `homes` adds the JIT caches. `unused` leaves only the packages in the store that no folder links to.
+    `homes` adds the JIT caches. `unused` leaves only the packages in the store that no folder uses.
     """
     if unused and homes:
         raise InputError("--unused is about the store alone.", "Drop --homes, or --unused.")

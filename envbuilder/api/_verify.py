@@ -2,15 +2,19 @@
 
 import os
 
+from msgspec.structs import replace
+
 from envbuilder.api._result import Result, StrPath
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.install.find import choose_environment, displacement, remember
+from envbuilder.install.refresh import refresh
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import read_lock
+from envbuilder.sources import store
 from envbuilder.verifying.compare import differences, take_inventory
 
 
@@ -32,6 +36,7 @@ def verify(
     """Compare an image or a folder install, file by file, with its own lock or with the file `lock`.
 
     With `repair`, a folder that differs is installed again from the store, and then compared once more.
+    Warnings among the findings name the user's files and packages that this has set aside.
     """
     environment = choose_environment(None if image is None else os.fspath(image), displaced_ok=True)
     expected = read_lock(user_path(lock)) if lock else environment.lock
@@ -46,24 +51,27 @@ def verify(
         found = _compare(environment, expected)[0]
     except IncompatibleError as error:  # its Python does not run
         found = VerifyResult(False, 0, 0, (error.finding,))
+    prefix = environment.prefix.resolve()
     if found.ok:
+        with store.locked(prefix):
+            refresh(prefix, environment.lock, progress)
         return found
-    result = _reinstall(Folder(environment.prefix.resolve(), expected), progress)
-    return VerifyResult(result.ok, result.packages, result.files, result.findings, found.findings)
+    result = _reinstall(Folder(prefix, expected), progress)
+    return replace(result, repaired=found.findings)
 
 
 def _reinstall(folder: Folder, progress: Progress) -> VerifyResult:
     from envbuilder.install.folder import install_folder
     from envbuilder.install.repair import discard_stored
 
-    install_folder(folder.lock, folder.prefix, progress, repair=True)
+    set_aside = install_folder(folder.lock, folder.prefix, progress, repair=True).findings
     result, changed = _compare(folder, folder.lock)
     if changed:  # the damage came from the store
         discard_stored(folder.lock, folder.prefix, changed)
-        install_folder(folder.lock, folder.prefix, progress, repair=True)
+        set_aside += install_folder(folder.lock, folder.prefix, progress, repair=True).findings
         result, _ = _compare(folder, folder.lock)
     remember(folder)
-    return result
+    return replace(result, findings=result.findings + set_aside)
 
 
 def _compare(environment: Image | Folder, expected: Lock) -> tuple[VerifyResult, list[str]]:

@@ -20,7 +20,7 @@ def command(
         bool, typer.Option("--homes", help="Also your containers' home folders, with their JIT caches.")
     ] = False,
     unused: Annotated[
-        bool, typer.Option("--unused", help="Only the store's packages that no folder install links to.")
+        bool, typer.Option("--unused", help="Only the store's packages that no folder install uses.")
     ] = False,
     json: JsonFlag = False,
 ) -> None:

@@ -25,7 +25,7 @@ def command(
     ] = None,
     repair: Annotated[
         bool,
-        typer.Option("--repair", help="Install a folder again if it differs. Added packages are removed."),
+        typer.Option("--repair", help="Install a folder again if it differs. Your changes are set aside."),
     ] = False,
     json: JsonFlag = False,
 ) -> None:
@@ -41,8 +41,8 @@ def command(
         result = api.verify(name, lock=lock_file, repair=repair, progress=progress)
     if json:
         print_json(result.as_dict())
-    elif result.findings:
-        print_findings(result.findings)
+    elif not result.ok:  # warnings were shown as they came
+        print_findings(finding for finding in result.findings if finding.severity == "error")
     else:
         for finding in result.repaired:
             say(f"Repaired: {finding.message}")

@@ -52,12 +52,14 @@ def caches() -> Iterator[Removable]:
 
 
 def stored(*, unused_only: bool) -> Iterator[Removable]:
-    """Yield the parts of the store. `unused_only` spares compiled wheels, and what a folder links to."""
+    """Yield the parts of the store. `unused_only` spares compiled wheels, and what a folder uses."""
+    used = {key for prefix, keys in store.users() if os.access(prefix / layout.LOCK, os.F_OK) for key in keys}
     for part, title in _STORE_PARTS.items():
         entries = sorted((store.store_dir() / part).glob("*"))
         stats = {entry: [path.lstat() for path in entry.rglob("*") if not path.is_dir()] for entry in entries}
         if unused_only:
             entries = [e for e in entries if part != "compiled" and all(s.st_nlink == 1 for s in stats[e])]
+            entries = [entry for entry in entries if part != "unpacked" or entry.name not in used]
         if entries:
             size = sum(found.st_size for entry in entries for found in stats[entry])
             name = f"{store.store_dir() / part} ({len(entries)} {title})"

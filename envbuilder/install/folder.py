@@ -1,21 +1,24 @@
 """Install a lock into a folder, with no engine and no root. A failure leaves the old environment."""
 
+import os
 import platform
 import re
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
+from typing import NamedTuple
 
 from envbuilder.compat import rules
 from envbuilder.compat.versions import Version
-from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError
+from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError, UnavailableError
+from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
-from envbuilder.install import ownership
+from envbuilder.install import manifest, ownership, user_files
 from envbuilder.install.emulation import check_host
 from envbuilder.install.find import displacement
 from envbuilder.install.ownership import JOURNAL, WORK
+from envbuilder.install.refresh import refresh
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock, lock_digest
 from envbuilder.model.lockfile import LOCK_FILE, read_lock
@@ -26,6 +29,7 @@ _PROJECT_FILES = {LOCK_FILE.name, "envbuilder.toml"}  # in the folder of `--pref
 # During an update the old environment waits here. It has the first name only while it is there whole.
 _PREVIOUS = f"{WORK}/previous"
 _MOVING = f"{WORK}/moving"
+_REPLACED = f"{WORK}/replaced"  # its name once the new environment is accepted
 
 
 def host_glibc() -> Version:
@@ -49,6 +53,11 @@ def check_prefix(prefix: Path) -> None:
         raise InputError(f"{prefix} exists and is not empty.", "Choose a new or an empty folder.")
 
 
+class Outcome(NamedTuple):
+    is_new: bool  # False if the folder held the lock already
+    findings: tuple[Finding, ...]  # warnings, which name what was set aside
+
+
 def install_folder(
     lock: Lock,
     prefix: Path,
@@ -56,10 +65,10 @@ def install_folder(
     *,
     repair: bool = False,
     passes: Callable[[], bool] = lambda: True,
-) -> bool:
-    """Install the lock into the folder, in place of any other. Return False if it is there already.
+) -> Outcome:
+    """Install the lock into the folder, in place of any other. The user's files stay or are set aside.
 
-    `repair` installs it again all the same, and removes the Python packages that were added to it.
+    `repair` installs it again all the same, and sets aside the packages that were added to it.
     `passes` checks the finished folder; if it says no, an environment that was there before comes back.
     """
     check_prefix(prefix)
@@ -68,20 +77,22 @@ def install_folder(
         raise IncompatibleError(finding.message, finding.fix, cause=finding.cause)
     prefix.mkdir(parents=True, exist_ok=True)
     with store.locked(prefix):  # a second install into it waits for the first
-        if (prefix / WORK).is_dir():
-            _roll_back(prefix)
+        findings = _finish_or_roll_back(prefix, progress) if (prefix / WORK).is_dir() else ()
         if not repair and holds(prefix, lock):
-            return False
+            refresh(prefix, lock, progress)
+            return Outcome(False, findings)
+        is_update = (prefix / layout.LOCK).is_file()
         with store.in_use():
             _install(lock, prefix, progress, repair)
-        is_accepted = False
         try:
-            is_accepted = passes()
+            if not is_update or passes():
+                user_files.decide(prefix / _PREVIOUS, prefix, lock, keep_packages=not repair)
+                (prefix / _PREVIOUS).rename(prefix / _REPLACED)
         finally:
-            if is_accepted and (prefix / _PREVIOUS).is_dir():
-                (prefix / _PREVIOUS).rename(prefix / WORK / "replaced")
-            _roll_back(prefix)  # only the work folder is left to remove, unless the old one waits in it
-    return True
+            findings += _finish_or_roll_back(prefix, progress)
+        if not is_update:  # a new folder stays, whatever the check says
+            passes()
+    return Outcome(True, findings)
 
 
 def holds(prefix: Path, lock: Lock) -> bool:
@@ -104,58 +115,97 @@ def _install(lock: Lock, prefix: Path, progress: Progress, repair: bool) -> None
         pack(Path(package.path), package.sha256)  # raises if the sources are not the locked ones
     with BuildLog(lock.stack, progress) as log:
         log.step(describe_downloads(lock, sources))
-        install = FolderInstall(lock, prefix, sources, log)
+        old = _OldEnvironment(prefix)
+        install = FolderInstall(lock, prefix, sources, log, old.vacate)
+        if is_update:
+            _check_not_running(prefix)
+            log.step(f"Replacing the environment in {prefix}")
         try:
-            if is_update:
-                log.step(f"Replacing the environment in {prefix}")
-                _set_aside(prefix, _files_to_replace(prefix, lock, repair, log))
+            old.move_away()
             ownership.note(prefix, ())
             install.run()
+            for name in set(ownership.files_below(prefix / WORK, ["envbuilder"])) - {layout.LOCK, JOURNAL}:
+                ownership.move(prefix / WORK / name, prefix / name)
+            manifest.write(prefix, manifest.describe(prefix))
         except BaseException as error:
             failed_step = isinstance(error, EnvbuilderError) and error.finding.cause != "disk-full"
-            if is_update or not failed_step:  # else what was installed stays, to be looked at
-                _roll_back(prefix)
+            # After a failed step in a new folder, what was installed stays, to be looked at.
+            if not failed_step or is_update or any((prefix / _PREVIOUS).glob("*")):
+                _finish_or_roll_back(prefix, progress)
             raise
-    own = set(ownership.files_below(prefix / WORK, ["envbuilder"]))
-    ownership.move(prefix / WORK, own - {layout.LOCK}, prefix)
-    (prefix / WORK / layout.LOCK).replace(prefix / layout.LOCK)
+    for name in (JOURNAL, layout.LOCK):
+        ownership.move(prefix / WORK / name, prefix / name)
 
 
-def _files_to_replace(prefix: Path, lock: Lock, repair: bool, progress: Progress) -> set[str]:
-    """Return our files, and those of the user's Python packages that cannot stay."""
-    names = ownership.our_files(prefix)
-    locked = {canonicalize_name(p.name) for p in (*lock.conda, *lock.python.packages, *lock.project.packages)}
-    folders = {name.rpartition("/")[0] for name in names}
-    for info in ownership.distributions(prefix):
-        place = str(info.relative_to(prefix))
-        if place in folders or place in names:
-            names |= ownership.files_of(info, prefix)
-        elif repair or ownership.name_of(info) in locked:
-            progress.step(f"Removing {info.stem}, which is not from the lock")
-            names |= ownership.files_of(info, prefix)
-    return names
+class _OldEnvironment:
+    """Moves away every top-level entry that the install writes into, with the user's files in it.
+
+    No installer can then overwrite a file of the user's, or write through a link of theirs.
+    """
+
+    def __init__(self, prefix: Path) -> None:
+        self._prefix, self._vacated = prefix, set[str]()
+
+    def move_away(self) -> None:
+        prefix = self._prefix
+        installed = manifest.read(prefix) if (prefix / layout.LOCK).is_file() else {}
+        (prefix / _MOVING).mkdir(parents=True)
+        # The lock goes first, so that nobody takes the rest for whole.
+        ownership.move(prefix / layout.LOCK, prefix / _MOVING / layout.LOCK)
+        self.vacate([*installed, *ownership.STANDARD, "conda-meta", "envbuilder"], _MOVING)
+        (prefix / _MOVING).rename(prefix / _PREVIOUS)
+
+    def vacate(self, names: Iterable[str], destination: str = _PREVIOUS) -> None:
+        for top in {name.partition("/")[0] for name in names} - self._vacated - {"", ".", "..", WORK}:
+            _check_no_mount(self._prefix / top)
+            ownership.move(self._prefix / top, self._prefix / destination / top)
+            self._vacated.add(top)
 
 
-def _set_aside(prefix: Path, names: Collection[str]) -> None:
-    (prefix / _MOVING).mkdir(parents=True)
-    ownership.move(prefix, [layout.LOCK], prefix / _MOVING)  # first, so that nobody takes the rest for whole
-    ownership.move(prefix, names, prefix / _MOVING)
-    (prefix / _MOVING).rename(prefix / _PREVIOUS)
+def _check_no_mount(path: Path) -> None:
+    """Raise if a file system is mounted at or below the path: its files would be moved off it."""
+    table, place = Path("/proc/self/mounts"), f"{path.parent.resolve()}/{path.name}/"
+    for row in os.fsdecode(table.read_bytes()).splitlines() if table.exists() else ():
+        if f"{(mounted := row.split(' ')[1])}/".startswith(place):
+            raise InputError(
+                f"A file system is mounted at {mounted}, in a folder that the install replaces.",
+                "Unmount it until the install has ended.",
+            )
 
 
-def _roll_back(prefix: Path) -> None:
-    """Undo an unfinished install, wherever it stopped. This may itself be killed, and run again."""
+def _check_not_running(prefix: Path) -> None:
+    """Raise if a program of the folder is running: from then on it would import other versions."""
+    running, inside = [], f"{prefix.resolve()}/bin/"
+    for link in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if (program := str((link / "exe").readlink())).startswith(inside):
+                running.append(f"process {link.name}: {program}")
+    if running:
+        raise UnavailableError(
+            f"Programs are running from {prefix}, and replacing its environment would change their code.",
+            "Stop them or wait until they end, or install into another folder with --prefix.",
+            cause="folder-in-use",
+            evidence=running,
+        )
+
+
+def _finish_or_roll_back(prefix: Path, progress: Progress) -> tuple[Finding, ...]:
+    """Finish an accepted install, or undo any other, wherever it stopped. Return what was set aside.
+
+    This may itself be killed, and run again.
+    """
     previous, moving = prefix / _PREVIOUS, prefix / _MOVING
+    findings = user_files.bring_over(prefix / _REPLACED, prefix)
     if previous.is_dir() or not (moving.is_dir() or (prefix / layout.LOCK).is_file()):
         ownership.remove(prefix, ownership.our_files(prefix) - {JOURNAL})
         ownership.remove(prefix, [JOURNAL])
     if previous.is_dir():
         previous.rename(moving)
     if moving.is_dir():
-        names = set(ownership.files_below(moving, [path.name for path in moving.iterdir()]))
-        ownership.move(moving, names - {layout.LOCK}, prefix)
-        ownership.move(moving, [layout.LOCK], prefix)
+        findings += user_files.put_back(moving, prefix)
     shutil.rmtree(prefix / WORK, ignore_errors=True)
     # What is left is the user's. The marker lets the next install into a folder that is no longer empty.
     if not (prefix / layout.LOCK).is_file() and {path.name for path in prefix.iterdir()} - _PROJECT_FILES:
         ownership.note(prefix, ())
+    progress.warn(findings)
+    return findings

@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,13 +21,20 @@ from envbuilder.model import layout
 from envbuilder.model.lock import LocalPackage, Lock, PythonPackage
 from envbuilder.render.builds import Build, builds_of, python_steps
 from envbuilder.render.context import write_files
-from envbuilder.render.dockerfile import render_enter, render_steps, requirement_of, variables_of
+from envbuilder.render.dockerfile import (
+    render_enter,
+    render_steps,
+    requirement_of,
+    startup_files,
+    variables_of,
+)
 from envbuilder.sources import store
 from envbuilder.sources.download import certificate_bundle
 from envbuilder.sources.local_tree import pack
 from envbuilder.sources.sources import Sources
 
-# A recipe's script with this line promises to replace files and never to write into one.
+# A recipe's script with this line promises to replace files and never to write into one. Any other
+# script might write into a library that is shared with the store, as `strip` and `patchelf` do.
 REPLACES_FILES = "# envbuilder: edits no file in place"
 
 # Settings of the user's shell that would steer compilers and installers away from the environment.
@@ -39,7 +46,16 @@ _INTERFERING_VARIABLES = re.compile(
 class FolderInstall:
     """Making one fetches all that the lock needs, and `run` then writes the folder."""
 
-    def __init__(self, lock: Lock, prefix: Path, sources: Sources, log: BuildLog) -> None:
+    def __init__(
+        self,
+        lock: Lock,
+        prefix: Path,
+        sources: Sources,
+        log: BuildLog,
+        vacate: Callable[[Iterable[str]], None],
+    ) -> None:
+        """`vacate` is given files' names before they are written, and moves away what is in their place."""
+        self._vacate = vacate
         self._lock, self._prefix, self._sources, self._log = lock, prefix, sources, log
         self._work = prefix / ownership.WORK
         self._site = f"lib/python{lock.stack.python.major}.{lock.stack.python.minor}/site-packages"
@@ -52,6 +68,7 @@ class FolderInstall:
         self._supply.files(list({p.sha256: p for build in unbuilt for p in _inputs(build)}.values()))
         wheels = [p for p in (*lock.python.packages, *lock.project.packages) if p.is_wheel]
         self._trees = self._supply.trees([*lock.conda, *wheels])
+        self._used = {lock.installer.sha256, *self._trees}  # keys in the store
 
     def run(self) -> None:
         """Install everything, and leave the environment's own files in the work folder."""
@@ -59,7 +76,9 @@ class FolderInstall:
         certificates = {"common/certificates.pem": certificate_bundle(self._sources)}
         write_files(render_steps(lock, prefix) | certificates, self._work)
         self._link = links.best_link(self._supply.micromamba, self._work)
-        if self._link is links.copy:
+        if self._link is links.hard_link:
+            self._link = links.hard_link_if_large_binary
+        elif self._link is links.copy:
             self._log.step(f"Copying: the store in {store.store_dir()} cannot share files with this folder")
         self._install_conda()
         if lock.debian:
@@ -70,6 +89,7 @@ class FolderInstall:
         write_atomically(self._work / layout.MODES, subprocess.check_output(listing, cwd=prefix))
         enter = render_enter(lock.stack, prefix, exported=self._own)
         write_atomically(self._work / layout.ENTER, enter, executable=True)
+        store.note_user(self._prefix, self._used)
 
     def _install_conda(self) -> None:
         self._log.begin("conda")
@@ -77,20 +97,21 @@ class FolderInstall:
         for folder in ("files", "unpacked"):
             (step / folder).mkdir()
         (step / "files/micromamba").symlink_to(self._supply.micromamba)
-        ownership.note(self._prefix, ["conda-meta/history"])
+        self._note(["conda-meta/history", *(f"{self._site}/{name}" for name in startup_files())])
         for package in self._lock.conda:
             tree = self._trees[package.sha256]
             names = (name for name in (*tree.files, *tree.links) if not name.startswith("info/"))
-            ownership.note(self._prefix, (re.sub("^site-packages", self._site, name) for name in names))
+            self._note(
+                re.sub("^site-packages", self._site, re.sub("^python-scripts", "bin", n)) for n in names
+            )
             links.link_tree(tree, unpack.DATA_LINKS, self._prefix, self._link)
-            place = step / "unpacked" / unpack.conda_folder(package)
-            if self._link is links.reflink:  # micromamba makes hard links, so it is given clones to link to
-                links.link_tree(tree, "", place, self._link)
-            else:
-                place.symlink_to(tree.root)
+            # micromamba makes hard links, so it is given the folder's own copies to link to.
+            links.link_tree(tree, "", step / "unpacked" / unpack.conda_folder(package), self._link)
         # The store has checked these files already.
         variables = {"CONDA_CHANNEL": unpack.STORE_CHANNEL, "MAMBA_SAFETY_CHECKS": "disabled"}
-        self._script("conda", variables=variables)
+        with ownership.noting_new_files(self._prefix, ownership.STANDARD):  # packages may bring scripts
+            self._script("conda", variables=variables)
+        shutil.rmtree(step / "unpacked")
 
     def _install_nvcc(self) -> None:
         def fill(tree: Path) -> None:
@@ -124,8 +145,9 @@ class FolderInstall:
         """Let uv install the stubs, with their scripts and metadata, and link the modules."""
         site, stubs = self._prefix / self._site, self._work / "stubs" / os.urandom(4).hex()
         infos = [f"{self._site}/{(tree.root / unpack.INFO_NAME).read_text()}" for tree in trees]
-        ownership.note(self._prefix, (f"{info}/RECORD" for info in infos))
+        self._note(f"{info}/RECORD" for info in infos)
         for tree in trees:
+            self._note(unpack.data_files(tree))
             links.link_tree(tree, f"{unpack.STUB}/", stubs, os.symlink)
         command: list[str | Path] = [
             self._prefix / "bin/uv",
@@ -193,8 +215,14 @@ class FolderInstall:
 
     def _place(self, tree: store.Tree, part: str, folder: str) -> None:
         names = links.below((*tree.files, *tree.links), part)
-        ownership.note(self._prefix, names if folder == "." else (f"{folder}/{name}" for name in names))
+        self._note(names if folder == "." else (f"{folder}/{name}" for name in names))
         links.link_tree(tree, part, self._prefix / folder, self._link)
+        self._used.add(tree.root.parent.name)
+
+    def _note(self, names: Iterable[str]) -> None:
+        """Make room for files that are about to be written, and add them to the journal."""
+        self._vacate(listed := list(names))
+        ownership.note(self._prefix, listed)
 
     def _script(self, step: str, *arguments: str | Path, variables: Mapping[str, str] = {}) -> None:
         self._run(["sh", self._work / step / "install.sh", *arguments], variables)

@@ -1,9 +1,10 @@
-"""Share the store's files with a folder: by reflinks, else by hard links, else by copies."""
+"""Put the store's files into a folder, as reflinks, hard links or copies."""
 
 import errno
 import fcntl
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,10 @@ from envbuilder.sources.store import Tree
 Link = Callable[[str, str], None]
 
 _FICLONE = 0x40049409  # linux/fs.h
+
+# In a PyTorch environment, files of this size hold 95% of the bytes and are under 1% of the files.
+LARGE_BYTES = 2**20
+_SAMPLE_BYTES = 8000  # as git does, a file counts as binary if these hold a NUL
 
 
 def reflink(source: str, target: str) -> None:
@@ -31,9 +36,47 @@ def hard_link(source: str, target: str) -> None:
 
 
 def copy(source: str, target: str) -> None:
-    Path(target).touch(exist_ok=False)  # never write into a file that is there: it may be the store's
-    shutil.copy2(source, target)
-    Path(target).chmod(Path(source).stat().st_mode | 0o200)
+    """Write a new, writable file with the source's content, mode and time. It uses descriptors, for speed."""
+    original = os.open(source, os.O_RDONLY)
+    try:
+        found = os.fstat(original)
+        # Never write into a file that is there: it may be the store's.
+        duplicate = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            try:
+                while os.sendfile(duplicate, original, None, 2**30):
+                    pass
+            except OSError:  # some file systems lack sendfile; any other error comes again
+                shutil.copyfile(source, target)
+            os.fchmod(duplicate, stat.S_IMODE(found.st_mode) | 0o200)
+            os.utime(duplicate, ns=(found.st_atime_ns, found.st_mtime_ns))
+        finally:
+            os.close(duplicate)
+    finally:
+        os.close(original)
+
+
+def is_large_binary(path: str) -> bool:
+    if os.lstat(path).st_size < LARGE_BYTES:
+        return False
+    with Path(path).open("rb") as file:
+        return b"\0" in file.read(_SAMPLE_BYTES)
+
+
+def hard_link_if_large_binary(source: str, target: str) -> None:
+    """Copy what people may edit, because an edit of a hard link would reach every folder that has it."""
+    (hard_link if is_large_binary(source) else copy)(source, target)
+
+
+def unshare(path: Path) -> None:
+    """Replace a hard link by a copy, in one step."""
+    draft = path.with_name(".envbuilder-copy")
+    draft.unlink(missing_ok=True)
+    try:
+        copy(str(path), str(draft))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def best_link(stored: Path, folder: Path) -> Link:
@@ -72,7 +115,7 @@ def below(names: Iterable[str], part: str) -> list[str]:
 
 @contextmanager
 def unshared(files: Iterable[Path], scratch: Path) -> Iterator[None]:
-    """Replace hard links by copies for the block, and put back those whose copy was not changed.
+    """Replace the large files' hard links by copies for the block, and put back the unchanged ones.
 
     Read-only modes do not stop root, so this is the only way to keep an edit in place from the store.
     """

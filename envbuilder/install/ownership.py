@@ -1,16 +1,22 @@
 """Which files of a folder install are ours, and moving or removing those alone."""
 
 import csv
-import json
+import errno
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from packaging.utils import canonicalize_name
 
+from envbuilder.install.unpack import STORE_CHANNEL
 from envbuilder.model import layout
+from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import read_lock
 
 # Holds the steps while they run, and so marks a folder with an unfinished install of ours.
@@ -18,6 +24,9 @@ WORK = ".envbuilder-installing"
 
 # What the packages' own records may not show: the output of scripts, and what a killed step had begun.
 JOURNAL = "envbuilder/written"
+
+# What each file was when the install ended. Folders of release 0.1 lack it.
+MANIFEST = "envbuilder/manifest"
 
 GENERATED = (layout.CUDA_HOME, layout.GPU_LIBRARIES, "debian-nvcc")
 # Where a script's new files count as ours. Elsewhere in the folder they may be the user's.
@@ -69,22 +78,34 @@ def top_level_names(prefix: Path) -> list[str]:
 
 
 def our_files(prefix: Path) -> set[str]:
-    """Return what we wrote. Python packages that the user added are not among it."""
-    names = {layout.ENTER, layout.LOCK, layout.MODES, JOURNAL, f"{layout.RECIPE}/smoke.py"}
+    """Return what we wrote. Packages that the user added are not among it."""
+    names = {layout.ENTER, layout.LOCK, layout.MODES, JOURNAL, MANIFEST, f"{layout.RECIPE}/smoke.py"}
     journals = [path for path in (prefix / JOURNAL, prefix / WORK / JOURNAL) if path.is_file()]
     for journal in journals:
         names.update(os.fsdecode(journal.read_bytes()).split("\0")[:-1])
     if not journals:  # installed before there were journals
         names.update(files_below(prefix, GENERATED), ["conda-meta/history"])
-    for record in prefix.glob("conda-meta/*.json"):
-        names.add(f"conda-meta/{record.name}")
-        with suppress(ValueError):
-            names.update(json.loads(record.read_bytes()).get("files", ()))
-    unjournalled = set() if journals else _by_first_release(prefix)
+    lock = None if journals else _lock_of(prefix)
+    locked = {package.file for package in lock.conda} if lock else set()
+    for name, record in conda_records(prefix).items():
+        if str(record.get("url")).startswith(STORE_CHANNEL) or record.get("fn") in locked or not record:
+            names.update([name], record.get("files", ()))
+    unjournalled = set() if journals else _by_first_release(prefix, lock)
     for info in distributions(prefix):
         if f"{info.relative_to(prefix)}/RECORD" in names or info in unjournalled:
             names.update(files_of(info, prefix))
     return names
+
+
+def conda_records(prefix: Path) -> dict[str, dict[str, Any]]:
+    """Return the installed conda packages' records, by their file's name. A damaged one is empty."""
+    records: dict[str, dict[str, Any]] = {}
+    for path in prefix.glob("conda-meta/*.json"):
+        try:
+            records[f"conda-meta/{path.name}"] = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        except (OSError, ValueError):
+            records[f"conda-meta/{path.name}"] = {}
+    return records
 
 
 def distributions(prefix: Path) -> list[Path]:
@@ -104,12 +125,14 @@ def files_of(info: Path, prefix: Path) -> set[str]:
     return names
 
 
-def _by_first_release(prefix: Path) -> set[Path]:
+def _lock_of(prefix: Path) -> Lock | None:
+    paths = (prefix / layout.LOCK, prefix / WORK / layout.LOCK)
+    return next((read_lock(path) for path in paths if path.is_file()), None)
+
+
+def _by_first_release(prefix: Path, lock: Lock | None) -> set[Path]:
     """Return the Python packages that an install with no journal wrote: its lock's, and the local ones."""
-    lock = next(
-        (path for path in (prefix / layout.LOCK, prefix / WORK / layout.LOCK) if path.is_file()), None
-    )
-    locked = read_lock(lock).package_names() if lock else ()
+    locked = lock.package_names() if lock else ()
     return {
         info
         for info in distributions(prefix)
@@ -122,40 +145,61 @@ def name_of(info: Path) -> str:
     return canonicalize_name(info.stem.partition("-")[0])
 
 
-def remove(prefix: Path, names: Iterable[str]) -> None:
-    """Remove these files, and the folders that this leaves empty."""
-    _take_out(prefix, names, None)
+def real_names(prefix: Path, names: Iterable[str]) -> dict[str, str]:
+    """Return each name with the links among its folders resolved. Names that lead outside are left out.
 
+    A record is not trusted to stay inside, and a folder may have been replaced by a link.
+    """
+    root, result = prefix.resolve(), {}
 
-def move(prefix: Path, names: Iterable[str], destination: Path) -> None:
-    """Move these files to the same places below the destination."""
-    _take_out(prefix, names, destination)
+    @cache
+    def real_folder(folder: str) -> str | None:
+        here = Path(os.path.realpath(root / folder))
+        return f"{here}/".removeprefix(f"{root}/") if here.is_relative_to(root) else None
 
-
-def _take_out(prefix: Path, names: Iterable[str], destination: Path | None) -> None:
-    by_folder: dict[str, list[str]] = {}
     for name in names:
         folder, _, file = name.rpartition("/")
-        by_folder.setdefault(folder, []).append(file)
-    root, emptied = prefix.resolve(), set[Path]()
+        if (real := real_folder(folder)) is not None:
+            result[name] = real + file
+    return result
+
+
+def remove(prefix: Path, names: Iterable[str]) -> None:
+    """Remove these files, and the folders that this leaves empty."""
+    by_folder: dict[Path, list[str]] = {}
+    for name in real_names(prefix, names).values():
+        by_folder.setdefault(Path(name).parent, []).append(name)
     for folder, files in by_folder.items():
-        here = (root / folder).resolve()
-        # A record is not trusted to stay inside, and a folder may have been replaced by a link.
-        if not here.is_relative_to(root) or not here.is_dir():
-            continue
-        relative = here.relative_to(root)
-        emptied.update((relative, *relative.parents))
-        if destination:
-            (destination / relative).mkdir(parents=True, exist_ok=True)
-        for path in (here / file for file in files):
-            if not path.is_symlink() and not path.is_file():
-                continue
-            if destination:
-                path.replace(destination / relative / path.name)
-            else:
+        for path in (prefix / file for file in files):
+            if path.is_symlink() or path.is_file():
                 path.unlink()
         if any(file.endswith(".py") for file in files):  # or the folder would stay, and import as a package
-            shutil.rmtree(here / "__pycache__", ignore_errors=True)
-    for relative in sorted(emptied - {Path()}, reverse=True):
+            shutil.rmtree(prefix / folder / "__pycache__", ignore_errors=True)
+    emptied = {parent for folder in by_folder for parent in (folder, *folder.parents)}
+    for folder in sorted(emptied - {Path()}, reverse=True):
         with suppress(OSError):
-            (root / relative).rmdir()
+            (prefix / folder).rmdir()
+
+
+def is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def move(source: Path, target: Path, make_room: Callable[[Path], object] = Path.unlink) -> None:
+    """Move a file or a folder, if it exists. Folders are merged; `make_room` removes other obstacles."""
+    if not os.path.lexists(source):
+        return
+    if not (is_folder(source) and is_folder(target)):
+        if os.path.lexists(target):
+            make_room(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            source.rename(target)
+            return
+        except OSError as error:
+            if error.errno != errno.EXDEV or not is_folder(source):
+                raise
+        target.mkdir(stat.S_IMODE(source.stat().st_mode))  # overlayfs renames no folder of a lower layer
+    for child in list(source.iterdir()):
+        move(child, target / child.name, make_room)
+    source.rmdir()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -66,6 +67,14 @@ def _split_wheel(archive: zipfile.ZipFile, stub: zipfile.ZipFile, tree: Path) ->
     (tree / INFO_NAME).write_text(record.partition("/")[0])
     stub.writestr(zipfile.ZipInfo(record), _csv(stub_rows))
     (tree / MODULES_RECORD).write_text(_csv(module_rows), encoding="utf-8")
+
+
+def data_files(tree: Tree) -> list[str]:
+    """Return the files that a wheel installs at places of its own choice, relative to the environment."""
+    (stub_name,) = (name for name in tree.files if name.startswith(f"{STUB}/"))
+    with zipfile.ZipFile(tree.root / stub_name) as stub:
+        matches = (re.fullmatch(r"[^/]+\.data/data/(.+)", name) for name in stub.namelist())
+        return [os.path.normpath(match[1]) for match in matches if match]
 
 
 def repack_wheel(tree: Tree, wheel: Path) -> None:

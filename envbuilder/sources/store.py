@@ -1,16 +1,17 @@
 """The store: every download, unpacked package and compiled wheel, kept once under its hash.
 
 files/SHA256/NAME         a download, as it came
-unpacked/SHA256/tree/     a wheel or a conda package, unpacked; folder installs link to its files
+unpacked/SHA256/tree/     a wheel or a conda package, unpacked; folder installs are made from its files
 compiled/KEY/tree/        a wheel that was built here; the key covers its source and its toolchain
 """
 
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -18,7 +19,7 @@ from typing import Literal
 
 import msgspec
 
-from envbuilder.core.files import file_sha256
+from envbuilder.core.files import file_sha256, write_atomically
 from envbuilder.core.paths import cache_dir
 
 Kind = Literal["unpacked", "compiled"]
@@ -104,6 +105,22 @@ def obtain_tree(kind: Kind, key: str, fill: Callable[[Path], object]) -> Tree:
             discard_tree(kind, key)
             (draft / "new").rename(entry)
     return Tree(manifest.mtime, manifest.folders, manifest.files, manifest.links, entry / "tree")
+
+
+def note_user(prefix: Path, keys: Iterable[str]) -> None:
+    """Record which entries a folder was installed from. Copies and reflinks leave no other sign of that."""
+    name = hashlib.sha256(bytes(prefix)).hexdigest()
+    write_atomically(
+        cache_dir() / "built" / f"{name}.uses", msgspec.msgpack.encode((bytes(prefix), list(keys)))
+    )
+
+
+def users() -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder that `note_user` has recorded, with its keys. The folder may be gone since."""
+    for path in cache_dir().glob("built/*.uses"):
+        with suppress(OSError, msgspec.DecodeError):
+            prefix, keys = msgspec.msgpack.decode(path.read_bytes(), type=tuple[bytes, list[str]])
+            yield Path(os.fsdecode(prefix)), keys
 
 
 def discard_tree(kind: Kind, key: str) -> None:

@@ -1,9 +1,11 @@
 """Take an environment's inventory, and name where it departs from a lock."""
 
+import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import msgspec
 from packaging.utils import canonicalize_name, canonicalize_version
@@ -11,9 +13,11 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from envbuilder.core.archives import PROBE_IN_CONTAINER, probe_archive, probe_file
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.findings import Finding
+from envbuilder.install import manifest, ownership
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock
+from envbuilder.render.dockerfile import startup_files
 
 _SHOWN_FILES = 20
 
@@ -46,7 +50,7 @@ def take_inventory(environment: Image | Folder) -> list[Installed]:
         with started(spec) as container:
             lines = list(container.lines())
     try:
-        return msgspec.json.decode(lines[-1] if lines else "", type=list[Installed])
+        inventory = msgspec.json.decode(lines[-1] if lines else "", type=list[Installed])
     except msgspec.DecodeError:
         raise IncompatibleError(
             "The environment is too damaged to list its own packages.",
@@ -54,6 +58,24 @@ def take_inventory(environment: Image | Folder) -> list[Installed]:
             cause="differs-from-lock",
             evidence=lines[-5:],
         ) from None
+    if isinstance(environment, Folder):
+        _check_own_files(environment.prefix, next(package for package in inventory if package.kind == "own"))
+    return inventory
+
+
+def _check_own_files(prefix: Path, own: Installed) -> None:
+    """Add the files that envbuilder wrote and no package records, such as `enter`, where they differ."""
+    if not (prefix / ownership.MANIFEST).is_file():
+        return
+    roots, startup = ("envbuilder", *ownership.GENERATED), startup_files()
+    for name, entry in manifest.read(prefix).items():
+        is_own = name.partition("/")[0] in roots or name.rpartition("/")[2] in startup
+        if not is_own or name in own.missing or name in own.changed:
+            continue
+        if not os.path.lexists(prefix / name):
+            own.missing.append(name)
+        elif not manifest.is_unchanged(prefix / name, entry):
+            own.changed.append(name)
 
 
 def differences(lock: Lock, environment: Image | Folder, inventory: Sequence[Installed]) -> Iterator[Finding]:

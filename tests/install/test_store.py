@@ -12,12 +12,15 @@ from msgspec.structs import replace
 from envbuilder import api
 from envbuilder.core.errors import UnavailableError
 from envbuilder.install import cleanup, links
+from envbuilder.install.ownership import MANIFEST
 from envbuilder.sources import store
 from envbuilder.sources.git import pack_commit, pin_commit
 from tests.fixtures.folders import SITE, sources_of, value_of
 from tests.fixtures.mirror import Mirror
 
 MODULE = f"{SITE}/alpha/__init__.py"
+LIBRARY = f"{SITE}/alpha/library.so"
+LARGE = {"alpha/library.so": "\0" * links.LARGE_BYTES, "alpha/generated.h": "// \n" * links.LARGE_BYTES}
 
 
 def downloads(shop):
@@ -34,8 +37,6 @@ def test_a_second_install_needs_no_network_and_keeps_no_archive(shop):
     subprocess.run(["chmod", "-R", "u+w", first], check=True)  # as people do before they delete a folder
     second = shop.install(lock, "second")
     assert shop.mirror.requests == [] and not list(store.store_dir().glob("files/*/*"))
-    for name in (MODULE, "bin/tool"):  # a hard link must be read-only; a reflink is a file of its own
-        assert (first / name).samefile(second / name) == (not (second / name).stat().st_mode & 0o222)
     shutil.rmtree(first)
     assert subprocess.check_output([second / "bin/alpha"]) == b"1.0\n"
     assert (value_of(second, "extra"), (second / "share/alpha.txt").read_text()) == ("7", "text")
@@ -45,17 +46,54 @@ def test_a_second_install_needs_no_network_and_keeps_no_archive(shop):
 @pytest.mark.parametrize("link", [links.hard_link, links.copy])
 def test_a_script_that_edits_in_place_reaches_no_other_folder(shop, monkeypatch, link):
     monkeypatch.setattr(links, "best_link", lambda *_: link)
-    wheels = shop.wheel("alpha"), shop.wheel("beta")
+    wheels = shop.wheel("alpha", files=LARGE), shop.wheel("beta", files={"b.so": "\0" * links.LARGE_BYTES})
     plain = shop.install(shop.lock(*wheels), "plain")
     scripts = {
         "prepare.sh": 'printf more >>"$ENVBUILDER_PREFIX/share/data"',
-        "finish.sh": f'echo "VALUE = 2" >>"$ENVBUILDER_PREFIX/{MODULE}"',
+        "finish.sh": f'cd "$ENVBUILDER_PREFIX"; echo "VALUE = 2" >>{MODULE}; echo >>{LIBRARY}',
     }
     patched = shop.install(shop.lock(*wheels, stack={"files": scripts}), "patched")
     assert (value_of(patched, "alpha"), (patched / "share/data").read_text()) == ("2", "datamore")
     assert api.verify(plain).ok and store.find_tree("unpacked", wheels[0]["sha256"])
-    untouched = f"{SITE}/beta/__init__.py"
+    untouched = f"{SITE}/b.so"
     assert (patched / untouched).samefile(plain / untouched) == (link is links.hard_link)
+
+
+def shared_files(prefix):
+    files = (path for path in prefix.rglob("*") if not path.is_symlink() and path.is_file())
+    return [str(path.relative_to(prefix)) for path in files if path.stat().st_nlink > 1]
+
+
+def test_edits_and_modes_of_one_folder_reach_no_other(shop, monkeypatch):
+    monkeypatch.setattr(links, "best_link", lambda *_: links.hard_link)
+    lock = shop.lock(wheel := shop.wheel("alpha", files=LARGE))
+    first, second = shop.install(lock, "first"), shop.install(lock, "second")
+    assert shared_files(first) == [LIBRARY]
+    for name in (MODULE, f"{SITE}/alpha/generated.h", "share/data"):
+        (second / name).write_text("edited")
+    subprocess.run(["chmod", "-R", "go-rwx", second], check=True)
+    assert api.verify(first).ok and (first / "share/data").stat().st_mode & 0o777 == 0o644
+    shop.install(lock, "first")
+    assert (first / LIBRARY).stat().st_mode & 0o777 == 0o444 and store.find_tree("unpacked", wheel["sha256"])
+
+
+def test_a_folder_that_shares_every_file_gets_its_own_copies_and_keeps_its_edits(shop, monkeypatch):
+    lock = shop.lock(shop.wheel("alpha", files=LARGE))
+    with monkeypatch.context() as release:  # as release 0.1 installed it
+        release.setattr(links, "best_link", lambda *_: links.hard_link)
+        release.setattr(links, "is_large_binary", lambda _: True)
+        prefix = shop.install(lock)
+    for path in (prefix / MANIFEST, *(prefix / SITE).glob("*envbuilder*")):
+        path.unlink()
+    assert {MODULE, "share/data"} < set(shared_files(prefix))
+    (prefix / MODULE).chmod(0o644)
+    (prefix / MODULE).write_text("VALUE = 'patched'")
+    shop.mirror.requests.clear()
+    shop.install(lock)
+    assert shared_files(prefix) == [LIBRARY] and shop.mirror.requests == []
+    assert value_of(prefix, "alpha") == "patched" and (prefix / SITE / "00-envbuilder.pth").exists()
+    (warning,) = api.verify(prefix, repair=True).findings
+    assert warning.evidence == (f"{MODULE} (you changed it)",)
 
 
 def test_the_shipped_recipes_cost_no_copy_of_the_framework():

@@ -9,7 +9,7 @@ import pytest
 
 from envbuilder import api
 from envbuilder.core.errors import UnavailableError
-from envbuilder.install.ownership import JOURNAL, WORK
+from envbuilder.install.ownership import JOURNAL, MANIFEST, WORK
 from envbuilder.model import layout
 from envbuilder.model.lockfile import format_lock
 from tests.engines import wait_for
@@ -49,12 +49,12 @@ def test_a_changed_lock_updates_its_folder(shop, has_journal):
     prefix = shop.install(shop.lock(shop.wheel("alpha"), shop.wheel("dropped")))
     subprocess.run([prefix / "bin/python", "-E", "-c", "import dropped"], check=True)  # leaves bytecode
     if not has_journal:  # as the first release left it
-        for name in (JOURNAL, layout.MODES):
+        for name in (JOURNAL, MANIFEST, layout.MODES):
             (prefix / name).unlink()
     save_files(prefix)
     shop.install(shop.lock(shop.wheel("alpha", "2.0")))
     assert value_of(prefix, "alpha") == "2.0" and has_files(prefix) and api.verify(prefix).ok
-    assert not [*prefix.rglob("dropped*"), *prefix.glob(WORK)]
+    assert not [*prefix.rglob("dropped*"), *prefix.glob(WORK), *prefix.glob("set-aside")]
 
 
 def test_an_update_that_fails_or_is_refused_leaves_the_old_environment(shop):

@@ -21,6 +21,10 @@ DAMAGE = {
     f"printf 'Name: added\\nVersion: 2.0\\n' >{SITE}/added.egg-info/PKG-INFO",
     "alpha/__init__.py": f"rm {SITE}/alpha/__init__.py; echo >{SITE}/alpha/__init__.py",
 }
+NEWER_DAMAGE = {
+    "share/alias": "ln -sf elsewhere share/alias",
+    "00-envbuilder.pth": f"echo >{SITE}/00-envbuilder.pth",
+}
 
 
 def said(findings):
@@ -30,7 +34,7 @@ def said(findings):
 @pytest.mark.parametrize("is_old", [False, True])
 def test_each_kind_of_damage_is_named_and_repaired(shop, is_old):
     prefix = shop.install(shop.lock(shop.wheel("alpha")))
-    damage = DAMAGE if is_old else DAMAGE | {"share/alias": "ln -sf elsewhere share/alias"}
+    damage = DAMAGE if is_old else DAMAGE | NEWER_DAMAGE
     if is_old:  # the first release did not list links and programs
         (prefix / layout.MODES).unlink()
     (prefix / "results.csv").write_text("mine")
