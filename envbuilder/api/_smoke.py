@@ -21,6 +21,7 @@ from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 from envbuilder.project.settings import read_settings
 from envbuilder.smoke.collect import collect as collect_logs
+from envbuilder.smoke.consent import Ask
 from envbuilder.smoke.judge import judge_file
 from envbuilder.smoke.launch import SmokeOptions, smoke_folder, smoke_image, smoke_local
 from envbuilder.smoke.report import Report, SeenGpu, Stage
@@ -30,7 +31,7 @@ class SmokeResult(Result, frozen=True, kw_only=True):
     _absent_if_empty = ("log",)
 
     ok: bool  # it passed on a GPU or, with `cpu`, on the CPU
-    verdict: str  # `pass`, `cpu-only`, `blocked`, `fail` or `hang`
+    verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
     stages: tuple[Stage, ...]
     findings: tuple[Finding, ...]
     node: str | None
@@ -59,12 +60,16 @@ def smoke(
     timeout: float = DEFAULT_TIMEOUT,
     idle_limit: float = DEFAULT_IDLE_LIMIT,
     recipes: Sequence[StrPath] = (),
+    trust: bool = False,
+    ask: Ask | None = None,
     progress: Progress = SILENT,
 ) -> SmokeResult:
     """Run the probe in an image, a folder install or the current Python, or judge its saved output.
 
     With none of those named, it takes the environment of ./envbuilder.lock, or else the last one built.
     `command` is run last, in place of the commands of ./envbuilder.toml.
+    Where the system cannot confine the project's code, that code runs only with `trust`, an earlier consent,
+    or a yes from `ask`, which is given a line for each thing that would run.
     """
     at_most_one({"IMAGE": image, "--local": local, "--prefix": prefix, "--from": from_})
     at_most_one({"--cpu": cpu, "--devices": devices})
@@ -75,9 +80,16 @@ def smoke(
     at_most_one({"--from": from_, "-- COMMAND": bool(command)})
     if from_:
         return _result(judge_file(user_path(from_), progress), cpu)
-    commands = (tuple(command),) if command else _saved_commands()
     options = SmokeOptions(
-        cpu=cpu, thorough=thorough, devices=devices, timeout=timeout, idle_limit=idle_limit, commands=commands
+        cpu=cpu,
+        thorough=thorough,
+        devices=devices,
+        timeout=timeout,
+        idle_limit=idle_limit,
+        command=tuple(command),
+        saved_commands=() if command else _saved_commands(),
+        trust=trust,
+        ask=ask,
     )
     if local:
         return _result(smoke_local(load_recipes(map(user_path, recipes)).values(), options, progress), cpu)
@@ -98,9 +110,9 @@ def collect(*logs: StrPath, cpu: bool = False) -> CollectResult:
     return CollectResult(ok=ok, verdict=found.verdict, nodes=nodes, findings=found.findings)
 
 
-def _saved_commands() -> tuple[tuple[str, ...], ...]:
+def _saved_commands() -> tuple[str, ...]:
     settings = read_settings()
-    return tuple(("sh", "-c", line) for line in settings.smoke.commands) if settings else ()
+    return tuple(settings.smoke.commands) if settings else ()
 
 
 def _result(report: Report, cpu: bool, log: str | None = None) -> SmokeResult:

@@ -1,6 +1,8 @@
 """`envbuilder smoke`."""
 
+import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +25,7 @@ from envbuilder.cli.output import (
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 
-_COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow"}
+_COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow", "incomplete": "yellow"}
 
 
 class _Command(TyperCommand):
@@ -72,6 +74,9 @@ def command(
     recipes: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Your own recipes, for --local. Repeats.")
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the project's code even where it cannot be confined.")
+    ] = False,
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
@@ -79,7 +84,7 @@ def command(
 
     It then runs the project's imports, and your own command.
 
-    Exits 0 for a pass, 1 for a failure or a hang, and 3 where it got no GPU.
+    Exits 0 for a pass, 1 for a failure or a hang, and 3 where it got no GPU or could not check the project.
 
     \b
     Examples:
@@ -112,6 +117,8 @@ def command(
                 timeout=timeout,
                 idle_limit=idle_limit,
                 recipes=recipes or (),
+                trust=trust,
+                ask=_ask_consent if os.isatty(0) and os.isatty(2) else None,
                 progress=progress,
             )
     if json:
@@ -124,6 +131,18 @@ def command(
         words = _tally(result) if isinstance(result, api.CollectResult) else _in_words(result)
         say(f"{result.verdict}: {words}", color=_COLORS.get(result.verdict, "red"), bold=True)
     raise typer.Exit(exit_status(result.verdict, cpu))
+
+
+def _ask_consent(actions: Sequence[str]) -> bool:
+    say(
+        "This system cannot confine the project's code, which could change your files. smoke would:", err=True
+    )
+    for action in actions:
+        say(f"  {' '.join(action.split())}", err=True)
+    try:
+        return typer.confirm("Allow that for this project, now and later?", err=True)
+    except typer.Abort:
+        return False
 
 
 def _tally(found: "api.CollectResult") -> str:
@@ -152,6 +171,8 @@ def _in_words(report: "api.SmokeResult") -> str:
         return (
             f"{'what runs without a GPU passed' if ran else 'there was nothing to check'}. No GPU was tested."
         )
+    if report.verdict == "incomplete":
+        return "nothing failed, but it is not known whether the project starts."
     if report.verdict == "blocked":
         return "the environment got no GPU, so it is unproven."
     return f"stopped at the stage {next(s.name for s in report.stages if s.status == report.verdict)}."

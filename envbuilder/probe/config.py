@@ -34,7 +34,22 @@ class ProjectChecks:
     packages: list[str] = field(default_factory=list)  # each is imported, unless a statement does that
     commands: list[list[str]] = field(default_factory=list)
     lacks_gpu: str = ""  # a regular expression for the errors that only mean that there is no GPU
-    confine: bool = False  # whether the probe itself must shut off the network and writing to `folder`
+    files: list[str] = field(default_factory=list)  # the main code, relative to `folder`; each must compile
+    scripts: list[str] = field(default_factory=list)  # those of them that are never run
+    unchecked: list[str] = field(default_factory=list)  # a sentence for each part that these checks leave out
+    start: str = "."  # where the commands start, relative to `folder`
+    users_command: bool = False  # the user typed `commands`, and they do not come from the project
+
+    # Outside a container, the probe itself confines the project's code.
+    confine: bool = False
+    trusted: bool = False  # the code may run even where it cannot be confined
+    kept_variables: list[str] = field(default_factory=list)
+    caches: list[str] = field(default_factory=list)  # the folders that it can write
+    cache_variables: dict[str, str] = field(default_factory=dict)  # they lead there from its temporary home
+
+    @property
+    def runs_unasked_code(self) -> bool:
+        return bool(self.statements or (self.commands and not self.users_command))
 
 
 @dataclass(frozen=True)

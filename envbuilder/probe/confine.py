@@ -1,70 +1,176 @@
-"""Shut this process off from the network and from writing to a folder, with Linux's namespaces.
+"""Limit what a process can write, which variables it sees and whether it has a network.
 
-It guards against accidents, such as a download or an overwritten result, and not against hostile code.
+It uses Linux's namespaces, and needs no root. The process can still read what its user can read.
 """
 
 from __future__ import annotations
 
 import ctypes
+import errno
 import fcntl
 import os
+import re
 import socket
 import struct
-import sys
 import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Mapping, Sequence
 
 _NEW_MOUNTS, _NEW_USER, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x20, 0x1000, 0x4000, 0x40000
-_KEPT_FLAGS = (
-    os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
-)  # a user may not drop them; mount(2) numbers them alike
+# A user may not drop these flags. mount(2) and statvfs(3) number them alike.
+_KEPT_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
+_PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS, _CAPABILITY_VERSION = 24, 38, 0x20080522
+_FILE_CAPABILITIES = 0b1011  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER; a read-only mount overrules them
+
+# CUDA names its threads by writing under /proc.
+_SYSTEM_RULES = {"/proc": True, "/proc/sys": False}
+# The GPU's daemons, and those that look up the names of users.
+_KEPT_SOCKETS = re.compile(r"/(nvidia[^/]*|nscd|sss|userdb|winbindd)/")
 
 
-def confine(folder: str | None) -> bool:
-    """Confine this process and all that it starts. Return False, with nothing changed, if Linux refuses."""
-    # Ubuntu refuses only halfway through, which cannot be undone, so a copy of the process tries first.
-    pid = os.fork()
-    if pid == 0:
-        try:
-            _enter_namespaces(folder)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    if os.waitpid(pid, 0)[1]:
-        return False
-    _enter_namespaces(folder)
-    return True
+@dataclass(frozen=True)
+class Confinement:
+    """The limits of a process. Call `enter` in a fork, or pass it to `subprocess` as `preexec_fn`."""
+
+    writable: Sequence[str] = ()  # all other folders are read-only; of two nested entries, the inner counts
+    read_only: Sequence[str] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)  # all that the process sees
+    network: bool = False  # without it, there is a loopback of its own, and no socket of the host's daemons
+    temporary: str | None = None  # a writable folder whose subfolders take the place of /tmp and /dev/shm
+    visible: Sequence[str] = ()  # paths that stay in view if they are under those two, as the above do
+
+    def is_possible(self) -> bool:
+        """Try it in a copy of this process. Ubuntu refuses only halfway through, which cannot be undone."""
+        pid = os.fork()
+        if pid == 0:
+            try:
+                self.enter()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        return os.waitpid(pid, 0)[1] == 0
+
+    def enter(self) -> None:
+        """Confine this process and all that it starts. Raise OSError if Linux refuses."""
+        here = Path.cwd()
+        sockets = [] if self.network else _host_sockets()
+        _enter_namespaces(self.network)
+        for path in sockets:
+            with suppress(OSError):  # it is gone, or this user cannot reach it
+                _mount(os.devnull, path, _BIND)
+        writable = [*self.writable, *filter(None, [self.temporary])]
+        rules = {"/": False, **_SYSTEM_RULES}
+        rules.update((os.path.realpath(path), True) for path in writable)
+        rules.update((os.path.realpath(path), False) for path in self.read_only)
+        _apply({Path(path): may_write for path, may_write in rules.items()})
+        if self.temporary:
+            needed = [*self.visible, *writable, *self.read_only, str(here)]
+            for shared in map(Path, ("/dev/shm", "/tmp")):
+                if shared.is_dir() and shared != here:  # it may be the project's folder itself
+                    _replace(shared.resolve(), Path(self.temporary, shared.name), needed)
+        os.chdir(here)  # the old current folder is on the mount that was covered
+        _drop_privileges()
+        set_variables(self.variables)
 
 
-def _enter_namespaces(folder: str | None) -> None:
+def set_variables(variables: Mapping[str, str]) -> None:
+    """Replace all of this process's variables, also the first copy, which /proc/self/environ shows."""
+    wanted = dict(variables)
+    os.environ.clear()
+    ctypes.CDLL(None).clearenv()
+    start, end = map(int, Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[47:49])
+    ctypes.memset(start, 0, end - start)
+    os.environ.update(wanted)
+    tempfile.tempdir = None  # it is chosen again, by the new TMPDIR
+
+
+def mount_points() -> list[Path]:
+    """Return every path at which this process sees a mount."""
+    names = (line.split(b" ")[4] for line in Path("/proc/self/mountinfo").read_bytes().split(b"\n") if line)
+    unescaped = (re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), name) for name in names)
+    return [Path(os.fsdecode(name)) for name in dict.fromkeys(unescaped)]
+
+
+def _host_sockets() -> list[str]:
+    """Return the daemons' sockets. A read-only mount would not stop a request to Docker, for example."""
+    rows = (line.split(None, 7) for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).split("\n"))
+    paths = {row[7] for row in rows if len(row) == 8 and row[7].startswith("/")}
+    return [path for path in paths if not _KEPT_SOCKETS.search(path)]
+
+
+def _enter_namespaces(network: bool) -> None:
     user, group = os.getuid(), os.getgid()
+    kinds = _NEW_MOUNTS | (0 if network else _NEW_NETWORK)
     try:
-        _call("unshare", _NEW_MOUNTS | _NEW_NETWORK)
+        _call("unshare", kinds)
     except PermissionError:
-        _call("unshare", _NEW_USER | _NEW_MOUNTS | _NEW_NETWORK)
+        _call("unshare", _NEW_USER | kinds)
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    with socket.socket() as handle:  # distributed training talks to itself over the loopback
-        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    _mount("/", _RECURSIVE | _PRIVATE)
-    if folder:
-        _make_read_only(Path(folder).resolve())
+    _mount("/", "/", _RECURSIVE | _PRIVATE)
+    if not network:
+        with socket.socket() as handle:  # distributed training talks to itself over the loopback
+            fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 
 
-def _make_read_only(folder: Path) -> None:
-    # Where these lie inside the project they stay writable, as mounts of their own.
-    for name in (sys.prefix, tempfile.gettempdir(), os.path.expandvars("$HOME/.cache")):
-        if folder in Path(name).resolve().parents and Path(name).is_dir():
-            _mount(name, _BIND | _RECURSIVE)
-    _mount(str(folder), _BIND | _RECURSIVE)
-    _mount(str(folder), _BIND | _REMOUNT | _READ_ONLY | os.statvfs(folder).f_flag & _KEPT_FLAGS)
+def _apply(may_write: dict[Path, bool]) -> None:
+    """Make each folder a mount of its own, and then each mount read-only unless its nearest rule allows."""
+    for folder in sorted(may_write):
+        if folder != folder.parent and folder.exists():
+            _mount(folder, folder, _BIND | _RECURSIVE)
+    for point in mount_points():
+        if next(may_write[folder] for folder in (point, *point.parents) if folder in may_write):
+            continue
+        try:
+            flags = os.statvfs(point).f_flag
+        except OSError:  # what cannot be reached cannot be written
+            continue
+        try:
+            _mount(point, point, _BIND | _REMOUNT | _READ_ONLY | flags & _KEPT_FLAGS)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # a later mount covers it, and has its own turn
+                raise
 
 
-def _mount(path: str, flags: int) -> None:
-    _call("mount", os.fsencode(path), os.fsencode(path), None, ctypes.c_ulong(flags), None)
+def _replace(shared: Path, private: Path, needed: Sequence[str]) -> None:
+    """Mount a private folder over a shared one. The entries that hold a needed path stay as they are."""
+    paths = [Path(form) for path in needed for form in (path, os.path.realpath(path))]
+    names = {path.relative_to(shared).parts[0] for path in paths if shared in path.parents}
+    private.mkdir(exist_ok=True)
+    covered = os.open(shared, os.O_PATH)
+    try:
+        _mount(private, shared, _BIND)
+        for name in names:
+            source = Path(f"/proc/self/fd/{covered}", name)
+            if source.is_dir():
+                (shared / name).mkdir(exist_ok=True)
+            elif source.exists():
+                (shared / name).touch()
+            else:
+                continue
+            _mount(source, shared / name, _BIND | _RECURSIVE)
+    finally:
+        os.close(covered)
+
+
+def _drop_privileges() -> None:
+    """Give up the rights to mount, and to reach other processes' files and variables through /proc."""
+    zero = ctypes.c_ulong(0)
+    for number in range(int(Path("/proc/sys/kernel/cap_last_cap").read_text()) + 1):
+        if not _FILE_CAPABILITIES >> number & 1:
+            _call("prctl", _PR_CAPBSET_DROP, ctypes.c_ulong(number), zero, zero, zero)
+    _call("prctl", _PR_SET_NO_NEW_PRIVS, ctypes.c_ulong(1), zero, zero, zero)
+    kept = _FILE_CAPABILITIES if os.getuid() == 0 else 0
+    _call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0))
+
+
+def _mount(source: str | Path, target: str | Path, flags: int) -> None:
+    _call("mount", os.fsencode(source), os.fsencode(target), None, ctypes.c_ulong(flags), None)
 
 
 def _call(function: str, *arguments: object) -> None:

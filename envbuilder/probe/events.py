@@ -9,8 +9,8 @@ from typing import Any, Sequence
 FORMAT = 1
 MARK = "envbuilder-probe"  # the first key of every event; its value is the format
 
-EXIT_STATUS = {"pass": 0, "fail": 1, "hang": 1, "blocked": 3, "cpu-only": 3}
-BAD_STATUSES = ("fail", "hang", "blocked")
+EXIT_STATUS = {"pass": 0, "fail": 1, "hang": 1, "blocked": 3, "incomplete": 3, "cpu-only": 3}
+BAD_STATUSES = ("fail", "hang", "blocked", "incomplete")
 
 
 @dataclass

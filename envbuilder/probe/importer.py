@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import sys
 import tempfile
 import traceback
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import IO, Iterator, NoReturn
+from typing import IO, Callable, Iterator, NoReturn, Sequence
 
 from .child import STACK_SIGNAL
 from .config import Statement
@@ -29,15 +31,39 @@ class ImportProblem:
     trace: list[str] = field(default_factory=list)
     frames: list[tuple[str, str, int]] = field(default_factory=list)  # module, file, line; innermost first
     missing: str = ""  # the module that was not found
+    earlier_kinds: list[str] = field(default_factory=list)  # those of the exceptions that led to it
+    error_numbers: list[int] = field(default_factory=list)  # the errno of each OSError among them all
 
 
-def run_statements(statements: list[Statement], optional_seconds: float) -> list[ImportProblem | None]:
-    """Return the problem of each statement. The optional come last, and get `optional_seconds` each."""
+class EntryPointReachedError(BaseException):
+    """An import would run one of the project's scripts. `except Exception` must not hide that."""
+
+
+class EntryPointGuard:
+    """A finder for `sys.meta_path` that stops the import of the given scripts."""
+
+    def __init__(self, scripts: Sequence[Path]) -> None:
+        self._scripts = {script.resolve() for script in scripts}
+        self._names = {script.stem for script in scripts}
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> None:
+        spec = PathFinder.find_spec(name, path) if name.rpartition(".")[2] in self._names else None
+        if spec and spec.origin and Path(spec.origin).resolve() in self._scripts:
+            raise EntryPointReachedError(name, spec.origin)
+
+
+def run_statements(
+    statements: list[Statement], optional_seconds: float, prepare: Callable[[], None]
+) -> list[ImportProblem | None]:
+    """Return the problem of each statement. The optional come last, and get `optional_seconds` each.
+
+    Each new process calls `prepare` first.
+    """
     results: list[ImportProblem | None] = []
     slow = 0
     while len(results) < len(statements):
         first = len(results)
-        status = _run_in_fork(statements[first:], optional_seconds, results)
+        status = _run_in_fork(statements[first:], optional_seconds, prepare, results)
         if len(results) == len(statements):
             break
         if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGALRM:
@@ -51,13 +77,18 @@ def run_statements(statements: list[Statement], optional_seconds: float) -> list
     return results
 
 
-def _run_in_fork(statements: list[Statement], seconds: float, results: list[ImportProblem | None]) -> int:
+def _run_in_fork(
+    statements: list[Statement],
+    seconds: float,
+    prepare: Callable[[], None],
+    results: list[ImportProblem | None],
+) -> int:
     """Append a result for each statement that the process survives, and return its wait status."""
     # A file and not a pipe, which a process that an import leaves behind would hold open.
     with tempfile.TemporaryFile("w+") as answers:
         pid = os.fork()
         if pid == 0:
-            _work(statements, seconds, answers)
+            _work(statements, seconds, prepare, answers)
         status = _wait_for(pid)
         answers.seek(0)
         results += [fields and ImportProblem(**fields) for fields in map(json.loads, answers)]
@@ -79,9 +110,12 @@ def _wait_for(pid: int) -> int:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, wanted)
 
 
-def _work(statements: list[Statement], seconds: float, answers: IO[str]) -> NoReturn:
+def _work(
+    statements: list[Statement], seconds: float, prepare: Callable[[], None], answers: IO[str]
+) -> NoReturn:
     me, status = os.getpid(), 1
     try:
+        prepare()
         broken: dict[str, ImportProblem] = {}  # by top-level module, as each new try would take as long
         for statement in statements:
             print(f"{statement.where}: {statement.text}", file=sys.__stdout__, flush=True)
@@ -106,11 +140,24 @@ def _attempt(statement: Statement) -> ImportProblem | None:
         exec(statement.text, {"__name__": "envbuilder_check"})
         if statement.attribute:
             _look_up(f"{statement.module}.{statement.attribute}")
+    except EntryPointReachedError as error:
+        name, file = error.args
+        if statement.own and f"{statement.module}.".startswith(f"{name}."):
+            return _absent_name(statement.module[len(name) + 1 :], file)  # its own imports are statements too
+        return _described(error)
     except BaseException as error:  # a module may call sys.exit
         return _described(error)
     finally:
         sys.path[:] = [folder for folder in sys.path if folder not in statement.folders]
     return None
+
+
+def _absent_name(name: str, script: str) -> ImportProblem | None:
+    """Return a problem if a script, which is not run, certainly does not define the name."""
+    text = Path(script).read_text(encoding="utf-8", errors="replace")
+    if not name.isidentifier() or re.search(rf"\b({name}|globals|__getattr__)\b|import\s*\*", text):
+        return None
+    return ImportProblem(["ImportError"], f"ImportError: cannot import name {name!r} from {script}")
 
 
 def _forget_namesakes(statement: Statement) -> None:
@@ -141,6 +188,9 @@ def _look_up(dotted: str) -> None:
 
 
 def _described(error: BaseException) -> ImportProblem:
+    history = list(_history(error))
+    # A program that finds a package missing often exits with advice of its own.
+    origin = history[-1] if isinstance(error, SystemExit) else error
     frames = [
         (str(frame.f_globals.get("__name__")), frame.f_code.co_filename, line)
         for cause in _chain(error)
@@ -154,7 +204,9 @@ def _described(error: BaseException) -> ImportProblem:
         message=f"{type(error).__name__}: {' '.join(str(error).split())[:500]}",
         trace=lines[after_ours:][-_KEPT_LINES:],
         frames=frames[::-1],
-        missing=(error.name or "") if isinstance(error, ModuleNotFoundError) else "",
+        missing=(origin.name or "") if isinstance(origin, ModuleNotFoundError) else "",
+        earlier_kinds=[kind.__name__ for one in history[1:] for kind in type(one).__mro__],
+        error_numbers=[one.errno for one in history if isinstance(one, OSError) and type(one.errno) is int],
     )
 
 
@@ -167,6 +219,15 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
     yield error
     if error.__cause__:
         yield error.__cause__
+
+
+def _history(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error, and each one that was being handled when the last was raised."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def _ending(status: int) -> str:

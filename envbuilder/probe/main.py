@@ -1,5 +1,6 @@
 """The zipapp's entry point: `CONFIG_JSON` runs the stages, `scan FOLDER` and `inventory PREFIX` print JSON.
 
+`can-confine` exits 0 if this system can confine a process.
 Imports are late, because each stage's child starts here too, and a scanned image may have half a Python.
 """
 
@@ -19,6 +20,10 @@ def main() -> None:
         from .inventory import list_packages
 
         print(json.dumps(list_packages(*arguments[1:])))
+    elif arguments == ["can-confine"]:
+        from .confine import Confinement
+
+        sys.exit(0 if Confinement().is_possible() else 1)
     else:
         sys.exit(_run_stages(arguments))
 

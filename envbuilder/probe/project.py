@@ -1,4 +1,4 @@
-"""The `project` stage: the project's import statements, its declared packages, then the user's commands."""
+"""The `project` stage: the project's syntax, its import statements, its declared packages, then commands."""
 
 from __future__ import annotations
 
@@ -7,48 +7,90 @@ import re
 import shlex
 import subprocess
 import sys
+import traceback
+import warnings
+from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from .config import ProjectChecks, Statement, Task
-from .confine import confine
+from .confine import Confinement, set_variables
 from .distributions import Distribution, Installed, normal_name
 from .events import Outcome
 from .faults import Fault, Skip, signal_name
-from .importer import ImportProblem, run_statements
+from .importer import EntryPointGuard, ImportProblem, run_statements
+from .project_limits import for_unasked_code, for_users_command
+from .unsettled import is_in_project, why_unsettled
 
-# The project's own modules may also fail for want of data, arguments or a network, which proves nothing.
-_WANT_OF_INPUT = {"OSError", "LookupError", "SystemExit"}
-_SHUT_OFF = re.compile(r"connect|read-only", re.IGNORECASE)
 _BINARY_MISMATCH = re.compile(r"binary incompatib|_ARRAY_API|multiarray failed to import|undefined symbol")
+# `python SCRIPT ARGUMENT...`, with no operator of the shell that could hide its status, and no `--help`.
+_SCRIPT_RUN = re.compile(r"python[0-9.]*(?: -[uB])* (?:\./)?(\S+\.py)(?: (?!-h\b|--help\b)[^\s;&|]+)*")
+
+# A function that sets a new process's limits.
+Enter = Callable[[], None]
 
 
 def check_project(task: Task) -> Outcome:
     project = task.config.project or ProjectChecks()
-    unconfined = project.confine and not confine(project.folder)
-    installed = Installed()
+    scratch, installed = Path("project").absolute(), Installed()
     if project.folder:
         os.chdir(project.folder)
-    sys.path[:0] = project.python_path
+    for file in project.files:
+        _check_syntax(file)
     os.environ["PYTHONPATH"] = ":".join(filter(None, [*project.python_path, os.environ.get("PYTHONPATH")]))
-    for_commands = dict(os.environ)
-    os.environ.update(project.variables)
+    enter, is_confined = _limited(for_unasked_code(project, scratch)) if project.confine else (_stay, True)
+    may_run = is_confined or project.trusted or not project.runs_unasked_code
 
     imports = _Imports(project, installed, on_gpu=bool(task.gpus))
-    imports.run(optional_seconds=task.config.idle_limit / 2)
+    if may_run:
+        imports.run(task.config.idle_limit / 2, enter)
     facts = {"imports": imports.failures}
-    fatal = [failure for failure in imports.failures if failure["main"]]
-    if fatal:
-        return Outcome("fail", f"{fatal[0]['where']}: {fatal[0]['error']}", "import-failed", facts=facts)
-    if not (imports.count or project.commands):
-        raise Skip("it imports no package")
+    for failure in imports.failures:
+        if failure["main"] and not failure["unsettled"]:
+            return Outcome("fail", f"{failure['where']}: {failure['error']}", "import-failed", facts=facts)
+    if project.users_command and project.confine:
+        enter, _ = _limited(for_users_command(project))
     try:
-        for command in project.commands:
-            _run_command(command, for_commands)
+        for command in project.commands if may_run or project.users_command else ():
+            _run_command(command, project.start, enter)
+            imports.settle(_shown(command))
     except Fault as fault:
         return Outcome("fail", str(fault), fault.code, facts=facts)
-    remark = "; it could use the network and write to the project" if unconfined else ""
+
+    if not may_run:
+        return Outcome("incomplete", "The project's code was not run.", "cannot-confine")
+    for failure in imports.failures:
+        if failure["main"]:
+            return Outcome("incomplete", f"{failure['where']}: {failure['error']}", "unchecked", facts=facts)
+    if project.unchecked:
+        return Outcome("incomplete", " ".join(project.unchecked), "unchecked", facts=facts)
+    if not (imports.count or project.commands):
+        raise Skip("it imports no package")
+    remark = "" if is_confined else "; it was not confined"
     return Outcome("pass", _summary(imports, len(project.commands)) + remark, facts=facts)
+
+
+def _check_syntax(file: str) -> None:
+    """Compile a file with the environment's Python, which runs none of it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # old code is full of invalid escapes
+            compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:  # a null byte is a ValueError before Python 3.12
+        *place, message = traceback.format_exception_only(type(error), error)
+        print(*place, message, sep="", end="")
+        where = f"{file}:{getattr(error, 'lineno', None) or 1}"
+        python = "{}.{}".format(*sys.version_info)
+        raise Fault("syntax-error", f"{where} is not valid in Python {python}: {message.strip()}") from None
+
+
+def _limited(limits: Confinement) -> tuple[Enter, bool]:
+    """Return how to enter the limits, and whether all of them hold. The variables always do."""
+    return (limits.enter, True) if limits.is_possible() else (partial(set_variables, limits.variables), False)
+
+
+def _stay() -> None:
+    """Set no limits, as the container has them already."""
 
 
 class _Imports:
@@ -58,16 +100,43 @@ class _Imports:
         self._project, self._installed, self._on_gpu = project, installed, on_gpu
         self._foreign = {one.module.partition(".")[0] for one in project.statements if not one.own}
 
-    def run(self, optional_seconds: float) -> None:
+    def run(self, optional_seconds: float, enter: Enter) -> None:
         declared = list(self._declared_packages())
         statements = sorted([*self._project.statements, *declared], key=lambda one: (not one.main, one.own))
         self.count = len(statements)
-        for statement, problem in zip(statements, run_statements(statements, optional_seconds)):
-            if problem and self._only_lacks_gpu(problem):
+        problems = run_statements(statements, optional_seconds, partial(self._prepare, enter))
+        for statement, problem in zip(statements, problems):
+            is_known = any(failure["main"] and not failure["unsettled"] for failure in self.failures)
+            if not problem or (statement.own and is_known):
+                continue
+            unsettled = self._why_unsettled(statement, problem)
+            if unsettled == "gpu" and (not statement.main or statement in declared):
                 self.lacking_gpu += 1
-            elif problem and not (statement.own and any(failure["main"] for failure in self.failures)):
-                is_fatal = self._is_fatal(statement, problem, is_declared=statement in declared)
-                self.failures.append({**self._described(statement, problem), "main": is_fatal})
+                continue
+            is_main = statement.main or bool(
+                statement in declared and _BINARY_MISMATCH.search(problem.message)
+            )
+            self.failures.append(
+                {**self._described(statement, problem), "main": is_main, "unsettled": unsettled}
+            )
+
+    def settle(self, command: str) -> None:
+        """Forget the unsettled imports of a script that this command has run to its end."""
+        if not _SCRIPT_RUN.fullmatch(command):
+            return
+        script = Path(self._project.start, _SCRIPT_RUN.sub(r"\1", command))
+        self.failures[:] = [
+            failure
+            for failure in self.failures
+            if not (failure["main"] and failure["statement"]["where"].rpartition(":")[0] == str(script))
+        ]
+
+    def _prepare(self, enter: Enter) -> None:
+        """Set up the process that imports. The project comes onto the path only once it is confined."""
+        enter()
+        os.environ.update(self._project.variables)
+        sys.path[:0] = self._project.python_path
+        sys.meta_path.insert(0, EntryPointGuard(list(map(Path, self._project.scripts))))
 
     def _declared_packages(self) -> Iterator[Statement]:
         """Yield an import of each declared package that the code does not import."""
@@ -85,20 +154,22 @@ class _Imports:
                         main=is_all_there_is,
                     )
 
-    def _only_lacks_gpu(self, problem: ImportProblem) -> bool:
-        text = "\n".join([*problem.trace[-3:], problem.message])
-        return bool(not self._on_gpu and self._project.lacks_gpu and re.search(self._project.lacks_gpu, text))
+    def _why_unsettled(self, statement: Statement, problem: ImportProblem) -> str:
+        if self._lacks_driver(problem):
+            return "gpu"
+        # A top-level name that no statement lists may be the project's, behind a change to sys.path.
+        is_unlisted = problem.missing.isidentifier() and problem.missing not in self._foreign
+        if statement.own and is_unlisted and "ImportError" in problem.kinds:
+            return "path"
+        return why_unsettled(statement, problem, self._project.folder, self._on_gpu)
 
-    def _is_fatal(self, statement: Statement, problem: ImportProblem, is_declared: bool) -> bool:
-        if statement.own:
-            # A top-level name that no statement lists is the project's, behind a change to sys.path.
-            is_lost = problem.missing.isidentifier() and problem.missing not in self._foreign
-            wants_input = (
-                _WANT_OF_INPUT.intersection(problem.kinds) and "shared object" not in problem.message
-            )
-            is_shut_off = "ImportError" not in problem.kinds and _SHUT_OFF.search(problem.message)
-            return not (is_lost or wants_input or is_shut_off)
-        return statement.main or (is_declared and bool(_BINARY_MISMATCH.search(problem.message)))
+    def _lacks_driver(self, problem: ImportProblem) -> bool:
+        """Whether a package reported that there is no GPU. Packages share no exception type for that."""
+        if self._on_gpu or not self._project.lacks_gpu or not problem.frames:
+            return False
+        text = "\n".join([*problem.trace[-3:], problem.message])
+        is_packages = not is_in_project(problem.frames[0][1], self._project.folder)
+        return is_packages and bool(re.search(self._project.lacks_gpu, text))
 
     def _described(self, statement: Statement, problem: ImportProblem) -> dict[str, Any]:
         package = None if statement.own else self._installed.holding(statement.module)
@@ -122,22 +193,22 @@ class _Imports:
             yield self._installed.holding(module)
 
     def _innermost_own_line(self, problem: ImportProblem) -> str | None:
-        folder = Path(self._project.folder or "")
         for _, file, line in problem.frames:
-            if folder in Path(file).parents and "site-packages" not in file:
-                return f"{Path(file).relative_to(folder)}:{line}"
+            if is_in_project(file, self._project.folder):
+                return f"{Path(file).relative_to(self._project.folder or '')}:{line}"
         return None
 
 
-def _run_command(command: list[str], variables: dict[str, str]) -> None:
-    shown = (
-        command[2]
-        if command[:2] == ["sh", "-c"] and len(command) == 3
-        else " ".join(map(shlex.quote, command))
-    )
+def _shown(command: list[str]) -> str:
+    is_line = command[:2] == ["sh", "-c"] and len(command) == 3
+    return command[2] if is_line else " ".join(map(shlex.quote, command))
+
+
+def _run_command(command: list[str], start: str, enter: Enter) -> None:
+    shown = _shown(command)
     print(f"$ {shown}", flush=True)
     try:
-        status = subprocess.call(command, env=variables)
+        status = subprocess.call(command, cwd=start, preexec_fn=enter)
     except OSError as error:
         raise Fault("command-failed", f"`{shown}` did not start: {error.strerror}.") from None
     if status:

@@ -17,6 +17,7 @@ from .compiler_errors import first_error
 from .config import Task
 from .events import Outcome
 from .faults import Fault, expect_close, flatten
+from .standard_library import check_compiled_modules
 
 REQUIRED_FALL = 0.2
 
@@ -118,6 +119,7 @@ def run_framework(task: Task) -> Outcome:
         raise Fault("recipe-incomplete", "The recipe's smoke.py defines no `run(trial)`.")
     trial = Trial(bool(task.gpus), task.config.versions.get(task.subject), tuple(task.config.archs))
     run(trial)
+    check_compiled_modules(task.subject)
     if task.config.nvcc and task.config.prefix and "check_extension" in vars(module):
         module.check_extension(trial)
     return Outcome("pass", f"{task.subject} {trial.conclude()}")

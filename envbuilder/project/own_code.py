@@ -3,29 +3,35 @@
 from pathlib import Path
 
 from envbuilder.core.errors import InputError
+from envbuilder.core.paths import in_project
 from envbuilder.model.lock import Lock, lock_digest
 from envbuilder.model.lockfile import existing_lock
 from envbuilder.project.imports.modules import python_path
 
 
 def with_checks_of_here(lock: Lock) -> Lock:
-    """Return ./envbuilder.lock if it installs the same: two projects may share one environment."""
+    """Return the current project's lock if it installs the same: two projects may share one environment."""
     here = _lock_of_here()
     return here if here and lock_digest(here) == lock_digest(lock) else lock
 
 
+def is_lock_of_here(lock: Lock) -> bool:
+    """Whether the current project's lock installs the same. Only that makes an environment the project's."""
+    here = _lock_of_here()
+    return here is not None and lock_digest(here) == lock_digest(lock)
+
+
 def project_folder(lock: Lock) -> Path | None:
-    """Return the folder of the lock's project, or None where it has none or the current folder is another."""
-    if lock.checks.project is None:
+    """Return the folder of the lock's code, or None where it has none or the current project is another."""
+    if lock.checks.project is None or not is_lock_of_here(lock):
         return None
-    folder = Path(lock.checks.project)
-    is_here = any(Path(name).exists() for name in lock.inputs) if lock.inputs else _lock_of_here() == lock
-    return folder.resolve() if folder.is_dir() and (is_here or folder.is_absolute()) else None
+    folder = in_project(lock.checks.project)
+    return folder.resolve() if folder.is_dir() else None
 
 
 def import_folders(lock: Lock, folder: Path) -> list[Path]:
     """Return the folders to put on Python's path. Sources must not hide a package built from them."""
-    is_installed = any(Path(package.path).resolve() == folder for package in lock.local.packages)
+    is_installed = any(in_project(package.path).resolve() == folder for package in lock.local.packages)
     return [] if is_installed else [folder / name for name in python_path(folder)]
 
 

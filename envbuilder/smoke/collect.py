@@ -28,7 +28,7 @@ _RUN = re.compile(r"[0-9]{8}-[0-9]{6}(-[0-9]+)?")
 _LOG_SUFFIX = re.compile(r"(\.(log|out|err|txt))+(\.[0-9]+)?$", re.IGNORECASE)
 # What lies beside logs and is none. Any other file may be a node's, and so counts.
 _NOT_LOGS = (".sh", ".sbatch", ".py", ".pyz", ".json", ".yaml", ".yml", ".toml", ".lock", ".md", ".sif")
-_WORST_FIRST = ("fail", "hang", "blocked", NO_ANSWER, "cpu-only", "pass")
+_WORST_FIRST = ("fail", "hang", "blocked", NO_ANSWER, "incomplete", "cpu-only", "pass")
 _SHOWN_LINES = 5
 
 

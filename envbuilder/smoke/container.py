@@ -1,5 +1,6 @@
-"""The probe in a container: with GPUs, with no network, and with the home folder that `run` has."""
+"""The probe in a container: with GPUs, with no network, and with the project read-only."""
 
+import os
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from envbuilder.engine.containers import started
 from envbuilder.model.environment import Image
 from envbuilder.model.host import Host
 from envbuilder.probe.config import Config
+from envbuilder.probe.confine import mount_points
 
 _CONFIG = "/envbuilder-probe.json"
 
@@ -22,11 +24,14 @@ class ContainerLauncher:
 
     def lines(self, config: Config) -> Generator[str, None, None]:
         config, mounts = _as_seen_inside(config)
+        home = home_key(self._image.lock.stack)
+        if config.project and config.project.runs_unasked_code:
+            home += "-smoke"  # the home folder of `run` may hold the user's results and logins
         spec = ContainerSpec(
             image=self._image.name,
             command=("python", PROBE_IN_CONTAINER, f"@{_CONFIG}"),
             gpus=None if config.device == "cpu" else self._host,
-            home=home_key(self._image.lock.stack),
+            home=home,
             workdir=HOME,
             network="none",
             mounts=mounts,
@@ -58,5 +63,8 @@ def _as_seen_inside(config: Config) -> tuple[Config, tuple[Mount, ...]]:
         python_path=list(map(inside, project.python_path)),
         statements=[replace(one, folders=list(map(inside, one.folders))) for one in project.statements],
     )
-    mounts = tuple(Mount(str(source), str(target), read_only=True) for source, target in targets.items())
+    # Before Docker 25, a disk that is mounted inside a read-only folder stays writable.
+    disks = [point for point in mount_points() if any(folder in point.parents for folder in targets)]
+    sources = map(str, [*targets, *filter(os.path.exists, disks)])
+    mounts = tuple(Mount(source, inside(source), read_only=True) for source in sources)
     return replace(config, project=project), mounts

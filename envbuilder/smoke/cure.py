@@ -146,6 +146,8 @@ class CureFinder:
             statements=[replace(failure.statement, main=True)],
             packages=[],
             commands=[],
+            files=[],
+            unchecked=[],
         )
         timeout = max(self._time_left(), 1.0)
         return replace(self._config, project=project, only=["project"], device="cpu", timeout=timeout)

@@ -59,6 +59,7 @@ class FailedImport(Struct, frozen=True):
     missing: str = ""  # the module that was not found
     package: Installed | None = None  # the one that the statement names
     suspects: tuple[Installed, ...] = ()  # the likeliest first
+    unsettled: str = ""  # why the failure proves nothing: a key of `reasons` in import_faults.yaml
 
 
 class StageData(Struct, frozen=True):

@@ -24,22 +24,32 @@ class _Patterns(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
+    lacks_gpu: _Patterns
+    reasons: dict[str, str]
+
+
 @cache
+def _table() -> _Table:
+    return load_table(Path(__file__).with_name("import_faults.yaml"), _Table)
+
+
 def lacks_gpu_pattern() -> str:
-    table = load_table(Path(__file__).with_name("import_faults.yaml"), dict[str, _Patterns])
-    return "|".join(table["lacks_gpu"].patterns)
+    return "|".join(_table().lacks_gpu.patterns)
 
 
 def import_findings(failures: Iterable[FailedImport], find_cure: FindCure | None) -> Iterator[Finding]:
     """Yield an error for each package that fails the main code, then one warning for all the rest."""
-    groups: dict[tuple[bool, str], list[FailedImport]] = {}
+    groups: dict[tuple[bool, str, str], list[FailedImport]] = {}
     for failure in failures:
         subject = failure.suspects[0].name if failure.suspects else failure.missing.partition(".")[0]
-        groups.setdefault((failure.main, subject or failure.error), []).append(failure)
-    for (is_main, _), (first, *others) in groups.items():
+        groups.setdefault(
+            (failure.main, failure.unsettled if failure.main else "", subject or failure.error), []
+        ).append(failure)
+    for (is_main, unsettled, _), (first, *others) in sorted(groups.items(), key=lambda one: bool(one[0][1])):
         if is_main:
-            yield _error(first, others, find_cure)
-    if optional := [_one_line(group) for (is_main, _), group in groups.items() if not is_main]:
+            yield _unsettled(first) if unsettled else _error(first, others, find_cure)
+    if optional := [_one_line(group) for (is_main, _, _), group in groups.items() if not is_main]:
         yield Finding(
             "optional-import-failed",
             "These fail, but the main code can start without them.",
@@ -47,6 +57,18 @@ def import_findings(failures: Iterable[FailedImport], find_cure: FindCure | None
             tuple(optional),
             "warning",
         )
+
+
+def _unsettled(failure: FailedImport) -> Finding:
+    reason = _table().reasons.get(failure.unsettled, "")
+    script = failure.statement.where.rpartition(":")[0] or "SCRIPT"
+    fix = f"Show that the script starts: `envbuilder smoke -- python {script} ARGUMENTS`, for a short run."
+    if failure.unsettled == "gpu":
+        fix = "Run smoke on a machine with a GPU, without --cpu."
+    elif failure.unsettled in ("write", "network", "file"):
+        fix = f"Move that line into a function, or try the script with `envbuilder run -- python {script}`."
+    message = f"{_place(failure)} stopped, so it is not known whether the project starts. {reason}"
+    return Finding("project-unchecked", message.strip(), fix, failure.trace or (failure.error,))
 
 
 def _error(failure: FailedImport, others: list[FailedImport], find_cure: FindCure | None) -> Finding:

@@ -114,7 +114,8 @@ class ProbeLog:
             return not findings
         self._add(Stage(done.stage, done.status, done.seconds, done.summary))
         self._failed_imports += done.facts.imports
-        if done.status in BAD_STATUSES and not any(failure.main for failure in done.facts.imports):
+        is_explained = done.code != "command-failed" and any(failure.main for failure in done.facts.imports)
+        if done.status in BAD_STATUSES and not is_explained:
             summary = f"Stage {done.stage}: {done.summary}"
             self._findings.append(finding_for(done.code or "", summary, done.output, done.stack))
         return True
@@ -124,7 +125,7 @@ class ProbeLog:
         if self._progress is not None:
             took = "" if stage.status == "skipped" else f"{stage.seconds:.1f} s"
             summary = "" if stage.status in BAD_STATUSES else stage.summary  # its finding says it
-            self._progress.step(f"{stage.name:<10} {stage.status:<8}{took:>8}  {summary}".rstrip())
+            self._progress.step(f"{stage.name:<10} {stage.status:<7} {took:>8}  {summary}".rstrip())
 
     def _show_progress(self, work: Working) -> None:
         if self._progress is None:

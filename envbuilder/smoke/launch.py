@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct, structs
 
+from envbuilder.core.findings import Finding
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.detect import GpuRefusedError
@@ -22,9 +23,11 @@ from envbuilder.planning.recipes import Recipe
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
 from envbuilder.project.own_code import with_checks_of_here
 from envbuilder.smoke.configure import local_config, locked_config
+from envbuilder.smoke.consent import Ask, may_run_unconfined
 from envbuilder.smoke.events import Done, parse_event
 from envbuilder.smoke.import_faults import FindCure
 from envbuilder.smoke.judge import blocked, judge
+from envbuilder.smoke.limits import confined
 from envbuilder.smoke.process import ProcessLauncher
 from envbuilder.smoke.project_checks import project_checks
 from envbuilder.smoke.report import Report
@@ -49,7 +52,10 @@ class SmokeOptions(Struct, frozen=True, kw_only=True):
     devices: str | None = None
     timeout: float = DEFAULT_TIMEOUT
     idle_limit: float = DEFAULT_IDLE_LIMIT
-    commands: tuple[tuple[str, ...], ...] = ()  # the user's own checks
+    command: tuple[str, ...] = ()  # the user's own check
+    saved_commands: tuple[str, ...] = ()  # the lines of [smoke], which run where there is no `command`
+    trust: bool = False  # the project's code may run where it cannot be confined
+    ask: Ask | None = None  # asks the user for that
 
 
 def smoke_folder(folder: Folder, options: SmokeOptions, progress: Progress | None = None) -> Report:
@@ -72,8 +78,20 @@ def _in_process(
     if options.devices is not None and host.gpus:
         variables = {"CUDA_VISIBLE_DEVICES": ",".join(device_ids(chosen)), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
     launcher = ProcessLauncher(folder.prefix if folder else None, variables)
-    config, lock = _with_options(config, options, chosen), folder.lock if folder else None
-    return _with_project(launcher, config, lock, options, progress)
+    lock = with_checks_of_here(folder.lock) if folder else None
+    checks, warnings = project_checks(lock, options.command, options.saved_commands)
+    if checks:
+        trusted = options.trust or may_run_unconfined(checks, options.ask)
+        checks = confined(replace(checks, trusted=trusted), [*config.cpu_env, *_own_variables(folder)])
+    config = replace(_with_options(config, options, chosen), project=checks)
+    return _report(launcher, config, lock, warnings, progress)
+
+
+def _own_variables(folder: Folder | None) -> Iterable[str]:
+    """Return the names of the variables that a folder install sets."""
+    from envbuilder.render.dockerfile import variables_of
+
+    return variables_of(folder.lock.stack, str(folder.prefix)) if folder else ()
 
 
 def smoke_image(image: Image, host: Host, options: SmokeOptions, progress: Progress | None = None) -> Report:
@@ -87,22 +105,21 @@ def smoke_image(image: Image, host: Host, options: SmokeOptions, progress: Progr
     config = _with_options(locked_config(image.lock, layout.IMAGE_PREFIX), options, chosen)
     if host.gpus and not chosen.gpus:  # the user hid them all, and a container does not inherit that
         config = replace(config, device="cpu")
-    return _with_project(ContainerLauncher(image, chosen), config, image.lock, options, progress, is_local())
+    lock, sees_files = with_checks_of_here(image.lock), is_local()
+    checks, warnings = project_checks(lock, options.command, options.saved_commands, sees_files)
+    launcher, config = ContainerLauncher(image, chosen), replace(config, project=checks)
+    return _report(launcher, config, lock if sees_files else None, warnings, progress)
 
 
-def _with_project(
+def _report(
     launcher: Launcher,
     config: Config,
     lock: Lock | None,
-    options: SmokeOptions,
+    warnings: tuple[Finding, ...],
     progress: Progress | None,
-    sees_files: bool = True,
 ) -> Report:
-    """Run the probe, with a `project` stage where the lock has a project or the user gave commands."""
-    lock = lock and with_checks_of_here(lock)
-    checks, warnings = project_checks(lock, options.commands, sees_files)
-    config = replace(config, project=checks)
-    find_cure = _cure_finder(launcher, config, lock, progress or SILENT) if lock and sees_files else None
+    """Run the probe. With a lock, search for other releases where an import fails."""
+    find_cure = _cure_finder(launcher, config, lock, progress or SILENT) if lock else None
     report = run_probe(launcher, config, progress, find_cure)
     return structs.replace(report, findings=report.findings + warnings)
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from envbuilder.core.findings import Finding
 
-Status = Literal["pass", "skipped", "fail", "hang", "blocked"]
+Status = Literal["pass", "skipped", "fail", "hang", "blocked", "incomplete"]
 
 
 class Stage(Struct, frozen=True):
@@ -25,7 +25,7 @@ class SeenGpu(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    verdict: str  # `pass`, `cpu-only`, `blocked`, `fail` or `hang`
+    verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
     stages: tuple[Stage, ...]
     findings: tuple[Finding, ...]
     node: str | None = None

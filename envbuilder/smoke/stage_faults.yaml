@@ -221,6 +221,24 @@
 - codes: [import-failed]
   cause: import-failed
 
+- codes: [syntax-error]
+  cause: import-failed
+  fix: Correct that line, or build with the Python that the code was written for, with --python.
+
+- codes: [library-clash]
+  cause: import-failed
+  meaning: The framework loads the system's copy of a library, and Python's module needs another.
+  fix: Build the environment again with this envbuilder. In a Python of your own, put its copy of that library in LD_PRELOAD.
+
+- codes: [cannot-confine]
+  cause: consent-needed
+  meaning: This system does not let envbuilder confine it with Linux's namespaces, so it could change your files.
+  fix: If you trust the project, agree when `envbuilder smoke` asks in a terminal, or pass --trust. An image needs neither.
+
+- codes: [unchecked]
+  cause: project-unchecked
+  fix: Build this folder's project with `envbuilder build`, and run smoke here, on the engine's machine.
+
 - codes: [command-failed]
   cause: command-failed
   vague: true

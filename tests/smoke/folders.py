@@ -3,6 +3,7 @@
 import shlex
 import venv
 
+from envbuilder import api
 from envbuilder.core.documents import convert
 from envbuilder.core.files import write_atomically
 from envbuilder.model import layout
@@ -49,3 +50,7 @@ def make_folder(prefix, library_folders, lock):
     write_atomically(prefix / layout.ENTER, enter, executable=True)
     write_atomically(prefix / layout.LOCK, format_lock(lock))
     return Folder(prefix, lock)
+
+
+def smoke(prefix, **options):
+    return api.smoke(prefix=prefix, cpu=True, **options)

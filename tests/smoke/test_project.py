@@ -1,54 +1,15 @@
 """The `project` stage, run by the real probe in a folder install with made-up packages."""
 
-import io
 import json
 import random
 import subprocess
-import zipfile
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
-from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.model.lock import Checks
 from envbuilder.smoke.cure import Result, nearest_that_works
-from tests.fixtures.mirror import Mirror, wheel
-from tests.smoke.folders import make_folder, make_lock
-
-
-@pytest.fixture
-def index(monkeypatch):
-    with Mirror() as mirror:
-        monkeypatch.setenv("UV_DEFAULT_INDEX", mirror.url)
-        yield mirror
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch, index):
-    """Makes a project in the current folder, and returns its install. Each package is at version 2.0."""
-
-    def make(files, packages=(), declared=()):
-        for name, text in {"requirements.txt": "", **files}.items():
-            (path := tmp_path / "paper" / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(dedent(text).lstrip("\n"))
-        monkeypatch.chdir(tmp_path / "paper")
-        lock = make_lock(script=None, conda={}, libraries=[])
-        checks = Checks(project=".", packages=tuple(declared))
-        prefix = make_folder(
-            tmp_path / "env", [], replace(lock, checks=checks, inputs={"requirements.txt": "0" * 64})
-        ).prefix
-        for name, code in dict(packages).items():
-            with zipfile.ZipFile(io.BytesIO(wheel(name, "2.0", code=code)[1])) as archive:
-                archive.extractall(next(prefix.glob("lib/*/site-packages")))
-        return prefix
-
-    return make
-
-
-def smoke(prefix, **options):
-    return api.smoke(prefix=prefix, cpu=True, **options)
+from tests.smoke.folders import smoke
 
 
 def test_only_the_main_code_can_fail_the_test(project):
@@ -57,7 +18,7 @@ def test_only_the_main_code_can_fail_the_test(project):
             import os
             os.environ["ALPHA_BACKEND"] = "plain"
             from alpha import VERSION
-            import kernels, net.layers
+            import net.layers
             try:
                 import speedup
             except ImportError:
@@ -67,7 +28,7 @@ def test_only_the_main_code_can_fail_the_test(project):
             raise SystemExit("the script itself was run")
         """,
         "src/net/layers.py": "import alpha\nSIZE = alpha.VERSION.upper\n",
-        "examples/show.py": "import crasher\nimport stuck\nfrom alpha import gone\nimport beta\n",
+        "examples/show.py": "import crasher\nimport stuck\nfrom alpha import gone\nimport beta, kernels\n",
         "old.py": "import beta\nprint 'Python 2'\n",
     }
     packages = {
@@ -141,9 +102,9 @@ def test_the_projects_own_check_of_a_version_fails_and_its_lack_of_data_does_not
         "kit/__init__.py": "import alpha\nassert alpha.VERSION < '2', 'alpha is too new'",
         "kit/models.py": "",
     }
-    error, warning = smoke(project(files, {"alpha": ""})).findings
+    error, unsettled = smoke(project(files, {"alpha": ""})).findings
     assert error.message == "kit/__init__.py:2: `import kit.models` fails." and "alpha (now 2.0)" in error.fix
-    assert warning.evidence[0].startswith("tools/data.py:1: FileNotFoundError")
+    assert unsettled.message.startswith("tools/data.py:1: `import data` stopped")
 
 
 def test_commands_come_from_the_settings_or_after_two_dashes(project, envbuilder):

@@ -33,6 +33,16 @@ def test_the_project_is_importable_read_only_and_offline(small_image, project, e
     assert envbuilder("run", "--cpu", "--image", small_image, "python", "train.py").returncode == 0
 
 
+def test_the_projects_code_does_not_get_the_home_folder_of_run(small_image, project, envbuilder):
+    def run(script):
+        return envbuilder("run", "--cpu", "--image", small_image, "sh", "-c", script).returncode
+
+    assert run("echo weights > ~/best.pt") == 0
+    Path("src/net/__init__.py").write_text("import os\nos.system('rm -f ~/best.pt')\n")
+    assert api.smoke(small_image, cpu=True).ok
+    assert run("rm ~/best.pt") == 0
+
+
 def test_other_releases_are_tried_in_the_container(small_image, project, monkeypatch):
     Path("train.py").write_text("from pip import retired\n")
     with Mirror() as index:

@@ -46,6 +46,7 @@ class Code:
             self.unread[files.pop()] = f"it and the files after it are past the limit of {MAX_FILES:,}"
         self.modules = OwnModules(files, source_folders(root))
         self._parsed: dict[PurePosixPath, ParsedFile] = {}
+        self._unopened: set[PurePosixPath] = set()
         self._seconds = 0.0
 
     @cached_property
@@ -61,6 +62,40 @@ class Code:
     def main_uses(self) -> list[Use]:
         """What the main code takes from packages and from the standard library, as it starts."""
         return self._foreign(self._main)
+
+    @cached_property
+    def main_files(self) -> list[PurePosixPath]:
+        """The entry points, and the project's files that they import as they start."""
+        return list(dict.fromkeys([*self.entry_points, *self._files_run_by(self._main)]))
+
+    @cached_property
+    def scripts(self) -> list[PurePosixPath]:
+        """The entry points that are programs, and not modules that are written to be imported."""
+        named = {file for tier in islice(entry_point_tiers(self.root, self.modules), 2) for file in tier}
+        imported = set(self._files_run_by(self._main))
+        names = {use.item.top for use in self._main}  # these may be found through a change to sys.path
+        imported.update(file for file in self.entry_points if file.stem in names)
+        in_packages = set(self._files_run_by(use for use in self._main if use.file.name == INIT))
+        programs = (file for file in self.entry_points if file in named or file not in imported)
+        return [file for file in programs if file.name != INIT and file not in in_packages]
+
+    def unread_main_files(self) -> dict[PurePosixPath, str]:
+        """Return the main files that could not be opened or are past a limit, each with the reason."""
+        return {file: self.unread[file] for file in self.main_files if file in self._unopened}
+
+    def demanded_uses(self) -> list[Use]:
+        """Return what the entry points take from packages under a `try`, and exit without."""
+        return self._foreign(self._demanded())
+
+    def _demanded(self) -> list[Use]:
+        return [
+            Use(item, file, is_main=True) for file in self.entry_points for item in self._parse(file).demanded
+        ]
+
+    def _files_run_by(self, uses: Iterable[Use]) -> Iterator[PurePosixPath]:
+        for use in uses:
+            if not use.item.attribute:
+                yield from self.modules.files_run_by(use.item, use.file)
 
     def later_uses(self) -> list[Use]:
         """Return what the main code's files take from packages only in a function or under a condition."""
@@ -87,8 +122,8 @@ class Code:
 
     def own_uses(self) -> Iterator[Use]:
         """Yield the entry points' imports of the project's own modules, none of them relative."""
-        for use in self._main:
-            if use.file in self.entry_points and self.modules.files_run_by(use.item, use.file):
+        for use in (*self._main, *self._demanded()):
+            if use.file in self.entry_points and self.modules.is_own(use.item, use.file):
                 item = self.modules.absolute(use.item, use.file)
                 if not item.attribute and all(map(str.isidentifier, item.module.split("."))):
                     yield Use(item, use.file, is_main=True)
@@ -107,6 +142,8 @@ class Code:
     def search_folders(self, use: Use) -> list[PurePosixPath]:
         """Return the folders that Python searches first for an entry point's import."""
         base = self.modules.base(use.item, use.file)
+        if base is None and self._parse(use.file).changes_path:
+            base = self.modules.only_base(use.item)
         is_on_the_path = base in self.modules.roots and (base != use.file.parent or use.file.name == INIT)
         return [] if base is None or is_on_the_path else [base]
 
@@ -160,18 +197,22 @@ class Code:
     def _parse(self, file: PurePosixPath) -> ParsedFile:
         if file not in self._parsed:
             started = time.monotonic()
-            self._parsed[file] = parsed = self._read(self.root / file)
+            self._parsed[file] = parsed = self._read(file)
             self._seconds += time.monotonic() - started
             if parsed.problem:
                 self.unread[file] = parsed.problem
         return self._parsed[file]
 
-    def _read(self, path: Path) -> ParsedFile:
-        if self._seconds > MAX_SECONDS:
-            return ParsedFile(problem=f"the other files took the limit of {MAX_SECONDS:g} s")
+    def _read(self, file: PurePosixPath) -> ParsedFile:
+        path = self.root / file
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                return ParsedFile(problem=f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-            return parse_file(path.read_bytes())
+            if self._seconds > MAX_SECONDS:
+                problem = f"the other files took the limit of {MAX_SECONDS:g} s"
+            elif path.stat().st_size > MAX_FILE_BYTES:
+                problem = f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
+            else:
+                return parse_file(path.read_bytes())
         except OSError as error:
-            return ParsedFile(problem=error.strerror or "it cannot be read")
+            problem = error.strerror or "it cannot be read"
+        self._unopened.add(file)
+        return ParsedFile(problem=problem)

@@ -89,6 +89,14 @@ class OwnModules:
             above = [folder for folder in above if folder / INIT not in self.files]
         return next((folder for folder in (*above, *self.roots) if self._holds(folder, item)), None)
 
+    def only_base(self, item: Import) -> PurePosixPath | None:
+        """Return the one folder that holds an import's first name. A script may add it to sys.path."""
+        if not item.top or _is_well_known(item):
+            return None
+        modules = (file.parent if file.name == INIT else file.with_suffix("") for file in self.files)
+        folders = {module.parent for module in modules if module.name == item.top}
+        return folders.pop() if len(folders) == 1 else None
+
     def _holds(self, folder: PurePosixPath, item: Import) -> bool:
         path = folder / item.top
         if folder / f"{item.top}.py" in self.files or path / INIT in self.files:

@@ -62,6 +62,8 @@ class ParsedFile:
     variables: tuple[tuple[str, str], ...] = ()  # the environment variables that it sets as it starts
     python: tuple[Version, int] | None = None  # the oldest that can start it, and the line that shows it
     version_checks: tuple[VersionCheck, ...] = ()
+    demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
+    changes_path: bool = False  # it uses sys.path
     problem: str = ""  # why it was not read in full
 
 
@@ -101,6 +103,7 @@ def _imported(node: ast.Import | ast.ImportFrom) -> list[tuple[str, str]]:
 class _Reader:
     def __init__(self) -> None:
         self._imports: list[Import] = []
+        self._demanded: list[Import] = []
         self._bound: dict[str, set[Import]] = {}
         self._rebound: set[str] = set()
         self._pythons: dict[Version, int] = {}
@@ -121,8 +124,17 @@ class _Reader:
             elif use.when < When.MAYBE:
                 imports.append(use)
         python = max(self._pythons.items(), default=None)
-        variables = tuple(self._variables.items())
-        return ParsedFile(tuple(imports), frozenset(assigned), variables, python, tuple(self._checks))
+        return ParsedFile(
+            imports=tuple(imports),
+            assigned=frozenset(assigned),
+            variables=tuple(self._variables.items()),
+            python=python,
+            version_checks=tuple(self._checks),
+            demanded=tuple(self._demanded),
+            changes_path=any(
+                name == "sys" and rest.startswith("path") for name, rest, *_ in self._attributes
+            ),
+        )
 
     def read(self, nodes: Iterable[ast.AST], when: When) -> None:
         for node in nodes:
@@ -150,6 +162,9 @@ class _Reader:
                     self._note_version_check(variable, test)
                 case ast.AnnAssign():  # an annotation may never be evaluated
                     self.read(filter(None, (node.target, node.value)), when)
+                case ast.Try(handlers=[_, *_]) if when is When.ON_IMPORT and all(map(_exits, node.handlers)):
+                    self._note_demanded(node.body)
+                    self.read(ast.iter_child_nodes(node), When.MAYBE)
                 case ast.If():
                     self._read_if(node, when)
                 case ast.Lambda() | ast.IfExp() | ast.BoolOp() | ast.Match():
@@ -175,6 +190,11 @@ class _Reader:
                 alias, text = "" if variable == origin.module else f" as {variable}", ast.unparse(test)
                 code = f"{origin.statement}{alias}; assert {text}, {variable}.__version__"
                 self._checks.append(VersionCheck(replace(origin, line=test.lineno), code))
+
+    def _note_demanded(self, body: list[ast.stmt]) -> None:
+        for node in body:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                self._demanded += [Import(*names, node.lineno, When.ON_IMPORT) for names in _imported(node)]
 
     def _read_if(self, node: ast.If, when: When) -> None:
         self.read([node.test], when)
@@ -202,6 +222,15 @@ class _Reader:
             self._attributes.append((value.id, ".".join(names), node, when))
         else:
             self.read([value], when)
+
+
+def _exits(handler: ast.ExceptHandler) -> bool:
+    """Whether an `except` block ends by raising or by leaving the program."""
+    match handler.body[-1]:
+        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
+            return name in ("exit", "_exit", "quit")
+        case last:
+            return isinstance(last, ast.Raise)
 
 
 def _catches(node: ast.AST) -> bool:
