@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from envbuilder.core.errors import InputError
-from envbuilder.core.paths import in_project
+from envbuilder.core.paths import in_project, lock_path
 from envbuilder.model.lock import Lock, lock_digest
-from envbuilder.model.lockfile import existing_lock
+from envbuilder.model.lockfile import read_lock
 from envbuilder.project.imports.modules import python_path
 
 
@@ -37,6 +37,6 @@ def import_folders(lock: Lock, folder: Path) -> list[Path]:
 
 def _lock_of_here() -> Lock | None:
     try:
-        return existing_lock()
-    except InputError:  # an environment that was named does not depend on it
+        return read_lock(lock_path())
+    except InputError:  # it is absent or damaged, and an environment that was named does not need it
         return None
