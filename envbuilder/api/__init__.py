@@ -82,7 +82,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
+                value = getattr(import_module(f"{__name__}.{module}"), name)
+                if not isinstance(value, type):
+                    value = import_module(f"{__name__}._boundary").public_function(value)
+                return globals().setdefault(name, value)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

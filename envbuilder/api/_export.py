@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from envbuilder.api._result import Result, StrPath, at_most_one
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import user_path
+from envbuilder.core.paths import in_project, user_path
 from envbuilder.core.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from envbuilder.running.consent import Ask
 
 
 class Format(NamedTuple):
     module: str  # in envbuilder.exporting; its function is export_NAME
-    folder: str
+    folder: str  # from the project's folder
     options: tuple[str, ...]
 
 
@@ -72,11 +75,19 @@ def export(
     rdma_resource: str | None = None,
     thorough: bool = False,
     nodes: int | None = None,
+    trust: bool = False,
+    ask: "Ask | None" = None,
     progress: Progress = SILENT,
 ) -> ExportResult:
-    """Write the environment for another tool, asking for GPUs in that tool's own way."""
+    """Write the environment for another tool, asking for GPUs in that tool's own way.
+
+    A format that starts commands takes `[run]` from envbuilder.toml, with consent as for `run`.
+    """
     from envbuilder.exporting.model import Export, ExportOptions
+    from envbuilder.model.run_settings import RunSettings
+    from envbuilder.project.settings import read_settings
     from envbuilder.render.output_folder import check_folder, write_export
+    from envbuilder.running.consent import require_consent
     from envbuilder.running.options import parse_access
 
     name = format.lower()
@@ -89,8 +100,10 @@ def export(
     at_most_one({"--image": image, "--prefix": prefix})
     if nodes is not None and nodes < 2:
         raise InputError(f"--nodes is {nodes}.", "An all-reduce across nodes takes at least 2.")
+    settings = read_settings() if "--cpu" in chosen.options else None  # the formats that start commands
+    saved = settings.run if settings else RunSettings()
     options = ExportOptions(
-        out=user_path(out or chosen.folder),
+        out=user_path(out) if out else in_project(chosen.folder),
         image=image,
         prefix=None if prefix is None else user_path(prefix),
         pushed_as=pushed_as,
@@ -98,10 +111,16 @@ def export(
         cpu=cpu,
         gpus=gpus,
         runtime_class=runtime_class,
-        access=parse_access(driver_capability, infiniband, ulimit),
+        access=parse_access(
+            (*saved.driver_capability, *driver_capability),
+            saved.infiniband or infiniband,
+            (*saved.ulimit, *ulimit),
+        ),
         rdma_resource=rdma_resource,
         thorough=thorough,
         nodes=nodes or 2,
+        run=saved,
+        progress=progress,
     )
     if name == "bundle":  # too large to pass through memory, so it writes its own file
         from envbuilder.exporting.bundle import export_bundle
@@ -109,6 +128,8 @@ def export(
         path, bundled = export_bundle(options, progress)
         return ExportResult(True, name, (str(path),), tuple(bundled.next_steps), bundled.findings)
     made: Export = getattr(import_module(f"envbuilder.exporting.{chosen.module}"), f"export_{name}")(options)
+    if made.needs_consent and not trust:
+        require_consent(saved, ask, local=True)
     paths = [options.out / file for file in made.files]
     if made.sif:
         from envbuilder.exporting.sif import make_sif

@@ -1,13 +1,26 @@
-"""`lock`: keep ./envbuilder.lock in step with a request, changing as little as possible."""
+"""`lock`: keep envbuilder.lock in step with a request, changing as little as possible."""
 
+import os
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from envbuilder.api import _outdated
-from envbuilder.api._plan import P, PlanOptions, PlanResult, answer_result, problem_of, stack_fields
-from envbuilder.api._planning import Problem, read_problem
+from envbuilder.api._exclusive import changed_meanwhile, changing_project
+from envbuilder.api._paths import as_saved, as_typed
+from envbuilder.api._plan import (
+    P,
+    PlanOptions,
+    PlanResult,
+    answer_result,
+    problem_of,
+    read_saved_problem,
+    stack_fields,
+)
+from envbuilder.api._planning import Problem
 from envbuilder.api._result import at_most_one
 from envbuilder.api._solvers import at_newest_pin, run_solvers
 from envbuilder.compat.hardware import Target
@@ -16,12 +29,12 @@ from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding, by_severity
-from envbuilder.core.paths import user_path
+from envbuilder.core.paths import lock_path, project_root, user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.locking.diff import describe_changes, plan_digest
+from envbuilder.locking.diff import describe_changes
 from envbuilder.model.environment import DEFAULT_GLIBC
 from envbuilder.model.lock import Base, Checks, Lock, lock_digest, pushed_image
-from envbuilder.model.lockfile import LOCK_FILE, existing_lock, format_lock, required_lock
+from envbuilder.model.lockfile import existing_lock, format_lock, required_lock
 from envbuilder.model.platform import Platform
 from envbuilder.model.request import Request, parse_request
 from envbuilder.planning.constraints import allows, parse_framework
@@ -65,10 +78,15 @@ class LockUpdate:
     warnings: tuple[Finding, ...]
 
     def save(self, progress: Progress) -> None:
-        if (lock := self.lock) != self.previous:
-            write_atomically(LOCK_FILE, format_lock(lock))
-            python = len(lock.python.packages) + len(lock.project.packages)
-            progress.step(f"Wrote {LOCK_FILE}: {len(lock.conda)} conda packages and {python} Python packages")
+        """Write the lock, unless that would undo what another command has written since it was read."""
+        if (lock := self.lock) == self.previous:
+            return
+        with changing_project(progress):
+            if existing_lock() not in (self.previous, lock):
+                raise changed_meanwhile(lock_path())
+            write_atomically(lock_path(), format_lock(lock))
+        python = len(lock.python.packages) + len(lock.project.packages)
+        progress.step(f"Wrote {lock_path()}: {len(lock.conda)} conda packages and {python} Python packages")
 
     def result(self, kind: type[P], **fields: Any) -> P:
         lock = self.lock
@@ -91,7 +109,7 @@ def lock(
     progress: Progress = SILENT,
     **options: "Unpack[PlanOptions]",
 ) -> LockResult:
-    """Plan, then pin every package by SHA-256 in ./envbuilder.lock.
+    """Plan, then pin every package by SHA-256 in envbuilder.lock.
 
     With `check`, only say whether the lock still answers the request and the project's files.
     """
@@ -99,17 +117,23 @@ def lock(
     if check:
         for name, value in (("--locked", locked), ("--upgrade", upgrade), ("--base", base or bootstrap_base)):
             at_most_one({"--check": True, name: value})
-        return _check(given)
-    update = obtain_lock(given, LockMode(locked, upgrade, base, bootstrap_base), progress)
-    if isinstance(update, Refusal):
-        return answer_result(LockResult, update)
-    update.save(progress)
-    return update.result(LockResult, lock=str(LOCK_FILE))
+        return _check(as_saved(given))
+    with changing_project(progress):
+        update = obtain_lock(given, LockMode(locked, upgrade, base, bootstrap_base), progress)
+        if isinstance(update, Refusal):
+            return answer_result(LockResult, update)
+        update.save(progress)
+    return update.result(LockResult, lock=str(lock_path()))
 
 
 def obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpdate | Refusal:
-    """Return the lock for the given options and ./envbuilder.toml; with neither, the existing lock."""
+    """Return the lock for the given options and envbuilder.toml; with neither, the existing lock."""
     at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
+    with nullcontext() if mode.locked else changing_project(progress):
+        return _obtain_lock(as_saved(given), mode, progress)
+
+
+def _obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpdate | Refusal:
     settings = read_settings()
     previous = required_lock() if mode.locked else existing_lock()
     # --recipes alone chooses nothing: it says where the recipe of the lock's own request is now.
@@ -121,17 +145,21 @@ def obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpdat
         progress.warn(warnings)
         return LockUpdate(_rebased(previous, mode, progress), previous, warnings)
     if settings:
+        _check_same_project(given, settings.request)
         return relock(settings.request.overridden_by(given), previous, mode, progress)
     if previous and not chooses:
         request = _outdated.recorded_request(previous, "--upgrade").overridden_by(given)
-        return _solve(request, read_problem(request, previous.targets), previous, mode, progress)
-    problem = problem_of(given, previous, upgrade=mode.upgrade)
+        return _solve(request, read_saved_problem(request, previous.targets, None), previous, mode, progress)
     dropped = _outdated.dropped_packages_warnings(previous, given) if previous else ()
+    if previous:
+        earlier = previous.request or Request(framework=previous.stack.framework)
+        _check_same_project(given, earlier, drops_packages=bool(dropped))
+    problem = problem_of(given, previous, upgrade=mode.upgrade)
     return _solve(given, problem, previous, mode, progress, dropped)
 
 
 def bundled_lock(bundled: Lock, given: Request, mode: LockMode, progress: Progress) -> LockUpdate:
-    """Return a bundle's lock, or ./envbuilder.lock if that has the same packages. Another is refused."""
+    """Return a bundle's lock, or envbuilder.lock if that has the same packages. Another is refused."""
     at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
     if mode.upgrade or given.given():
         raise InputError(
@@ -140,7 +168,7 @@ def bundled_lock(bundled: Lock, given: Request, mode: LockMode, progress: Progre
     previous = existing_lock()
     if previous and lock_digest(replace(previous, base=bundled.base)) != lock_digest(bundled):
         raise InputError(
-            f"./{LOCK_FILE} has other packages than the bundle's lock, and was left as it is.",
+            f"{lock_path()} has other packages than the bundle's lock, and was left as it is.",
             "Move it away to take the bundle's, or build in another folder.",
             evidence=list(describe_changes(previous, bundled))[:10],
         )
@@ -162,13 +190,13 @@ def _check(given: Request) -> LockResult:
     settings = read_settings()
     if not (current := existing_lock()):
         raise IncompatibleError(
-            f"There is no {LOCK_FILE}.", "Run `envbuilder lock`.", cause=_outdated.OUTDATED
+            f"There is no {lock_path()}.", "Run `envbuilder lock`.", cause=_outdated.OUTDATED
         )
     request = settings.request.overridden_by(given) if settings else given if given.given() else None
     if not settings and given.given().keys() == {"recipes"}:
         request = _outdated.recorded_request(current, "--check").overridden_by(given)
     findings = _outdated.check_lock(current, request)
-    return LockUpdate(current, current, findings).result(LockResult, ok=not findings, lock=str(LOCK_FILE))
+    return LockUpdate(current, current, findings).result(LockResult, ok=not findings, lock=str(lock_path()))
 
 
 def _solve(
@@ -190,7 +218,7 @@ def _solve(
     kept = previous if previous and previous.platform == best.build.platform else None
     base = _choose_base(kept, best.build.platform, mode, progress)
     glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-    if previous and not mode.upgrade and previous.plan == plan_digest(best) and previous.glibc <= glibc:
+    if previous and not mode.upgrade and previous.glibc <= glibc and _outdated.is_made_for(previous, best):
         solved, warnings = previous, shown
     else:
         solved, taken, notes = run_solvers(problem, glibc, None if mode.upgrade else kept, progress)
@@ -225,19 +253,39 @@ def _with_provenance(lock: Lock, request: Request, problem: Problem) -> Lock:
     return replace(lock, request=request, targets=lock.targets if is_same else unnamed, inputs=inputs)
 
 
+def _check_same_project(given: Request, own: Request, *, drops_packages: bool = False) -> None:
+    """Raise where options typed in a subfolder describe another project than the one whose lock is above."""
+    root = project_root()
+    if root == Path.cwd():
+        return
+    source = None if given.from_ is None else Path(os.path.realpath(root / user_path(given.from_)))
+    is_own_source = (
+        source in (None, root)
+        or (own.from_ is not None and source == Path(os.path.realpath(root / user_path(own.from_))))
+        or (source is not None and source.parent == root and source.is_file())
+    )
+    names = {parse_framework(one.framework)[0].lower() for one in (given, own) if one.framework}
+    if drops_packages or not is_own_source or len(names) > 1:
+        raise InputError(
+            f"This folder belongs to the project in {root}, and these options would replace its lock.",
+            "To make this folder a project of its own, run `envbuilder init` with these options. "
+            "To change that project, run the command in its folder.",
+        )
+
+
 def _check_nothing_is_chosen(lock: Lock, given: Request, mode: LockMode) -> None:
     if mode.upgrade or given.given().keys() - {"framework", "recipes"}:
         raise InputError(
-            f"--locked uses {LOCK_FILE} as it is, so nothing can be chosen.",
+            f"--locked uses {lock_path()} as it is, so nothing can be chosen.",
             "Drop --locked, or the other options.",
         )
     if given.framework:
         name, constraints = parse_framework(given.framework)
         if name.lower() != lock.stack.framework:
-            name = find_recipe(name, map(user_path, given.recipes)).name
+            name = find_recipe(name, map(user_path, as_typed(given).recipes)).name
         if name.lower() != lock.stack.framework or not allows(constraints.version, lock.stack.version):
             raise InputError(
-                f"{LOCK_FILE} holds {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
+                f"{lock_path()} holds {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
                 "Drop --locked to lock that instead.",
             )
 

@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from envbuilder.api._planning import read_problem
+from envbuilder.api._paths import as_typed
+from envbuilder.api._plan import read_saved_problem
 from envbuilder.api._targets import resolve_targets
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import in_project, lock_path, relative_to_project
 from envbuilder.locking.diff import plan_digest
+from envbuilder.locking.format_1 import answers_in_format_1
 from envbuilder.model.lock import Lock
-from envbuilder.model.lockfile import LOCK_FILE
 from envbuilder.model.request import Request, option_name
+from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
 
 OUTDATED = "lock-outdated"
@@ -22,21 +25,26 @@ OUTDATED = "lock-outdated"
 
 def input_digests(files: Iterable[Path]) -> dict[str, str]:
     """Return each file's SHA-256 by its path from the lock. Encoding and line ends do not count."""
-    return {os.path.relpath(path): _text_digest(path) for path in sorted(files) if path.is_file()}
+    return {relative_to_project(path): _text_digest(path) for path in sorted(files) if path.is_file()}
+
+
+def is_made_for(lock: Lock, plan: Plan) -> bool:
+    """Return whether the lock was solved for this plan."""
+    return lock.plan == plan_digest(plan) or answers_in_format_1(lock, plan)
 
 
 def check_lock(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
     """Plan again and return why the lock does not answer `request`, or else its own. Empty where it does."""
     named = request and (request.gpu or request.host or request.driver or not lock.request)
-    targets = resolve_targets(request) if request and named else lock.targets
+    targets = resolve_targets(as_typed(request)) if request and named else lock.targets
     request = request or recorded_request(lock, "--check")
-    answer = read_problem(request, targets, lock).answer()
-    if not isinstance(answer, Refusal) and plan_digest(answer) == lock.plan:
+    answer = read_saved_problem(request, targets, lock).answer()
+    if not isinstance(answer, Refusal) and is_made_for(lock, answer):
         return ()
     changes = [*_changed_options(lock, request), *_changed_files(lock)]
     finding = Finding(
         OUTDATED,
-        f"{LOCK_FILE} no longer answers the request and the project's files.",
+        f"{lock_path()} no longer answers the request and the project's files.",
         "Run `envbuilder lock`, with the same options if you gave any, and commit the result.",
         tuple(changes or ["the recipe, the target or the project's set of files has changed"]),
     )
@@ -48,8 +56,8 @@ def outdated_warnings(lock: Lock, request: Request | None) -> tuple[Finding, ...
     changes = (*(_changed_options(lock, request) if request else ()), *_changed_files(lock))
     if not changes:
         return ()
-    options = "" if request or not lock.request else f" {as_options(lock.request)}"
-    message = f"{LOCK_FILE} is used as it is, but what it was made from has changed."
+    options = "" if request or not lock.request else f" {as_options(as_typed(lock.request))}"
+    message = f"{lock_path()} is used as it is, but what it was made from has changed."
     return (Finding(OUTDATED, message, f"Run `envbuilder lock{options}`.", changes, severity="warning"),)
 
 
@@ -63,7 +71,8 @@ def dropped_packages_warnings(previous: Lock, request: Request) -> tuple[Finding
     )
     if not dropped.given():
         return ()
-    message = f"{LOCK_FILE} was made with {as_options(dropped)}. Without that, those packages are dropped."
+    options = as_options(as_typed(dropped))
+    message = f"{lock_path()} was made with {options}. Without that, those packages are dropped."
     fix = "Repeat it to keep them. `envbuilder init` saves the options in envbuilder.toml."
     return (Finding("options-dropped", message, fix, severity="warning"),)
 
@@ -95,9 +104,9 @@ def _changed_options(lock: Lock, request: Request) -> Iterator[str]:
 
 def _changed_files(lock: Lock) -> Iterator[str]:
     for name, digest in lock.inputs.items():
-        if not os.path.isfile(name):  # noqa: PTH113 (Path.is_file raises on a long name)
+        if not os.path.isfile(in_project(name)):  # noqa: PTH113 (Path.is_file raises on a long name)
             yield f"{name} is gone"
-        elif _text_digest(Path(name)) != digest:
+        elif _text_digest(in_project(name)) != digest:
             yield f"{name} has changed"
     for package in lock.local.packages:
         from envbuilder.sources import local_tree

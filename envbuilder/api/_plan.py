@@ -5,11 +5,14 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from msgspec import field
+from msgspec.structs import replace
 
+from envbuilder.api._paths import as_saved, as_typed
 from envbuilder.api._planning import Problem, read_problem
 from envbuilder.api._result import Result, StrPath
 from envbuilder.api._targets import resolve_targets
 from envbuilder.core.documents import to_plain
+from envbuilder.core.errors import InputError
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.model.platform import parse_platform
 from envbuilder.model.request import Request, parse_request
@@ -22,6 +25,7 @@ from envbuilder.project.settings import read_settings
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from envbuilder.compat.hardware import Target
     from envbuilder.model.lock import Lock
 
 _TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN", "gcc": "gcc"}
@@ -96,15 +100,16 @@ P = TypeVar("P", bound=PlanResult)
 def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResult:
     """Choose a CUDA, cuDNN, compiler and framework build for a GPU and driver. Uses no network.
 
-    Options that are not given come from ./envbuilder.toml, and the target is this host unless one is named.
-    With `locked`, say instead whether ./envbuilder.lock runs on the target.
+    Options that are not given come from envbuilder.toml, and the target is this host unless one is named.
+    With `locked`, say instead whether envbuilder.lock runs on the target.
     """
     request = parse_request(options, "plan()")
     settings = read_settings()
     if locked:
         from envbuilder.api._plan_locked import plan_locked
 
-        return plan_locked(request, settings.request if settings else None)
+        return plan_locked(request, as_typed(settings.request) if settings else None)
+    request = as_saved(request)
     if not settings:
         return answer_result(PlanResult, problem_of(request, None).answer())
     from envbuilder.model.lockfile import existing_lock
@@ -116,12 +121,24 @@ def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResul
 def problem_of(
     request: Request, previous: "Lock | None", *, inherit_targets: bool = False, upgrade: bool = False
 ) -> Problem:
-    """Read a request. With `inherit_targets`, a host with no GPU plans for the targets of the lock."""
-    targets = resolve_targets(request)
+    """Read a saved request. With `inherit_targets`, a host with no GPU plans for the targets of the lock."""
+    targets = resolve_targets(as_typed(request))
     if previous and inherit_targets and not targets:
         named = request.machine and parse_platform(request.machine)
         targets = previous.targets if named in (None, previous.platform) else ()
-    return read_problem(request, targets, None if upgrade else previous)
+    return read_saved_problem(request, targets, None if upgrade else previous)
+
+
+def read_saved_problem(request: Request, targets: "tuple[Target, ...]", lock: "Lock | None") -> Problem:
+    """Read a request whose paths start at the project's folder. All that --with names must be installable."""
+    if lock and lock.request:
+        lock = replace(lock, request=as_typed(lock.request))
+    problem = read_problem(as_typed(request), targets, lock)
+    for finding in problem.project.notes() if problem.project else ():
+        entries = [line for line in finding.evidence if line.startswith("--with")]
+        if entries and finding.leaves_something_out:
+            raise InputError(finding.message, finding.fix, cause=finding.cause, evidence=entries)
+    return problem
 
 
 def answer_result(kind: type[P], answer: Plan | Refusal, hosts: tuple[str, ...] = ()) -> P:

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from envbuilder.api._exclusive import changing_project
 from envbuilder.api._result import Result
 from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import lock_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.client import connect, engine_errors
 from envbuilder.install.find import choose_environment
@@ -15,7 +17,7 @@ from envbuilder.install.find_image import named_image
 from envbuilder.install.registry import check_name, pull_image, push_image, tag_image
 from envbuilder.model.environment import Folder
 from envbuilder.model.lock import Lock, Pushed, lock_digest
-from envbuilder.model.lockfile import LOCK_FILE, existing_lock, format_lock
+from envbuilder.model.lockfile import existing_lock, format_lock
 from envbuilder.verifying.compare import differences, take_inventory
 
 if TYPE_CHECKING:
@@ -30,12 +32,12 @@ class PushResult(Result, frozen=True):
 
 
 def push(name: str, *, image: str | None = None, progress: Progress = SILENT) -> PushResult:
-    """Push the environment's image as `name`, and record that in ./envbuilder.lock if it is that lock's.
+    """Push the environment's image as `name`, and record that in envbuilder.lock if it is that lock's.
 
     The exports then name the pushed image, and `build` on another machine pulls it.
     """
     check_name(name, "push")
-    environment, lock = choose_environment(image), existing_lock()
+    environment = choose_environment(image, progress=progress)
     if isinstance(environment, Folder):
         raise InputError(
             f"{environment.prefix} is a folder install, and only an image can be pushed.",
@@ -44,14 +46,15 @@ def push(name: str, *, image: str | None = None, progress: Progress = SILENT) ->
     with engine_errors():
         digest = push_image(connect(), environment.name, name, progress)
     pushed = Pushed(image=f"{name}@{digest}", lock=lock_digest(environment.lock))
-    problem = f"./{LOCK_FILE} is not this image's lock."
-    if lock and lock_digest(lock) == pushed.lock:
-        try:
-            write_atomically(LOCK_FILE, format_lock(replace(lock, pushed=pushed)))
-            progress.step(f"Wrote {LOCK_FILE}. Commit it, and `envbuilder build` elsewhere pulls this image.")
-            return PushResult(True, pushed.image, digest, ())
-        except EnvbuilderError as error:
-            problem = error.finding.message
+    problem = f"{lock_path()} is not this image's lock."
+    try:
+        with changing_project(progress):  # the lock is read only now, since a push takes minutes
+            if (lock := existing_lock()) and lock_digest(lock) == pushed.lock:
+                write_atomically(path := lock_path(), format_lock(replace(lock, pushed=pushed)))
+                progress.step(f"Wrote {path}. Commit it, and `envbuilder build` elsewhere pulls this image.")
+                return PushResult(True, pushed.image, digest, ())
+    except EnvbuilderError as error:
+        problem = error.finding.message
     fix = f"Give the exports --pushed-as {pushed.image}."
     warning = Finding("push-unrecorded", f"The push is not recorded: {problem}", fix, severity="warning")
     return PushResult(True, pushed.image, digest, (warning,))

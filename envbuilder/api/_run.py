@@ -3,6 +3,8 @@
 import subprocess
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from envbuilder.api._result import Result, StrPath, at_most_one
 from envbuilder.api._targets import engine_host
 from envbuilder.core.findings import Finding
@@ -18,12 +20,13 @@ from envbuilder.model.run_settings import RunSettings, parse_run_settings
 from envbuilder.project.settings import read_settings
 from envbuilder.running.command import RunOptions, chosen_gpus, container_spec, folder_command
 from envbuilder.running.consent import Ask, require_consent
-from envbuilder.running.options import parse_access
+from envbuilder.running.options import anchored_volume, parse_access
+from envbuilder.running.unapplied import needs_container, unapplied_warnings
 
 
 class RunResult(Result, frozen=True):
     status: int  # the command's own
-    findings: tuple[Finding, ...] = ()  # the likely cause, where it failed in a container
+    findings: tuple[Finding, ...] = ()  # the likely cause, where it failed in a container; else any warnings
 
 
 def _call(arguments: list[str], variables: dict[str, str]) -> int:
@@ -52,7 +55,7 @@ def run(
 ) -> RunResult:
     """Run a command, or else a shell, in the environment, on this process's standard streams.
 
-    The options add to `[run]` in ./envbuilder.toml. What that reaches outside the folder needs `trust`, an
+    The options add to `[run]` in envbuilder.toml. What that reaches outside the project needs `trust`, an
     earlier consent, or a yes from `ask`, which is given a line for each thing.
     `launch` starts a folder install's command, given its arguments and variables, and returns its status.
     """
@@ -62,16 +65,21 @@ def run(
     named |= {"driver_capability": driver_capability, "infiniband": infiniband, "ulimit": ulimit}
     given = parse_run_settings(named, "run()")
     saved = settings.run if (settings := read_settings()) else RunSettings()
-    environment = open_folder(user_path(prefix)) if prefix else choose_environment(image)
+    environment = open_folder(user_path(prefix)) if prefix else choose_environment(image, progress=progress)
     if isinstance(environment, Folder):
         # It sees this machine as it is, so of the saved settings only the variables mean anything.
         options = _run_options(command, RunSettings(env=saved.env).joined_with(given))
         gpus = None if cpu else chosen_gpus(detect_host(), devices)
-        return RunResult(
-            launch(*folder_command(environment, options, gpus, narrow=cpu or devices is not None))
+        started = folder_command(environment, options, gpus, narrow=cpu or devices is not None)
+        lost = replace(needs_container(saved), ulimit=saved.ulimit)
+        progress.warn(
+            warnings := unapplied_warnings(lost, "A folder install", "Build an image to have them.")
         )
+        return RunResult(launch(*started), warnings)
     if not trust:
         require_consent(saved, ask, local=is_local())
+    if is_local():
+        saved = replace(saved, volume=tuple(map(anchored_volume, saved.volume)))
     gpus = None if cpu else chosen_gpus(engine_host(), devices)
     return _in_container(environment, command, saved.joined_with(given), gpus, progress)
 
@@ -101,7 +109,7 @@ def _in_container(
     progress.warn([*warnings, *(unshared_links(spec) if local else ())])
     if not local:
         progress.step(
-            "The engine is remote: it does not see the current folder, and --volume names its paths."
+            "The engine is remote: it does not see the project's folder, and --volume names its paths."
         )
     with explained_gpu_refusals(), started(spec) as container:
         ending = relay(container, terminal=terminal)

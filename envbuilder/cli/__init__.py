@@ -13,8 +13,9 @@ import typer
 
 from envbuilder import __version__
 from envbuilder.cli.output import report_error
+from envbuilder.cli.repeated import SingleValues
 from envbuilder.core.errors import EnvbuilderError
-from envbuilder.core.files import system_error
+from envbuilder.core.files import system_errors
 
 # Each is a module here with a function `command`, and may have `SETTINGS` for typer.
 COMMANDS = (
@@ -67,7 +68,9 @@ def _application(arguments: list[str]) -> typer.Typer:
     # Start-up time counts, so only the command that was asked for is imported.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module = import_module(f"envbuilder.cli.{name}")
-        app.command(name, **getattr(module, "SETTINGS", {}))(module.command)
+        settings = dict(getattr(module, "SETTINGS", {}))
+        bases = (settings["cls"], SingleValues) if "cls" in settings else (SingleValues,)
+        app.command(name, **settings | {"cls": type("Command", bases, {})})(module.command)
     return app
 
 
@@ -93,10 +96,8 @@ def main() -> None:
 
 def _run_command() -> None:
     try:
-        try:
+        with system_errors():
             _application(sys.argv[1:])(prog_name="envbuilder")
-        except OSError as error:
-            raise system_error(error) from None
     except EnvbuilderError as error:
         report_error(error)
         sys.exit(error.exit_status)

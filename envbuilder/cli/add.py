@@ -1,5 +1,6 @@
 """`envbuilder add`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ def command(
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Add packages to ./envbuilder.toml, and lock again.
+    """Add packages to envbuilder.toml, and lock again.
 
     \b
     Examples:
@@ -32,5 +33,5 @@ def show_change(result: "api.LockResult", json: bool) -> None:
     if json:
         print_json(result.as_dict())
     else:
-        where = f" --prefix {result.prefix}" if result.prefix else ""
+        where = f" --prefix {shlex.quote(result.prefix)}" if result.prefix else ""
         say(f"Next: `envbuilder build{where}` installs the change.")

@@ -7,6 +7,7 @@ import typer
 
 from envbuilder import api
 from envbuilder.api._export import FORMATS
+from envbuilder.cli.consent import TrustFlag, consent_prompt
 from envbuilder.cli.options import CapabilityOption, InfinibandFlag, UlimitOption
 from envbuilder.cli.output import (
     JsonFlag,
@@ -35,7 +36,7 @@ def command(
     ] = None,
     image: Annotated[
         str | None,
-        typer.Option("--image", metavar="IMAGE", help="Default: that of ./envbuilder.lock, else the last."),
+        typer.Option("--image", metavar="IMAGE", help="Default: the project's, else the last."),
     ] = None,
     prefix: Annotated[Path | None, typer.Option(metavar="DIR", help="Export a folder install.")] = None,
     pushed_as: Annotated[
@@ -56,11 +57,12 @@ def command(
         str | None, typer.Option(metavar="NAME", help="The Kubernetes resource that gives pods InfiniBand.")
     ] = None,
     thorough: Annotated[
-        bool, typer.Option("--thorough", help="Make the probe that of `smoke --thorough`.")
+        bool, typer.Option("--thorough", help="Include the memory, bandwidth and burn-in tests.")
     ] = False,
     nodes: Annotated[
         int | None, typer.Option(metavar="N", help="Nodes of the all-reduce. Default: 2.")
     ] = None,
+    trust: TrustFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Write the environment for another tool, asking for GPUs in that tool's own way.
@@ -90,6 +92,8 @@ def command(
             rdma_resource=rdma_resource,
             thorough=thorough,
             nodes=nodes,
+            trust=trust,
+            ask=consent_prompt(),
             progress=progress,
         )
     if json:

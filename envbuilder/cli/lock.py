@@ -20,7 +20,7 @@ def command(
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Plan, then pin every package by SHA-256 in ./envbuilder.lock.
+    """Plan, then pin every package by SHA-256 in envbuilder.lock.
 
     \b
     Examples:

@@ -129,7 +129,7 @@ class PlanOptions:
 
 @dataclass(frozen=True)
 class LockOptions:
-    locked: Annotated[bool, typer.Option("--locked", help="Use ./envbuilder.lock as it is.")] = False
+    locked: Annotated[bool, typer.Option("--locked", help="Use envbuilder.lock as it is.")] = False
     upgrade: Annotated[
         bool, typer.Option("--upgrade", help="Take the newest packages instead of keeping the lock's pins.")
     ] = False

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 
 from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import EnvbuilderError
@@ -23,7 +24,7 @@ SCHEMA = 1
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLORS = {"error": "red", "warning": "yellow", "note": None}
 _json_wanted = False
-_verbose_wanted = False
+_verbose_wanted = True  # until a command that has --verbose is run without it
 
 
 def _note_json(wanted: bool) -> bool:
@@ -67,10 +68,13 @@ def print_table(rows: Sequence[Sequence[object]], *, err: bool = False) -> None:
 
 
 def print_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
-    """Print errors, then warnings, then notes, which take one line in all unless --verbose was given."""
+    """Print errors, then warnings, then notes, which take one line in all unless --verbose was given.
+
+    A note of something that the environment lacks is always printed in full.
+    """
     ordered = by_severity(findings)
-    folded = [] if _verbose_wanted else [finding for finding in ordered if finding.severity == "note"]
-    shown = ordered[: len(ordered) - len(folded)]
+    folded = [] if _verbose_wanted else list(filter(_may_be_folded, ordered))
+    shown = [finding for finding in ordered if finding not in folded]
     for fix, neighbours in groupby(shown, key=lambda finding: finding.fix):  # a shared fix is printed once
         for finding in neighbours:
             say(finding.message, err=err, color=_COLORS[finding.severity])
@@ -81,6 +85,10 @@ def print_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
         count, them = ("1 note", "it") if len(folded) == 1 else (f"{len(folded)} notes", "them")
         causes = ", ".join(dict.fromkeys(note.cause for note in folded))
         say(f"{count} ({causes}); --verbose shows {them}.", err=err)
+
+
+def _may_be_folded(finding: Finding) -> bool:
+    return finding.severity == "note" and not replace(finding, severity="warning").leaves_something_out
 
 
 def report_error(error: EnvbuilderError) -> None:

@@ -12,7 +12,7 @@ def command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="HOST/PATH:TAG, as for `docker push`.")],
     image: Annotated[
         str | None,
-        typer.Option("--image", metavar="IMAGE", help="Default: that of ./envbuilder.lock, else the last."),
+        typer.Option("--image", metavar="IMAGE", help="Default: the project's, else the last."),
     ] = None,
     json: JsonFlag = False,
 ) -> None:

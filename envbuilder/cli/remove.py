@@ -14,7 +14,7 @@ def command(
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Take packages out of ./envbuilder.toml, and lock again.
+    """Take packages out of envbuilder.toml, and lock again.
 
     \b
     Example:

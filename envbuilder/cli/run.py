@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -12,6 +11,7 @@ from typer.core import TyperCommand
 from typer.exceptions import TyperException
 
 from envbuilder import api
+from envbuilder.cli.consent import TrustFlag, consent_prompt
 from envbuilder.cli.options import (
     CapabilityOption,
     DevicesOption,
@@ -26,7 +26,6 @@ from envbuilder.cli.output import (
     report_error,
     say,
 )
-from envbuilder.core.files import system_error
 
 OWN_FAILURE = 125  # every lower status is the command's
 
@@ -52,7 +51,7 @@ def command(
     ] = None,
     image: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Default: that of ./envbuilder.lock, else the last built."),
+        typer.Option(metavar="NAME", help="Default: the project's, else the last built."),
     ] = None,
     prefix: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A folder install to use instead.")
@@ -62,11 +61,9 @@ def command(
     driver_capability: CapabilityOption = None,
     infiniband: InfinibandFlag = False,
     ulimit: UlimitOption = None,
-    trust: Annotated[
-        bool, typer.Option("--trust", help="Allow what envbuilder.toml reaches outside this folder.")
-    ] = False,
+    trust: TrustFlag = False,
 ) -> None:
-    """Run a command in the environment, as you, with the GPUs, the current folder and the JIT cache.
+    """Run a command in the environment, as you, with the GPUs, the project's folder and the JIT cache.
 
     The exit status is the command's, or 125 if it could not be started.
 
@@ -89,27 +86,17 @@ def command(
             infiniband=infiniband,
             ulimit=ulimit or (),
             trust=trust,
-            ask=_ask_consent if os.isatty(0) and os.isatty(2) else None,
+            ask=consent_prompt(),
             progress=PlainProgress(),
             launch=_become,
         )
-    except (api.EnvbuilderError, OSError) as error:
-        report_error(system_error(error) if isinstance(error, OSError) else error)
+    except api.EnvbuilderError as error:
+        report_error(error)
         sys.exit(OWN_FAILURE)
     if result.findings:
         say("\nenvbuilder: the likely cause:", err=True)
         print_findings(result.findings, err=True)
     sys.exit(result.status)
-
-
-def _ask_consent(reaches: Sequence[str]) -> bool:
-    say("envbuilder.toml lets this project's code:", err=True)
-    for reach in reaches:
-        say(f"  {' '.join(reach.split())}", err=True)
-    try:
-        return typer.confirm("Allow that, in this folder, until it changes?", err=True)
-    except typer.Abort:
-        return False
 
 
 def _become(arguments: list[str], variables: dict[str, str]) -> NoReturn:

@@ -18,6 +18,14 @@ class EnvbuilderError(Exception):
         super().__init__(message)
         self.finding = Finding(cause or self.default_cause, message, fix, tuple(evidence))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Python would call the class with `args`, which lacks the fix. A process pool then hangs.
+        return _blank_error, (type(self), self.args), self.__dict__
+
+
+def _blank_error(kind: type[EnvbuilderError], args: tuple[object, ...]) -> EnvbuilderError:
+    return kind.__new__(kind, *args)
+
 
 class IncompatibleError(EnvbuilderError):
     """What was asked for cannot run on the target, or a check has failed."""

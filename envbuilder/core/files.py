@@ -1,5 +1,6 @@
 """Read users' files as people save them, and write files whole or not at all."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,10 +8,11 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
 
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -133,8 +135,28 @@ def disk_full(message: str, evidence: Iterable[str] = ()) -> UnavailableError:
     return UnavailableError(message, fix, cause="disk-full", evidence=evidence)
 
 
-def system_error(error: OSError) -> UnavailableError:
+@contextmanager
+def system_errors() -> Iterator[None]:
+    """Turn an OSError that the block has not handled into an EnvbuilderError."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader of our output has left, which is no fault to report
+        raise
+    except OSError as error:
+        raise system_error(error) from error
+    except RuntimeError as error:
+        # This is how Path.resolve reports a loop of links before Python 3.13.
+        if isinstance(cause := error.__context__, OSError) and cause.errno == errno.ELOOP:
+            raise system_error(cause) from error
+        raise
+
+
+def system_error(error: OSError) -> EnvbuilderError:
     """Return the error to show for an OSError that no caller has handled."""
+    if error.filename and error.errno in (errno.ELOOP, errno.ENAMETOOLONG, errno.ENOTDIR):
+        return InputError(
+            f"Cannot use the path {error.filename!s:.300}: {error.strerror}.", "Check the path."
+        )
     if is_disk_full(str(error)):
         return disk_full(f"A disk is full: {error}")
     return UnavailableError(

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from envbuilder.core.errors import UnavailableError
+from envbuilder.core.errors import InputError, UnavailableError
 
 LOCK_NAME = "envbuilder.lock"
 SETTINGS_NAME = "envbuilder.toml"
@@ -29,6 +29,8 @@ def home_dir() -> Path:
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """Return a path with its `~` expanded, as no shell does in a file, in Python or in `--option=~/x`."""
+    if "\0" in os.fspath(path):
+        raise InputError(f"The path {os.fspath(path)!r:.100} holds a null character.", "Check the path.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 

@@ -1,11 +1,19 @@
 """Apptainer and Slurm: a folder of shell scripts that needs no envbuilder on the cluster."""
 
+from msgspec.structs import replace
+
+from envbuilder.core.errors import InputError
+from envbuilder.core.findings import Finding
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, as_script, probe_files
 from envbuilder.exporting.model import Export, ExportOptions
+from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_environment, chosen_image
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
+from envbuilder.running.unapplied import needs_container, unapplied_warnings
 from envbuilder.smoke.collect import RESULTS
+
+_HIDING_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "LD_PRELOAD")
 
 
 def export_apptainer(options: ExportOptions) -> Export:
@@ -15,7 +23,8 @@ def export_apptainer(options: ExportOptions) -> Export:
         f"{options.shell_path('probe')} > probe.log; {options.smoke_command('--from probe.log')}",
         f"{options.shell_path('run')} python train.py",
     ]
-    return Export(files=files, sif=sif, next_steps=steps)
+    lost = _unapplied(options, has_container=sif is not None)
+    return Export(files=files, sif=sif, next_steps=steps, findings=lost, needs_consent=sif is not None)
 
 
 def export_slurm(options: ExportOptions) -> Export:
@@ -32,14 +41,21 @@ def export_slurm(options: ExportOptions) -> Export:
         options.smoke_command("--collect"),
         f"sbatch {options.shell_path('job.sbatch')} python train.py",
     ]
-    return Export(files=files, sif=sif, next_steps=steps)
+    lost = _unapplied(options, has_container=sif is not None)
+    return Export(files=files, sif=sif, next_steps=steps, findings=lost, needs_consent=sif is not None)
 
 
 def _node_scripts(
     environment: Image | Folder, options: ExportOptions
 ) -> tuple[dict[str, bytes], tuple[str, str] | None]:
     lock, sif = environment.lock, None
-    values = {"device": options.device, "limits": options.access.limits}
+    sharing = read_sharing(options.run, on_this_machine=False)
+    values = {
+        "device": options.device,
+        "limits": options.access.limits,
+        "unset": [name for name in _HIDING_VARIABLES if name not in sharing.passed],
+        "variables": [f"{name}={value}" for name, value in sharing.values.items()],
+    }
     if isinstance(environment, Folder):
         prefix = str(environment.prefix)
         run = as_script("folder-run", lock.stack, enter=f"{prefix}/{layout.ENTER}", **values)
@@ -48,6 +64,33 @@ def _node_scripts(
 
         prefix, sif = layout.IMAGE_PREFIX, name_sif(environment)
         enter = f"{prefix}/{layout.ENTER}"
-        run = as_script("apptainer-run", lock.stack, enter=enter, sif=sif[0], **values)
+        run = as_script(
+            "apptainer-run",
+            lock.stack,
+            enter=enter,
+            sif=sif[0],
+            flags=_apptainer_flags(sharing),
+            offline=sharing.network == "none",
+            **values,
+        )
     files = {"run": run, "probe": as_script("probe", lock.stack)}
     return files | probe_files(lock, prefix, options), sif
+
+
+def _apptainer_flags(sharing: Sharing) -> list[str]:
+    binds = [f"{one.source}:{one.target}{':ro' if one.read_only else ''}" for one in sharing.mounts]
+    if listed := next((bind for bind in binds if "," in bind), None):
+        raise InputError(
+            f"The volume {listed} holds a comma, which Apptainer reads as the end of a path.",
+            "Share that folder through a link with a plainer name.",
+        )
+    return [word for bind in binds for word in ("--bind", bind)]
+
+
+def _unapplied(options: ExportOptions, *, has_container: bool) -> tuple[Finding, ...]:
+    """Return a warning of the settings that a job lacks. It has the node's network and your home folder."""
+    lost = needs_container(options.run)
+    if has_container:
+        lost = replace(lost, volume=(), network=None if lost.network == "none" else lost.network)
+    seen = "network" if has_container else "files and network"
+    return unapplied_warnings(lost, "This export", f"Check that the job works with the node's own {seen}.")

@@ -2,17 +2,22 @@
 
 import os
 import re
+import shlex
 from base64 import b64encode
 from hashlib import sha256
 from typing import Any
+
+from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import HOME, HOSTNAME, home_key
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, CONFIG, as_script, as_yaml, probe_files
 from envbuilder.exporting.model import Export, ExportOptions, Reference
+from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_reference
 from envbuilder.exporting.workstation import device_variables
 from envbuilder.model import layout
+from envbuilder.running.unapplied import unapplied_warnings
 from envbuilder.smoke.collect import RESULTS
 
 GPU = "nvidia.com/gpu"
@@ -41,9 +46,9 @@ def export_kubernetes(options: ExportOptions) -> Export:
         )
     image = chosen_reference(options)
     stack = image.lock.stack
-    probe = _probe_map(image, options)
+    probe, sharing = _probe_map(image, options), read_sharing(options.run, on_this_machine=False)
     files = {
-        "job.yaml": as_yaml(stack, *_work(image, options)),
+        "job.yaml": as_yaml(stack, *_work(image, options, sharing)),
         "probe.yaml": as_yaml(stack, probe),
         "smoke.yaml": as_yaml(stack, _smoke_job(image, options, probe["metadata"]["name"])),
         "smoke": as_script("kubernetes-smoke", stack, cpu=options.cpu, results=RESULTS),
@@ -62,12 +67,26 @@ def export_kubernetes(options: ExportOptions) -> Export:
         options.smoke_command("--collect"),
         f"kubectl apply -f {options.shell_path('job.yaml')}",
     ]
+    if sharing.passed:
+        literals = (
+            f'--from-literal={shlex.quote(name)}="$(printenv {shlex.quote(name)})"' for name in sharing.passed
+        )
+        steps.insert(-1, f"kubectl create secret generic {_secret_name(image)} {' '.join(literals)}")
     if not image.pushed:
         steps.insert(0, f"# Load {image.name} onto the nodes, or push it and export with --pushed-as.")
-    return Export(files=files, next_steps=steps)
+    # The restricted Pod Security Standard bars a pod from the node's files and network.
+    lost = replace(options.run, env=(), driver_capability=(), network=sharing.network)
+    lost = replace(lost, infiniband=lost.infiniband and not options.rdma_resource)
+    fix = "Add your cluster's volumes and Services to job.yaml. For InfiniBand, pass --rdma-resource."
+    findings = unapplied_warnings(lost, "A Kubernetes Job", fix)
+    return Export(files=files, next_steps=steps, findings=findings, needs_consent=bool(sharing.passed))
 
 
-def _work(image: Reference, options: ExportOptions) -> list[Manifest]:
+def _secret_name(image: Reference) -> str:
+    return f"envbuilder-{_label(image.lock.stack.framework)}-variables"
+
+
+def _work(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Manifest]:
     stack = image.lock.stack
     name = f"envbuilder-{_label(stack.framework)}"
     claim = f"{name}-home-{os.getuid()}-{home_key(stack)[-12:]}"
@@ -75,6 +94,15 @@ def _work(image: Reference, options: ExportOptions) -> list[Manifest]:
     # Kubernetes expands $(NAME) in arguments, and reads $$ as one dollar sign.
     arguments = [word.replace("$", "$$") for word in options.command or ["python", "--version"]]
     pod = _pod(image, options, arguments, {HOME: {"persistentVolumeClaim": {"claimName": claim}}})
+    values = device_variables(options) | sharing.values
+    variables = {key: {"value": value.replace("$", "$$")} for key, value in values.items()}
+    secrets = {
+        key: {"valueFrom": {"secretKeyRef": {"name": _secret_name(image), "key": key}}}
+        for key in sharing.passed
+    }
+    pod["containers"][0]["env"] = [
+        {"name": key, **source} for key, source in {**variables, **secrets}.items()
+    ]
     return [
         _object("v1", "PersistentVolumeClaim", {"name": claim}, spec=storage),
         _object("batch/v1", "Job", {"name": name}, spec={"backoffLimit": 0, "template": {"spec": pod}}),

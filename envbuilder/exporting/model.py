@@ -7,8 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from envbuilder.core.findings import Finding
+from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.access import Access
 from envbuilder.model.lock import Lock
+from envbuilder.model.run_settings import RunSettings
 
 
 class ExportOptions(Struct, frozen=True, kw_only=True):
@@ -26,6 +28,8 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
     rdma_resource: str | None = None
     thorough: bool = False
     nodes: int = 2  # of the all-reduce
+    run: RunSettings = RunSettings()  # from envbuilder.toml; `access` holds its part of them already
+    progress: Progress = SILENT
 
     @property
     def device(self) -> str:
@@ -59,4 +63,5 @@ class Export(Struct, frozen=True, kw_only=True):
     files: dict[str, bytes]  # by name in the folder; one that starts with #! is made executable
     next_steps: Sequence[str] = ()
     findings: tuple[Finding, ...] = ()
+    needs_consent: bool = False  # the files let a container reach what `[run]` names
     sif: tuple[str, str] | None = None  # a file's name, and the id of the image to convert into it

@@ -6,17 +6,19 @@ from envbuilder.exporting.model import ExportOptions, Reference
 from envbuilder.install.find import choose_environment, open_folder
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock, pushed_image
-from envbuilder.model.lockfile import LOCK_FILE, existing_lock, read_lock
+from envbuilder.model.lockfile import existing_lock
 
 
 def chosen_environment(options: ExportOptions) -> Image | Folder:
-    return open_folder(options.prefix) if options.prefix else choose_environment(options.image)
+    if options.prefix:
+        return open_folder(options.prefix)
+    return choose_environment(options.image, progress=options.progress)
 
 
 def chosen_lock(options: ExportOptions) -> Lock:
     """Return the lock to export, which need not have been built."""
-    if LOCK_FILE.exists() and not (options.image or options.prefix):
-        return read_lock(LOCK_FILE)
+    if not (options.image or options.prefix) and (lock := existing_lock()):
+        return lock
     return chosen_environment(options).lock
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from envbuilder.core.errors import InputError
-from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, home_key
+from envbuilder.core.paths import project_root
+from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, Mount, Port, home_key
 from envbuilder.exporting.files import as_json, as_yaml
 from envbuilder.exporting.model import Export, ExportOptions
+from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_reference
 from envbuilder.model import layout
 from envbuilder.model.stack import with_prefix
@@ -18,11 +20,18 @@ SERVICE = "env"
 # Compose ignores these once a compose.yaml is beside them.
 _OTHER_COMPOSE_FILES = ("compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
+# On these the engine leaves the host name unresolvable, and distributed training looks it up.
+_OWN_NETWORKS, _OWN_ADDRESS = ("host", "none"), f"{HOSTNAME}:127.0.0.1"
+
 
 def export_compose(options: ExportOptions) -> Export:
     image = chosen_reference(options)
     home = f"home-{home_key(image.lock.stack)}"
-    project = os.path.relpath(Path.cwd(), options.out.resolve())
+    sharing, root = _sharing(options), project_root()
+    mounts = {mount.target: mount for mount in (Mount(str(root), SPARE_WORKDIR), *sharing.mounts)}
+    # A command's paths start where it was typed.
+    start = Path(SPARE_WORKDIR, Path.cwd().relative_to(root) if options.command else "")
+    values = device_variables(options) | sharing.values
     service: dict[str, Any] = {
         "image": image.name,
         "pull_policy": "missing" if image.pushed else "never",
@@ -34,11 +43,12 @@ def export_compose(options: ExportOptions) -> Export:
         "group_add": list(image.groups),
         "hostname": HOSTNAME,
         "shm_size": _shared_memory(),
-        "environment": device_variables(options),
-        "working_dir": SPARE_WORKDIR,
+        "environment": {name: _uninterpolated(value) for name, value in values.items()}
+        | dict.fromkeys(sharing.passed),  # with no value, Compose passes the user's
+        "working_dir": _uninterpolated(str(start)),
         "volumes": [
-            {"type": "bind", "source": _uninterpolated(project), "target": SPARE_WORKDIR},
-            {"type": "volume", "source": home, "target": HOME},
+            *(_compose_mount(mount, options.out) for mount in mounts.values()),
+            *([] if HOME in mounts else [{"type": "volume", "source": home, "target": HOME}]),
         ],
     }
     if not options.cpu:
@@ -48,13 +58,20 @@ def export_compose(options: ExportOptions) -> Export:
         service["devices"] = [f"{path}:{path}" for path in devices]
     if limits := options.access.limits:
         service["ulimits"] = {limit.name: {"soft": limit.soft, "hard": limit.hard} for limit in limits}
-    document = {"services": {SERVICE: service}, "volumes": {home: {}}}
+    document: dict[str, Any] = {"services": {SERVICE: service}, "volumes": {home: {}}}
+    if sharing.ports:
+        service["ports"] = list(map(_port_option, sharing.ports))
+    if sharing.network in _OWN_NETWORKS:
+        service |= {"network_mode": sharing.network, "extra_hosts": [_OWN_ADDRESS]}
+    elif sharing.network:
+        document["networks"] = {"default": {"name": _uninterpolated(sharing.network), "external": True}}
     would_hide = any((options.out / other).exists() for other in _OTHER_COMPOSE_FILES)
     name = "compose.envbuilder.yaml" if would_hide else "compose.yaml"
     file = "" if options.out == Path() and not would_hide else f" -f {options.shell_path(name)}"
     return Export(
         files={name: as_yaml(image.lock.stack, document)},
-        next_steps=[f"docker compose{file} run --rm {SERVICE}"],
+        next_steps=[f"docker compose{file} run --rm{' --service-ports' if sharing.ports else ''} {SERVICE}"],
+        needs_consent=True,
     )
 
 
@@ -70,6 +87,15 @@ def export_devcontainer(options: ExportOptions) -> Export:
                 f"The recipe's {name} holds `${{`, which devcontainer.json has no way to keep as text.",
                 "Change that value in the recipe, or export `compose`.",
             )
+    sharing = _sharing(options)
+    variables |= sharing.values
+    shared = _docker_options(sharing)
+    if any("${" in text for text in (*shared, *sharing.values, *sharing.values.values())):
+        raise InputError(
+            "[run] in envbuilder.toml holds `${`, which devcontainer.json has no way to keep as text.",
+            "Change that setting, or export `compose`.",
+        )
+    home = f"type=volume,source=envbuilder-dev-{os.getuid()}-{home_key(stack)},target={HOME}"
     document = {
         "name": title_of(stack),
         "image": image.name,
@@ -82,13 +108,14 @@ def export_devcontainer(options: ExportOptions) -> Export:
             *(f"--group-add={group}" for group in image.groups),
             *(f"--device={path}" for path in options.access.devices),
             *(f"--ulimit={limit.name}={limit.soft}:{limit.hard}" for limit in options.access.limits),
+            *shared,
         ],
         "init": True,
         "containerUser": image.user,
         "updateRemoteUserUID": False,
         "userEnvProbe": "none",  # Debian's login shell would reset PATH
-        "containerEnv": variables,
-        "mounts": [f"type=volume,source=envbuilder-dev-{os.getuid()}-{home_key(stack)},target={HOME}"],
+        "containerEnv": {name: value for name, value in variables.items() if name not in sharing.passed},
+        "mounts": [] if any(mount.target == HOME for mount in sharing.mounts) else [home],
         "customizations": {
             "vscode": {"settings": {"python.defaultInterpreterPath": f"{layout.IMAGE_PREFIX}/bin/python"}}
         },
@@ -96,7 +123,42 @@ def export_devcontainer(options: ExportOptions) -> Export:
     return Export(
         files={"devcontainer.json": as_json(document)},
         next_steps=["devcontainer up --workspace-folder .  # or your editor's Reopen in Container"],
+        needs_consent=True,
     )
+
+
+def _sharing(options: ExportOptions) -> Sharing:
+    sharing = read_sharing(options.run, on_this_machine=True)
+    if sharing.ports and sharing.network in _OWN_NETWORKS:
+        raise InputError(
+            f"In envbuilder.toml, `publish` has no effect with the network {sharing.network}.",
+            "Drop one of the two.",
+        )
+    return sharing
+
+
+def _compose_mount(mount: Mount, out: Path) -> dict[str, object]:
+    """Return a bind mount. A path in the project is relative, so that the project can be moved."""
+    is_inside = Path(mount.source).is_relative_to(project_root())
+    source = os.path.relpath(mount.source, out.resolve()) if is_inside else mount.source
+    paths = {"source": _uninterpolated(source), "target": _uninterpolated(mount.target)}
+    return {"type": "bind", **paths, **({"read_only": True} if mount.read_only else {})}
+
+
+def _docker_options(sharing: Sharing) -> list[str]:
+    """Return the options of `docker run` for all but the variables that have values."""
+    return [
+        *(f"--env={name}" for name in sharing.passed),
+        *(f"--volume={one.source}:{one.target}{':ro' if one.read_only else ''}" for one in sharing.mounts),
+        *(f"--publish={_port_option(port)}" for port in sharing.ports),
+        *([f"--network={sharing.network}"] if sharing.network else []),
+        *([f"--add-host={_OWN_ADDRESS}"] if sharing.network in _OWN_NETWORKS else []),
+    ]
+
+
+def _port_option(port: Port) -> str:
+    address = f"[{port.address}]" if ":" in port.address else port.address
+    return f"{address}:{port.outside}:{port.inside}/{port.protocol}"
 
 
 def device_variables(options: ExportOptions) -> dict[str, str]:

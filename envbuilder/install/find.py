@@ -12,11 +12,12 @@ import msgspec
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.files import read_text, write_atomically
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import cache_dir, user_path
+from envbuilder.core.paths import cache_dir, lock_path, project_root, settings_path, user_path
+from envbuilder.core.progress import SILENT, Progress
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import lock_digest
-from envbuilder.model.lockfile import LOCK_FILE, format_1_digests, parse_lock, read_lock
+from envbuilder.model.lockfile import format_1_digests, parse_lock, read_lock
 
 _LAST = "last"
 
@@ -40,15 +41,29 @@ def remember(environment: Image | Folder) -> None:
 
 
 def prefix_built_here() -> str | None:
-    """Return the folder that the last build in the current folder installed into, if it is still there."""
+    """Return the folder that the project's last build installed into, if it is still there."""
     prefix = _recall(_key_of_here()).prefix
     return os.fsdecode(prefix) if prefix and _holds_install(Path(os.fsdecode(prefix))) else None
 
 
-def choose_environment(argument: str | None, *, displaced_ok: bool = False) -> Image | Folder:
-    """Return the named image or folder; else that of ./envbuilder.lock; else the last one built."""
+def choose_environment(
+    argument: str | None, *, displaced_ok: bool = False, progress: Progress = SILENT
+) -> Image | Folder:
+    """Return the named image or folder, or else the project's. With no project, take the last one built."""
     if argument is None:
-        return _environment_of_lock_file() if LOCK_FILE.exists() else _last_built()
+        if os.path.lexists(lock_path()):
+            return _environment_of_lock_file()
+        if os.path.lexists(settings_path()):
+            raise InputError(
+                f"The project in {project_root()} has no lock, so it has not been built.",
+                "Run `envbuilder build`, or name what was built.",
+                cause="not-built",
+            )
+        last = _last_built()
+        name, stack = last.name if isinstance(last, Image) else last.prefix, last.lock.stack
+        title = f"{name} ({stack.framework} {stack.version})"
+        progress.step(f"There is no project here. Using {title}, which was built last.")
+        return last
     if argument.startswith(("/", ".", "~")) or _holds_install(Path(argument)):
         return open_folder(user_path(argument), displaced_ok=displaced_ok)
     from envbuilder.install.find_image import named_image
@@ -95,8 +110,8 @@ def _installed_at(prefix: Path) -> Path | None:
 
 
 def _environment_of_lock_file() -> Image | Folder:
-    text = read_text(LOCK_FILE, "lock file")
-    lock = parse_lock(text, str(LOCK_FILE))
+    text = read_text(lock_path(), "lock file")
+    lock = parse_lock(text, str(lock_path()))
     digests = [lock_digest(lock), *format_1_digests(lock, text)]
     records = list(map(_recall, digests))
     for record in records:
@@ -114,7 +129,7 @@ def _environment_of_lock_file() -> Image | Folder:
     if lock.machine != os.uname().machine:
         fix += f" It is for {lock.platform.title}, so on this host it needs emulation."
     raise InputError(
-        f"./{LOCK_FILE} ({lock.stack.framework} {lock.stack.version}) has not been built here.",
+        f"{lock_path()} ({lock.stack.framework} {lock.stack.version}) has not been built here.",
         fix,
         cause="not-built",
     )
@@ -147,7 +162,7 @@ def _recorded_folder(record: _Record) -> Folder | None:
 
 
 def _key_of_here() -> str:
-    return f"in-{sha256(bytes(Path.cwd())).hexdigest()}"
+    return f"in-{sha256(bytes(project_root())).hexdigest()}"
 
 
 def _record_path(key: str) -> Path:

@@ -11,11 +11,12 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.documents import check_format, convert, parse_yaml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
+from envbuilder.core.paths import LOCK_NAME, lock_path
 from envbuilder.core.stable_yaml import format_yaml, without_defaults
 from envbuilder.model.lock import Lock, Package, PythonPackage
 
 FORMAT = 2
-LOCK_FILE = Path("envbuilder.lock")
+LOCK_FILE = Path(LOCK_NAME)  # the bare name; `lock_path` gives the project's
 
 _HEADER = "# Written by envbuilder. Commit it; change it with `envbuilder lock`.\n"
 _RESTORE = "Restore it from version control, or delete it and lock again."
@@ -35,16 +36,19 @@ def read_lock(path: Path) -> Lock:
 
 
 def existing_lock() -> Lock | None:
-    """Return the lock of the current folder, or None where it has none."""
-    return read_lock(LOCK_FILE) if LOCK_FILE.exists() else None
+    """Return the project's lock, or None where it has none."""
+    path = lock_path()
+    try:
+        path.stat()  # Path.exists would take a loop of links for a missing file
+    except FileNotFoundError:
+        return None
+    return read_lock(path)
 
 
 def required_lock() -> Lock:
-    """Return the lock of the current folder, for --locked."""
+    """Return the project's lock, for --locked."""
     if not (lock := existing_lock()):
-        raise InputError(
-            f"There is no {LOCK_FILE} in this folder.", "Run `envbuilder lock`, or drop --locked."
-        )
+        raise InputError(f"There is no {lock_path()}.", "Run `envbuilder lock`, or drop --locked.")
     return lock
 
 

@@ -9,11 +9,12 @@ from msgspec import Meta, Struct
 from envbuilder.core.documents import check_format, convert, parse_toml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
+from envbuilder.core.paths import SETTINGS_NAME, settings_path
 from envbuilder.model.request import Request, option_name, parse_request
 from envbuilder.model.run_settings import RunSettings, parse_run_settings
 
 FORMAT = 1
-SETTINGS_FILE = Path("envbuilder.toml")
+SETTINGS_FILE = Path(SETTINGS_NAME)  # the bare name; `settings_path` gives the project's
 
 _NEW_FILE = f"""\
 # Keys are the options of `envbuilder plan`. An option on the command line wins.
@@ -32,22 +33,23 @@ class Settings(Struct, frozen=True):
 
 
 def read_settings() -> Settings | None:
-    """Return the settings of the current folder, or None where it has no such file."""
+    """Return the project's settings, or None where it has no such file."""
     if (text := settings_text()) is None:
         return None
-    data = parse_toml(text, str(SETTINGS_FILE), parse_float=str)  # `python = 3.10` is not 3.1
-    check_format({"format": str(data.pop("format", FORMAT))}, FORMAT, str(SETTINGS_FILE))
+    origin = str(settings_path())
+    data = parse_toml(text, origin, parse_float=str)  # `python = 3.10` is not 3.1
+    check_format({"format": str(data.pop("format", FORMAT))}, FORMAT, origin)
     if not isinstance(table := data.pop("run", {}), dict):
-        raise InputError(f"{SETTINGS_FILE}: `run` is not a table.", "Write [run], and its keys below it.")
-    run = parse_run_settings(table, f"{SETTINGS_FILE}: [run]")
+        raise InputError(f"{origin}: `run` is not a table.", "Write [run], and its keys below it.")
+    run = parse_run_settings(table, f"{origin}: [run]")
     fix = 'Write it as commands = ["python train.py --steps 1"].'
-    smoke = convert(data.pop("smoke", {}), SmokeSettings, f"{SETTINGS_FILE}: [smoke]", fix)
-    return Settings(parse_request(data, str(SETTINGS_FILE)), run, smoke)
+    smoke = convert(data.pop("smoke", {}), SmokeSettings, f"{origin}: [smoke]", fix)
+    return Settings(parse_request(data, origin), run, smoke)
 
 
 def settings_text() -> str | None:
-    present = SETTINGS_FILE.exists() or SETTINGS_FILE.is_symlink()
-    return read_text(SETTINGS_FILE, "settings file") if present else None
+    path = settings_path()
+    return read_text(path, "settings file") if path.is_symlink() or path.exists() else None
 
 
 def edited_settings(text: str | None, changes: Mapping[str, object]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.paths import project_root
 from envbuilder.engine.access import Access
 from envbuilder.engine.container_spec import HOME, ContainerSpec, Mount, home_key, mount_point
 from envbuilder.host.devices import select_devices
@@ -44,23 +45,24 @@ def chosen_gpus(host: Host, devices: str | None) -> Host | None:
 def container_spec(
     image: Image, options: RunOptions, gpus: Host | None, *, local: bool, tty: bool
 ) -> ContainerSpec:
-    """A remote engine cannot see the current folder, so there the command starts at home."""
+    """A remote engine cannot see the project, so there the command starts at home."""
     if options.ports and options.network in ("host", "none"):
         raise InputError(f"--publish has no effect with --network {options.network}.", "Drop one of the two.")
-    here = [Mount(str(Path.cwd()), str(mount_point(Path.cwd())))] if local else []
+    root = project_root()
+    here = [Mount(str(root), str(mount_point(root)))] if local else []
     mounts = {
         mount.target: mount for mount in (*here, *(parse_mount(v, local=local) for v in options.volumes))
     }
     terminal = parse_variables(["TERM", "COLORTERM"] if tty else [])
-    seen = [folder for folder in _import_folders(image.lock) if local and folder.is_relative_to(Path.cwd())]
-    own_packages = _python_path(mount_point(Path.cwd()) / folder.relative_to(Path.cwd()) for folder in seen)
+    seen = [folder for folder in _import_folders(image.lock) if local and folder.is_relative_to(root)]
+    own_packages = _python_path(mount_point(root) / folder.relative_to(root) for folder in seen)
     return ContainerSpec(
         image=image.name,
         command=tuple(options.command or _SHELL),
         gpus=gpus,
         env={**terminal, **own_packages, **parse_variables(options.env)},
         home=home_key(image.lock.stack),
-        workdir=here[0].target if here else HOME,
+        workdir=str(mount_point(root) / Path.cwd().relative_to(root)) if local else HOME,
         mounts=tuple(mounts.values()),
         ports=tuple(map(parse_port, options.ports)),
         network=options.network,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import write_atomically
-from envbuilder.core.paths import home_dir
+from envbuilder.core.paths import home_dir, project_root
 from envbuilder.model.run_settings import RunSettings
-from envbuilder.running.options import parse_mount
+from envbuilder.running.options import anchored_volume, parse_mount
 
 Ask = Callable[[Sequence[str]], bool]
 
@@ -22,8 +22,8 @@ def require_consent(saved: RunSettings, ask: Ask | None, *, local: bool) -> None
         return
     if not (ask and ask(new)):
         raise InputError(
-            "envbuilder.toml reaches outside this folder, and you have not agreed to that.",
-            "Agree when `envbuilder run` asks in a terminal, or pass --trust to allow it for one run.",
+            "envbuilder.toml reaches outside the project's folder, and you have not agreed to that.",
+            "Agree when envbuilder asks in a terminal, or pass --trust to allow it for one command.",
             cause="consent-needed",
             evidence=new,
         )
@@ -37,9 +37,10 @@ def record_consent(saved: RunSettings, *, local: bool = True) -> None:
 
 def _reaches(saved: RunSettings, *, local: bool) -> Iterator[str]:
     """Yield a line for each thing outside the project. Links are resolved, in case they move."""
-    for mount in (parse_mount(volume, local=local) for volume in saved.volume):
+    for volume in saved.volume:
+        mount = parse_mount(anchored_volume(volume) if local else volume, local=local, must_exist=False)
         source = Path(mount.source).resolve() if local else Path(mount.source)
-        if not (local and source.is_relative_to(Path.cwd())):
+        if not (local and source.is_relative_to(project_root())):
             yield f"{'read' if mount.read_only else 'read and change'} {source}"
     yield from (f"read your variable {name}" for name in saved.env if "=" not in name)
     yield from (f"open the port {port}" for port in saved.publish)
@@ -62,4 +63,4 @@ def _recorded() -> list[str]:
 def _record_path() -> Path:
     """Return a file outside the cache, which may be shared or mounted, and which `clean` empties."""
     data = Path(os.environ.get("XDG_DATA_HOME") or home_dir() / ".local/share")
-    return data / "envbuilder/consent" / f"{sha256(os.fsencode(Path.cwd())).hexdigest()}.json"
+    return data / "envbuilder/consent" / f"{sha256(os.fsencode(project_root())).hexdigest()}.json"

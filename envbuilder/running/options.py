@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 from envbuilder.core.errors import InputError, did_you_mean
+from envbuilder.core.paths import project_root, user_path
 from envbuilder.engine.access import CAPABILITIES, UNLIMITED, Access, Ulimit
 from envbuilder.engine.container_spec import Mount, Port
 
@@ -35,14 +36,25 @@ def parse_variables(options: Iterable[str]) -> dict[str, str]:
     return variables
 
 
-def parse_mount(option: str, *, local: bool) -> Mount:
+def anchored_volume(option: str) -> str:
+    """Return a volume of envbuilder.toml with an absolute source. A relative one starts at the project."""
+    source, colon, rest = option.partition(":")
+    if not source:
+        return option
+    path = os.path.normpath(project_root() / user_path(source))
+    if ":" in path:  # it would be read as a separator
+        path = os.path.relpath(path)
+    return path + colon + rest
+
+
+def parse_mount(option: str, *, local: bool, must_exist: bool = True) -> Mount:
     """PATH[:INSIDE][:ro|rw]. A path on a remote engine's machine cannot be checked from here."""
     parts = option.split(":")
     mode = parts.pop() if len(parts) > 1 and parts[-1] in ("ro", "rw") else "rw"
     if len(parts) > 2 or not all(parts):
         raise InputError(f"Cannot read --volume {option!r}.", "Write PATH, PATH:INSIDE or PATH:INSIDE:ro.")
     source = os.path.abspath(os.path.expanduser(parts[0])) if local else parts[0]  # noqa: PTH100, PTH111
-    if local and not os.path.lexists(source):
+    if local and must_exist and not os.path.lexists(source):
         raise InputError(f"--volume names {source}, which does not exist.", "Check the path, or create it.")
     target = posixpath.normpath(parts[1] if len(parts) == 2 else source)
     if not (source.startswith("/") and target.startswith("/") and target.strip("/")):

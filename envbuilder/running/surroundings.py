@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from envbuilder.core.documents import load_table
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import home_dir
+from envbuilder.core.paths import home_dir, in_project, project_root
 from envbuilder.engine.container_spec import ContainerSpec, Mount
 from envbuilder.model import layout
 from envbuilder.model.stack import Stack
@@ -59,13 +59,20 @@ def with_surroundings(
             message = "Your proxy is on this machine's loopback, which the container cannot reach."
             warnings.append(Finding("network", message, "Pass --network host.", severity="warning"))
     mounts = {mount.target: mount for mount in spec.mounts}
-    for cache in load_table(Path(__file__).with_name("caches.yaml"), tuple[_Cache, ...]) if caches else ():
-        if folder := _cache_folder(cache):
+    if caches:
+        folders, passed = model_caches()
+        for folder in folders.values():
             mounts.setdefault(folder, Mount(folder, folder))
-            variables[cache.variable] = folder
-        variables |= {name: os.environ[name] for name in cache.passed if name in os.environ}
+        variables |= folders | {name: os.environ[name] for name in passed if name in os.environ}
     spec = replace(spec, env=variables | spec.env, files=files | spec.files, mounts=tuple(mounts.values()))
     return spec, warnings
+
+
+def model_caches() -> tuple[dict[str, str], list[str]]:
+    """Return the folders that --caches shares, by variable, and the names of the variables that it passes."""
+    caches = load_table(Path(__file__).with_name("caches.yaml"), tuple[_Cache, ...])
+    folders = {cache.variable: folder for cache in caches if (folder := _cache_folder(cache))}
+    return folders, [name for cache in caches for name in cache.passed]
 
 
 def _cache_folder(cache: _Cache) -> str | None:
@@ -79,11 +86,11 @@ def _cache_folder(cache: _Cache) -> str | None:
 
 
 def unshared_links(spec: ContainerSpec) -> Iterator[Finding]:
-    """Yield a warning for each link near the top of this folder that leads nowhere in the container."""
-    folders = [path for path in islice(Path().iterdir(), _MAX_ENTRIES) if not path.name.startswith(".")]
+    """Yield a warning for each link near the top of the project that leads nowhere in the container."""
+    folders = [path for path in islice(in_project().iterdir(), _MAX_ENTRIES) if not path.name.startswith(".")]
     inner = (islice(path.glob("*"), _MAX_ENTRIES // 10) for path in folders[:200] if not path.is_symlink())
     links = (path for paths in (folders, *inner) for path in paths if path.is_symlink())
-    shared = [Path.cwd(), Path(layout.IMAGE_PREFIX), *(Path(mount.target) for mount in spec.mounts)]
+    shared = [project_root(), Path(layout.IMAGE_PREFIX), *(Path(mount.target) for mount in spec.mounts)]
     missing: dict[Path, Path] = {}
     for link in links:
         target = Path(os.path.normpath(link.absolute().parent / link.readlink()))

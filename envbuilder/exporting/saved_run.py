@@ -1,0 +1,37 @@
+"""What `[run]` in envbuilder.toml asks a container to share, read for an export."""
+
+from msgspec import Struct
+
+from envbuilder.engine.container_spec import Mount, Port
+from envbuilder.model.run_settings import RunSettings
+from envbuilder.running.options import anchored_volume, parse_mount, parse_port, parse_variables
+
+
+class Sharing(Struct, frozen=True, kw_only=True):
+    values: dict[str, str]  # the variables whose values are written in envbuilder.toml
+    passed: tuple[str, ...]  # the user's own, by name: their values may be secrets, and are never exported
+    mounts: tuple[Mount, ...]
+    ports: tuple[Port, ...]
+    network: str | None  # None is the engine's default
+
+
+def read_sharing(saved: RunSettings, *, on_this_machine: bool) -> Sharing:
+    """Return the settings parsed. Paths must exist, and the model caches count, only on this machine."""
+    variables: dict[str, str | None] = {}
+    mounts = [parse_mount(anchored_volume(v), local=True, must_exist=on_this_machine) for v in saved.volume]
+    if saved.caches and on_this_machine:
+        from envbuilder.running.surroundings import model_caches
+
+        folders, passed = model_caches()
+        mounts[:0] = (Mount(folder, folder) for folder in folders.values())
+        variables = {**folders, **dict.fromkeys(passed)}
+    for option in saved.env:
+        values = parse_variables([option])
+        variables |= values if "=" in option else {option: None}
+    return Sharing(
+        values={name: value for name, value in variables.items() if value is not None},
+        passed=tuple(name for name, value in variables.items() if value is None),
+        mounts=tuple({mount.target: mount for mount in mounts}.values()),
+        ports=tuple(map(parse_port, saved.publish)),
+        network=None if saved.network in ("bridge", "default") else saved.network,
+    )
