@@ -14,7 +14,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 DATA = Path(__file__).with_name("data")
+RELEASES = ("476700d", "88374f6")
 MINE = "--framework mine --recipes recipes --gpu 8.6 --driver 550"
+
+# Where bytecode is switched off, compiling would take a third of these tests' time.
+BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(DATA.with_name("__pycache__"))}
 
 # Each call is its arguments, and the lock that lies beside it. None has an engine or a GPU.
 # `env` is a folder install of the lock `plain`, and `library.so` holds machine code for SM 8.6.
@@ -59,47 +63,65 @@ CALLS = {
     "clean-no-engine": ("clean --json", None),
     "measure-yes": ("measure mine 2.0 --recipes recipes --json", None),
     "measure-bad-input": ("measure nonesuch 1.0 --json", None),
+    # From release 88374f6 on.
+    "plan-locked-yes": ("plan --locked --recipes recipes --gpu 8.6 --driver 570 --json", "plain"),
+    "plan-locked-no": ("plan --locked --gpu 8.6 --driver 384.90 --json", "jittor"),
+    "init-yes": (f"init {MINE} --json", None),
+    "init-bad-input": ("init -f nonesuch --gpu 8.6 --driver 550 --json", None),
+    "add-bad-input": ("add 'not a requirement!' --json", "plain"),
+    "remove-bad-input": ("remove nonesuch --json", "plain"),
+    "lock-check-yes": ("lock --check --json", "layers"),
+    "lock-check-no": (f"lock --check {MINE} --with idna --json", "plain"),
+    "build-bundle-damaged": ("build --bundle host.json --prefix other --json", None),
+    "push-no-engine": ("push registry.example/lab/env:1 --json", "jittor"),
+    "export-requirements": ("export requirements --json", "layers"),
+    "export-pushed": ("export kubernetes --json", "pushed"),
+    "clean-unused": ("clean --unused --json", None),
 }
 
 
-def recorded(name):
-    return json.loads((DATA / f"{name}.json").read_text())
+def recorded(release, name):
+    return json.loads((DATA / release / f"{name}.json").read_text())
+
+
+def lock_file(release, lock):
+    return DATA / release / f"locks/{lock}.lock"
 
 
 def envbuilder(arguments, folder, *, engine=False, **variables):
     """Runs the command with a cache of its own."""
     variables |= {"ENVBUILDER_CACHE_DIR": str(folder / ".cache"), "CUDA_VISIBLE_DEVICES": "0"}
-    # Where bytecode is switched off, compiling would take a third of these tests' time.
-    variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(DATA.with_name("__pycache__"))}
+    variables["XDG_DATA_HOME"] = str(folder / ".data")
     if not engine:
         variables["DOCKER_HOST"] = f"unix://{folder}/no-socket"
     return subprocess.run(
         [sys.executable, "-m", "envbuilder", *shlex.split(arguments)],
         cwd=folder,
-        env=os.environ | variables,
+        env=os.environ | BYTECODE | variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
 
 
-def prepare(folder, lock=None):
+def prepare(folder, release=None, lock=None):
     """Fills a folder with a user's files."""
     shutil.copytree(DATA / "inputs", folder, dirs_exist_ok=True)
     (folder / "library.so").write_bytes(bytes.fromhex((folder / "library.hex").read_text()))
     if lock:
-        shutil.copy(DATA / f"locks/{lock}.lock", folder / "envbuilder.lock")
+        shutil.copy(lock_file(release, lock), folder / "envbuilder.lock")
 
 
-def install(folder, lock):
+def install(folder, release, lock):
     """Leaves what `build --prefix env` of the release left, with this Python in place of the packages."""
-    prefix, digest = folder / "env", recorded("locks")[lock]["digest"]
+    prefix, digest = folder / "env", recorded(release, "locks")[lock]["digest"]
     (prefix / "bin").mkdir(parents=True)
     (prefix / "bin/python").symlink_to(os.path.realpath(sys.executable))
     (prefix / "envbuilder/recipe").mkdir(parents=True)
-    shutil.copy(DATA / f"locks/{lock}.lock", prefix / "envbuilder/envbuilder.lock")
+    shutil.copy(lock_file(release, lock), prefix / "envbuilder/envbuilder.lock")
     shutil.copy(DATA / "inputs/recipes/mine/smoke.py", prefix / "envbuilder/recipe")
-    (prefix / "envbuilder/enter").write_text((DATA / "enter").read_text().replace("@PREFIX@", str(prefix)))
+    enter = (DATA / release / "enter").read_text()
+    (prefix / "envbuilder/enter").write_text(enter.replace("@PREFIX@", str(prefix)))
     (prefix / "envbuilder/enter").chmod(0o755)
 
     built, path = folder / ".cache/envbuilder/built", os.fsencode(prefix)
@@ -130,10 +152,10 @@ def index(folder):
             server.shutdown()
 
 
-def call(name, folder):
+def call(release, name, folder):
     arguments, lock = CALLS[name]
-    prepare(folder, lock)
-    install(folder, "plain")
+    prepare(folder, release, lock)
+    install(folder, release, "plain")
     if not arguments.startswith("measure"):
         return outline(envbuilder(arguments, folder))
     with index(folder) as address:

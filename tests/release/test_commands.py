@@ -1,41 +1,47 @@
-"""Flags, statuses, JSON keys and causes stay as release 476700d had them. New ones are allowed."""
-
-import re
-from pathlib import Path
+"""Flags, statuses, JSON keys and causes stay as each release had them. New ones are allowed."""
 
 import pytest
 
-from tests.release.calls import CALLS, call, interface, recorded, repeatable
+from envbuilder.core.causes import causes
+from tests.release.calls import CALLS, RELEASES, call, interface, recorded, repeatable
 
-COMMANDS = recorded("commands")
+# An older release's calls take as long again, and the newest release passed them all.
+MADE = [
+    pytest.param(release, name, marks=() if release == RELEASES[-1] else pytest.mark.integration)
+    for release in RELEASES
+    for name in CALLS
+    if name in recorded(release, "calls")
+]
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda name: name or "envbuilder")
+@pytest.mark.parametrize("command", recorded(RELEASES[-1], "commands"), ids=lambda name: name or "envbuilder")
 def test_a_command_keeps_its_flags_and_arguments(command, tmp_path):
-    then, now = COMMANDS[command], interface(command, tmp_path)
-    for name, flag in then["flags"].items():
-        assert now["flags"][name]["takes_value"] == flag["takes_value"], name
-        assert set(now["flags"][name]["short"]) >= set(flag["short"]), name
-    # Arguments may be renamed. Braces mark a required one, and dots one that repeats.
-    assert now["arguments"] or not then["arguments"]
-    assert now["arguments"].count("{") <= then["arguments"].count("{")
-    assert now["arguments"].count("...") >= then["arguments"].count("...")
-    if then["repeats"] and command not in ("lock", "render"):  # theirs are those of `build`
-        assert set(repeatable(command, then["flags"], tmp_path)) >= set(then["repeats"])
+    now = interface(command, tmp_path)
+    earlier = [then for release in RELEASES if (then := recorded(release, "commands").get(command))]
+    for then in earlier:
+        for name, flag in then["flags"].items():
+            assert now["flags"][name]["takes_value"] == flag["takes_value"], name
+            assert set(now["flags"][name]["short"]) >= set(flag["short"]), name
+        # Arguments may be renamed. Braces mark a required one, and dots one that repeats.
+        assert now["arguments"] or not then["arguments"]
+        assert now["arguments"].count("{") <= then["arguments"].count("{")
+        assert now["arguments"].count("...") >= then["arguments"].count("...")
+    repeats = {name for then in earlier for name in then["repeats"]}
+    if repeats and command not in ("lock", "render"):  # theirs are those of `build`
+        assert set(repeatable(command, earlier[-1]["flags"], tmp_path)) >= repeats
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_a_call_keeps_its_status_keys_and_causes(name, tmp_path):
-    then, now = recorded("calls")[name], call(name, tmp_path)
+@pytest.mark.parametrize(("release", "name"), MADE)
+def test_a_call_keeps_its_status_keys_and_causes(release, name, tmp_path):
+    then, now = recorded(release, "calls")[name], call(release, name, tmp_path)
     assert now["status"] == then["status"]
     assert now["values"].items() >= then["values"].items()
     assert set(now["keys"]) >= set(then["keys"])
     assert set(now["causes"]) >= set(then["causes"])
 
 
-def test_no_cause_has_lost_its_name():
-    """Most causes take a broken machine to provoke, so this only looks for their names in the package."""
-    package = Path(__file__).parents[2] / "envbuilder"
-    files = [path for path in package.rglob("*") if path.suffix in (".py", ".yaml")]
-    words = {word for path in files for word in re.findall(r"[\w-]+", path.read_text("utf-8"))}
-    assert {cause for causes in recorded("causes")["groups"].values() for cause in causes} <= words
+@pytest.mark.parametrize("release", RELEASES)
+def test_no_cause_has_lost_its_name(release):
+    """Most causes take a broken machine to provoke, so this looks them up in the registry."""
+    then = {cause for group in recorded(release, "causes")["groups"].values() for cause in group}
+    assert then - causes().keys() == set()
