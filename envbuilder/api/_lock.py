@@ -1,6 +1,5 @@
 """`lock`: keep envbuilder.lock in step with a request, changing as little as possible."""
 
-import os
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from envbuilder.api import _outdated
 from envbuilder.api._exclusive import changed_meanwhile, changing_project
-from envbuilder.api._paths import as_saved, as_typed
+from envbuilder.api._paths import as_saved, as_typed, names_another_project
 from envbuilder.api._plan import (
     P,
     PlanOptions,
@@ -29,7 +28,7 @@ from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding, by_severity
-from envbuilder.core.paths import lock_path, project_root, user_path
+from envbuilder.core.paths import in_project, lock_path, project_root, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.locking.diff import describe_changes
 from envbuilder.model.environment import DEFAULT_GLIBC
@@ -145,14 +144,15 @@ def _obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpda
         progress.warn(warnings)
         return LockUpdate(_rebased(previous, mode, progress), previous, warnings)
     if settings:
-        _check_same_project(given, settings.request)
+        framework = settings.request.framework or (previous.stack.framework if previous else None)
+        _check_same_project(given, replace(settings.request, framework=framework))
         return relock(settings.request.overridden_by(given), previous, mode, progress)
     if previous and not chooses:
         request = _outdated.recorded_request(previous, "--upgrade").overridden_by(given)
         return _solve(request, read_saved_problem(request, previous.targets, None), previous, mode, progress)
     dropped = _outdated.dropped_packages_warnings(previous, given) if previous else ()
     if previous:
-        earlier = previous.request or Request(framework=previous.stack.framework)
+        earlier = replace(previous.request or Request(), framework=previous.stack.framework)
         _check_same_project(given, earlier, drops_packages=bool(dropped))
     problem = problem_of(given, previous, upgrade=mode.upgrade)
     return _solve(given, problem, previous, mode, progress, dropped)
@@ -258,14 +258,12 @@ def _check_same_project(given: Request, own: Request, *, drops_packages: bool = 
     root = project_root()
     if root == Path.cwd():
         return
-    source = None if given.from_ is None else Path(os.path.realpath(root / user_path(given.from_)))
-    is_own_source = (
-        source in (None, root)
-        or (own.from_ is not None and source == Path(os.path.realpath(root / user_path(own.from_))))
-        or (source is not None and source.parent == root and source.is_file())
-    )
-    names = {parse_framework(one.framework)[0].lower() for one in (given, own) if one.framework}
-    if drops_packages or not is_own_source or len(names) > 1:
+    specs = {one.framework for one in (given, own) if one.framework}
+    names = {parse_framework(spec)[0].lower() for spec in specs}
+    if len(names) > 1:  # a recipe also goes by the names of its packages
+        folders = [in_project(user_path(name)) for name in given.recipes or own.recipes]
+        names = {find_recipe(name, folders).name for name in names}
+    if drops_packages or names_another_project(given, own) or len(names) > 1:
         raise InputError(
             f"This folder belongs to the project in {root}, and these options would replace its lock.",
             "To make this folder a project of its own, run `envbuilder init` with these options. "

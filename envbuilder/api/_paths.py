@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
-from envbuilder.core.paths import in_project, project_root, relative_to_project
+from envbuilder.core.paths import in_project, project_root, relative_to_project, user_path
 from envbuilder.model.request import Request
 
 # `./ops[fast]`, `wheels/a.whl` or `ops @ file:ops`, with any marker after it.
@@ -27,6 +27,20 @@ def as_saved(typed: Request) -> Request:
 def as_typed(saved: Request) -> Request:
     """Return the request with paths that open from the current folder."""
     return _with_paths(saved, lambda path: os.path.relpath(in_project(path)))
+
+
+def names_another_project(given: Request, own: Request) -> bool:
+    """Return whether --from, given in a subfolder, names something other than the project above.
+
+    The paths of both requests start at the project's folder.
+    """
+    root = project_root()
+    if given.from_ is None or root == Path.cwd():
+        return False
+    source, known = (
+        Path(os.path.realpath(root / user_path(name))) for name in (given.from_, own.from_ or ".")
+    )
+    return source not in (root, known) and not (source.parent == root and source.is_file())
 
 
 def _with_paths(request: Request, convert: Callable[[str], str]) -> Request:

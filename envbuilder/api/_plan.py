@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 from msgspec import field
 from msgspec.structs import replace
 
-from envbuilder.api._paths import as_saved, as_typed
+from envbuilder.api._paths import as_saved, as_typed, names_another_project
 from envbuilder.api._planning import Problem, read_problem
 from envbuilder.api._result import Result, StrPath
 from envbuilder.api._targets import resolve_targets
@@ -110,7 +110,7 @@ def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResul
 
         return plan_locked(request, as_typed(settings.request) if settings else None)
     request = as_saved(request)
-    if not settings:
+    if not settings or names_another_project(request, settings.request):
         return answer_result(PlanResult, problem_of(request, None).answer())
     from envbuilder.model.lockfile import existing_lock
 

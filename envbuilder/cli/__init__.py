@@ -70,7 +70,8 @@ def _application(arguments: list[str]) -> typer.Typer:
         module = import_module(f"envbuilder.cli.{name}")
         settings = dict(getattr(module, "SETTINGS", {}))
         bases = (settings["cls"], SingleValues) if "cls" in settings else (SingleValues,)
-        app.command(name, **settings | {"cls": type("Command", bases, {})})(module.command)
+        settings["cls"] = type("Command", bases, {})
+        app.command(name, **settings)(module.command)
     return app
 
 

@@ -98,7 +98,7 @@ def _is_inside_environment(folder: Path) -> bool:
 
 
 def _holds_unrelated_folders(folder: Path) -> bool:
-    named = (home_dir(), os.environ.get("TMPDIR") or "/", "/")
+    named = (str(home_dir()), os.environ.get("TMPDIR") or "/", "/")
     is_shared = folder.stat().st_mode & _SHARED_BY_ALL == _SHARED_BY_ALL
     return is_shared or str(folder) in map(os.path.realpath, named)
 

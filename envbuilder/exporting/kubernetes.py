@@ -95,7 +95,7 @@ def _work(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Ma
     arguments = [word.replace("$", "$$") for word in options.command or ["python", "--version"]]
     pod = _pod(image, options, arguments, {HOME: {"persistentVolumeClaim": {"claimName": claim}}})
     values = device_variables(options) | sharing.values
-    variables = {key: {"value": value.replace("$", "$$")} for key, value in values.items()}
+    variables: Manifest = {key: {"value": value.replace("$", "$$")} for key, value in values.items()}
     secrets = {
         key: {"valueFrom": {"secretKeyRef": {"name": _secret_name(image), "key": key}}}
         for key in sharing.passed

@@ -1,6 +1,7 @@
 """Compose and dev containers: a container much like that of `envbuilder run`, started by another tool."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,10 @@ def export_devcontainer(options: ExportOptions) -> Export:
             "vscode": {"settings": {"python.defaultInterpreterPath": f"{layout.IMAGE_PREFIX}/bin/python"}}
         },
     }
+    if not image.pushed:
+        # These tools pull an image that they do not find, and in a registry this name may be a stranger's.
+        inspect = f"image inspect {shlex.quote(image.name)} >/dev/null"
+        document["initializeCommand"] = f"docker {inspect} || podman {inspect}"
     return Export(
         files={"devcontainer.json": as_json(document)},
         next_steps=["devcontainer up --workspace-folder .  # or your editor's Reopen in Container"],

@@ -84,6 +84,8 @@ def test_another_projects_options_do_not_replace_the_lock_above(root, options):
 def test_init_makes_the_subfolder_a_project_of_its_own(root):
     (root / "envbuilder.toml").write_text('framework = "jittor"\n')
     assert api.plan(**TARGET).framework == "jittor"
+    Path("requirements.txt").write_text("jax\n")
+    assert api.plan(from_=".", **TARGET).framework == "jax"
     assert api.init(framework="jax", **TARGET).ok
     assert api.plan().framework == "jax"
     assert (root / "envbuilder.toml").read_text() == 'framework = "jittor"\n'

@@ -11,7 +11,8 @@ import yaml
 
 from envbuilder import api
 from envbuilder.core.files import write_atomically
-from envbuilder.exporting import hpc, sif
+from envbuilder.exporting import hpc, sif, workstation
+from envbuilder.exporting.model import Reference
 from envbuilder.model import layout
 from envbuilder.model.environment import Image
 from envbuilder.model.lockfile import read_lock
@@ -72,6 +73,17 @@ def test_a_dev_container_holds_all_of_it(tmp_path):
     document = json.loads(Path("../.devcontainer/devcontainer.json").read_text())
     wanted = {"--env=TOKEN", f"--volume={tmp_path}/sets:/sets:ro", "--publish=127.0.0.1:8080:8888/tcp"}
     assert wanted <= set(document["runArgs"]) and document["containerEnv"]["GREETING"] == "it's $(here)"
+
+
+@pytest.mark.parametrize(("docker", "status"), [("true", 0), ("false", 1)])
+def test_a_dev_container_stops_before_it_would_pull_a_local_name(tmp_path, monkeypatch, docker, status):
+    local = Reference("envbuilder/x:1", read_lock(LOCK), False, "1:1", [])
+    monkeypatch.setattr(workstation, "chosen_reference", lambda options: local)
+    api.export("devcontainer", trust=True)
+    for name, program in (("docker", docker), ("podman", "false")):
+        write_atomically(tmp_path / "bin" / name, f"#!/bin/sh\n{program}\n", executable=True)
+    check = json.loads(Path("../.devcontainer/devcontainer.json").read_text())["initializeCommand"]
+    assert subprocess.call(["/bin/sh", "-c", check], env={"PATH": str(tmp_path / "bin")}) == status
 
 
 def test_kubernetes_names_what_a_pod_cannot_have():
