@@ -198,7 +198,7 @@ def _dated(problem: Problem, request: Request, lock: "Lock | None") -> Problem:
         return problem.at(Dated(day, f"{reason}; --upgrade looks for one anew"))
     if dates := commit_dates(user_path(request.from_), problem.project.files):
         return problem.at(*dates)
-    return dataclasses.replace(problem, awaits_pin_date=bool(problem.project.exact_pins()))
+    return dataclasses.replace(problem, awaits_pin_date=bool(problem.project.public_pins()))
 
 
 def _is_of_project(lock: "Lock", project: str) -> bool:

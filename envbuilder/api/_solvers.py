@@ -14,6 +14,7 @@ from envbuilder.planning.constraints import DirectSource
 
 if TYPE_CHECKING:
     from envbuilder.locking.locker import Locked, Locker
+    from envbuilder.sources.sources import Sources
 
 
 def at_newest_pin(problem: Problem) -> Problem:
@@ -22,7 +23,7 @@ def at_newest_pin(problem: Problem) -> Problem:
     from envbuilder.sources.settings import user_sources
 
     assert problem.project
-    if newest := newest_pin(user_sources(), problem.project.exact_pins()):
+    if newest := newest_pin(user_sources(), problem.project.public_pins()):
         return problem.at(
             Dated(newest[0], f"git has no history of the project; its newest pin is {newest[1]}")
         )
@@ -32,6 +33,23 @@ def at_newest_pin(problem: Problem) -> Problem:
 
 
 def run_solvers(problem: Problem, glibc: Version, keep: Lock | None, progress: Progress) -> "Locked":
+    """Lock the problem, from the user's sources and the project's own indexes."""
+    from envbuilder.compat.extensions import extensions
+    from envbuilder.sources.logins import with_project_logins
+    from envbuilder.sources.private import with_project_indexes
+    from envbuilder.sources.settings import user_sources
+
+    sources, indexes, recipe = user_sources(), problem.constraints.indexes, problem.recipe
+    if indexes and problem.project:
+        sources = with_project_logins(sources, problem.project.files)
+    public = {*recipe.packages, *recipe.companions, *(name for row in extensions() for name in row.names)}
+    with with_project_indexes(sources, indexes, public, progress) as routed:
+        return _lock_with_extensions(problem, routed, glibc, keep, progress)
+
+
+def _lock_with_extensions(
+    problem: Problem, sources: "Sources", glibc: Version, keep: Lock | None, progress: Progress
+) -> "Locked":
     """Lock, with the makers' source of each extension that turns out to have no wheel anywhere."""
     from envbuilder.locking.extensions import SourceNeeded
 
@@ -39,7 +57,7 @@ def run_solvers(problem: Problem, glibc: Version, keep: Lock | None, progress: P
     findings: tuple[Finding, ...] = ()
     while True:
         try:
-            locked = _lock_at_either_date(problem, added, glibc, keep, progress)
+            locked = _lock_at_either_date(problem, sources, added, glibc, keep, progress)
         except SourceNeeded as need:
             progress.step(f"No prebuilt wheel of {need.source.name} fits, so its source is taken")
             added, findings = (*added, need.source), findings + need.findings
@@ -48,14 +66,18 @@ def run_solvers(problem: Problem, glibc: Version, keep: Lock | None, progress: P
 
 
 def _lock_at_either_date(
-    problem: Problem, added: tuple[DirectSource, ...], glibc: Version, keep: Lock | None, progress: Progress
+    problem: Problem,
+    sources: "Sources",
+    added: tuple[DirectSource, ...],
+    glibc: Version,
+    keep: Lock | None,
+    progress: Progress,
 ) -> "Locked":
     """Lock at the problem's date or, where that fails, at its second."""
     from envbuilder.locking.direct import fetch_direct
     from envbuilder.locking.locker import Locker
-    from envbuilder.sources.settings import user_sources
 
-    sources, best = user_sources(), next(problem.plans())
+    best = next(problem.plans())
     best = replace(best, constraints=replace(best.constraints, direct=best.constraints.direct + added))
     direct = fetch_direct(best, sources, keep, progress)
     if direct and (best.stack.nvcc or any(package.has_cuda for package in direct)):

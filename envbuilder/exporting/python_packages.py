@@ -5,8 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 import tomlkit
+from msgspec.structs import replace
 
 from envbuilder.core.findings import Finding
+from envbuilder.core.text import without_credentials
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.select import chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
@@ -14,8 +16,9 @@ from envbuilder.project.readers.lists import EXPORT_MARK
 from envbuilder.render.dockerfile import title_of
 from envbuilder.sources.download import Downloader, transfer_error
 from envbuilder.sources.index import default_index, find_file
+from envbuilder.sources.locate import locate
 from envbuilder.sources.settings import user_sources
-from envbuilder.sources.sources import Source, vendor_index
+from envbuilder.sources.sources import Source, unmirrored, vendor_index
 
 PYLOCK, REQUIREMENTS, GIT_REQUIREMENTS = "pylock.toml", "requirements-locked.txt", "requirements-git.txt"
 
@@ -25,7 +28,11 @@ def export_pylock(options: ExportOptions) -> Export:
     lock, sources = chosen_lock(options), user_sources()
     downloader, own = Downloader(sources), (*sources.extra_indexes, sources.index or default_index())
 
+    private = _private_urls(lock)
+
     def entry(package: PythonPackage) -> dict[str, Any]:
+        if url := private.get(package.file):
+            return _file_entry(package, url)
         vendor = _vendor_of(package, lock)
         return _pylock_entry(package, downloader, (*([vendor_index(vendor)] if vendor else []), *own))
 
@@ -47,7 +54,9 @@ def export_pylock(options: ExportOptions) -> Export:
 
 def export_requirements(options: ExportOptions) -> Export:
     lock = chosen_lock(options)
-    packages = _packages(lock)
+    packages, private = _packages(lock), _private_urls(lock)
+    # pip would ask every index for a name, so a private package is given by its file's address.
+    packages = [replace(p, origin=Origin(url=private[p.file])) if p.file in private else p for p in packages]
     vendors = sorted({vendor for package in packages if (vendor := _vendor_of(package, lock))})
     head = [f"{EXPORT_MARK}{title_of(lock.stack)}, for Linux on {lock.machine}"]
     lines = {REQUIREMENTS: head + [_index_option(vendor) for vendor in vendors], GIT_REQUIREMENTS: list(head)}
@@ -70,6 +79,16 @@ def export_requirements(options: ExportOptions) -> Export:
 
 def _packages(lock: Lock) -> list[PythonPackage]:
     return sorted(lock.python.packages + lock.project.packages, key=lambda package: package.name)
+
+
+def _private_urls(lock: Lock) -> dict[str, str]:
+    """Return the address of each file that comes from an index of the project's own, by file name."""
+    vendors = (None, lock.python.index, lock.project.index)
+    if not (packages := [p for p in _packages(lock) if p.origin and p.origin.index not in vendors]):
+        return {}
+    sources = user_sources()
+    urls = locate(packages, lock, sources, Downloader(sources))
+    return {file: without_credentials(unmirrored(url)) for file, url in urls.items()}
 
 
 def _vendor_of(package: PythonPackage, lock: Lock) -> str | None:
@@ -111,7 +130,12 @@ def _pylock_entry(
     found = (find_file(downloader, index, package.name, package.file) for index in indexes)
     if not (url := next(filter(None, found), None)):
         raise transfer_error(package.file, "source-lacks-file", "None of your indexes lists it.")
-    file = {"name": package.file, "url": Source(url).bare_url, "hashes": hashes}
+    return _file_entry(package, Source(url).bare_url)
+
+
+def _file_entry(package: PythonPackage, url: str) -> dict[str, Any]:
+    entry = {"name": package.name, "version": package.version}
+    file = {"name": package.file, "url": url, "hashes": {"sha256": package.sha256}}
     return {**entry, "wheels": [file]} if package.is_wheel else {**entry, "sdist": file}
 
 

@@ -29,7 +29,8 @@ def describe_downloads(lock: Lock, sources: Sources) -> str:
 
     layers = (lock.python, lock.project, lock.local.tools)
     wheels = {p.file: p.origin for layer in layers for p in (*layer.packages, *layer.build_requirements)}
-    elsewhere = [vendor_index(origin.url) for origin in wheels.values() if origin and origin.url]
+    addresses = (origin.url or origin.index for origin in wheels.values() if origin)
+    elsewhere = [vendor_index(address) for address in addresses if address]
     indexes = (*sources.indexes_with(lock.python.index or lock.project.index), sources.index)
     groups = (
         (len({lock.installer, *lock.conda}), "conda", hosts(sources.conda)),

@@ -50,9 +50,10 @@ class BuildTools:
             own: tuple(tool.name for tool in (self._resolve(own, tools) if len(distinct) > 1 else tools))
             for own in distinct
         }
+        vendor = self._plan.build.ingredients.index
         listed = {tool.name for tool in tools}
         return PythonLayer(
-            index=next((p.origin.index for p in packages if p.origin and p.origin.index), None),
+            index=vendor if any(p.origin and p.origin.index == vendor for p in packages) else None,
             packages=tuple(
                 package
                 if package.is_wheel

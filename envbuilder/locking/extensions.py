@@ -10,6 +10,7 @@ from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import Variant
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
+from envbuilder.core.text import without_login
 from envbuilder.locking.direct import DirectPackage
 from envbuilder.locking.prebuilt import PrebuiltFinder, PrebuiltWheel
 from envbuilder.locking.source_builds import (
@@ -21,6 +22,8 @@ from envbuilder.model.platform import holds
 from envbuilder.planning.addresses import parse_address
 from envbuilder.planning.constraints import DirectSource, package_name
 from envbuilder.planning.plan import Plan
+from envbuilder.sources.download import Downloader
+from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.sources import Sources
 
 
@@ -37,6 +40,7 @@ class Extensions:
 
     def __init__(self, sources: Sources, keep: Iterable[PythonPackage], progress: Progress) -> None:
         self._finder, self._progress = PrebuiltFinder(sources, progress), progress
+        self._indexes = IndexFinder(sources, Downloader(sources))
         self._keep = {package.name: package for package in keep}
         self._withheld: list[str] = []
         self._found: dict[str, PythonPackage] = {}
@@ -52,10 +56,12 @@ class Extensions:
         own |= {one.package.name for one in direct}
         own |= {folder_traits(Path(source.path)).name for source in wanted.local}
         on_pages = self._finder.listed_names(wanted.link_pages) if wanted.pip else set()
+        pages = [without_login(page).rstrip("/") for page in wanted.link_pages]
         self._withheld = [
             text
             for text in wanted.pip
             if (name := package_name(text)) not in own and (name in on_pages or _repository(name))
+            if self._indexes.address_of(name) in (None, *pages)
         ]
         pip = tuple(text for text in wanted.pip if text not in self._withheld)
         return replace(plan, constraints=replace(wanted, pip=pip))

@@ -61,6 +61,7 @@ class PrebuiltFinder:
 
     def __init__(self, sources: Sources, progress: Progress) -> None:
         self._downloader, self._progress = Downloader(sources), progress
+        self._downloader.sources += sources.routes.servers.values() if sources.routes else ()  # for logins
         self._pages: dict[str, list[_Link]] = {}
         self._hosts: dict[str, bool] = {}  # whether each one that was asked has answered
         self.findings: list[Finding] = []

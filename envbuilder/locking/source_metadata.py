@@ -19,7 +19,7 @@ from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.files import read_text
 from envbuilder.core.text import redact
 from envbuilder.locking.sdists import Sdist, read_sdist
-from envbuilder.locking.uv import environment, explain_failure, extra_index_settings, requirement_lines
+from envbuilder.locking.uv import environment, explain_failure, index_settings, requirement_lines
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.sources.sources import Sources
@@ -91,11 +91,11 @@ def _ask_backend(
     system = convert(declared.get("build-system", {}), _BuildSystem, f"{label}: {path.name}", _BY_HAND)
     frameworks = (*recipe.packages, *recipe.companions)
     (out / "tools.txt").write_text(requirement_lines(n for n in needs if package_name(n) not in frameworks))
-    (out / "uv.toml").write_text(extra_index_settings(sources))
+    (out / "uv.toml").write_text(index_settings(sources))
     command = [
         *(find_uv_bin(), "run", "--isolated", "--no-project", "--quiet", "--color", "never"),
         *("--python", sys.executable, "--config-file", str(out / "uv.toml")),
-        *("--with-requirements", str(out / "tools.txt"), "--index-strategy", "unsafe-best-match"),
+        *("--with-requirements", str(out / "tools.txt")),
         *("python", "-I", str(_SCRIPT)),
     ]
     question = {

@@ -48,15 +48,32 @@ def environment(sources: Sources, vendor: Source | None) -> dict[str, str]:
 
 def _named_indexes(sources: Sources, vendor: Source | None) -> dict[str, Source]:
     extras = {f"extra{number}": index for number, index in enumerate(sources.extra_indexes)}
-    return extras | ({"vendor": vendor} if vendor else {})
+    servers = sources.routes.servers.values() if sources.routes else ()
+    own = {f"project{number}": index for number, index in enumerate(servers)}
+    return own | extras | ({"vendor": vendor} if vendor else {})
 
 
-def extra_index_settings(sources: Sources) -> str:
-    """Return the user's extra indexes for uv.toml. No date holds them: few say when a file was uploaded."""
-    return "".join(
-        f'[[index]]\nname = "{name}"\nurl = {json.dumps(index.bare_url)}\nexclude-newer = false\n'
-        for name, index in _named_indexes(sources, None).items()
-    )
+def index_settings(sources: Sources) -> str:
+    """Return the indexes for uv.toml. No date holds any but the default: few say when a file was uploaded.
+
+    The user's indexes are searched together, as pip does. With a project's, the first that has a name wins.
+    """
+
+    def table(name: str, url: str, *, explicit: bool = False) -> str:
+        fields = f"url = {json.dumps(url)}\nexplicit = {json.dumps(explicit)}\nexclude-newer = false\n"
+        return f'[[index]]\nname = "{name}"\n{fields}'
+
+    routes, named = sources.routes, _named_indexes(sources, None).items()
+    if not routes:
+        tables = [table(name, index.bare_url) for name, index in named]
+        return "".join(['index-strategy = "unsafe-best-match"\n', *tables])
+    searched = (*(routes.servers[address] for address in routes.first), *sources.extra_indexes)
+    tables = [  # one that is not searched is listed for its login
+        table(name, index.bare_url, explicit=index not in searched)
+        for name, index in named
+        if not (routes.default and index == sources.index)
+    ]
+    return "".join(['index-strategy = "first-index"\n', table("tied", routes.pages), *tables])
 
 
 def vendor_project(vendor: Source, packages: Iterable[str]) -> str:
@@ -74,7 +91,6 @@ def compile_in(folder: Path, arguments: Iterable[str], variables: dict[str, str]
     command = [
         *(find_uv_bin(), "pip", "compile", *arguments, "--python", sys.executable),
         *("--output-file", "pylock.toml", "--config-file", "uv.toml", "--color", "never"),
-        *("--index-strategy", "unsafe-best-match"),  # as pip does
     ]
     result = subprocess.run(
         command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True

@@ -7,13 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 
 from envbuilder.compat.history import history
 from envbuilder.compat.packages import wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
-from envbuilder.core.errors import UnsolvableError
+from envbuilder.core.errors import EnvbuilderError, UnsolvableError
 from envbuilder.core.toml import tomllib
 from envbuilder.locking import uv
 from envbuilder.locking.cutoff import Cutoff
@@ -24,6 +25,7 @@ from envbuilder.model.lock import Origin, Package, PythonPackage
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.sources.download import Downloader, file_name
 from envbuilder.sources.index import default_index, list_files
+from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.sources import Sources, vendor_index
 
 # What old set-up scripts import and do not declare. pip and NumPy are in the environment when they are built.
@@ -78,6 +80,7 @@ class WheelResolver:
         self._sources, self._python, self._frameworks = sources, python, sorted(frameworks)
         self._glibc_minor = max(minor for minor in _UV_MANYLINUX if minor <= max(glibc.minor, 17))
         self._downloader = Downloader(sources)
+        self._indexes = IndexFinder(sources, self._downloader)
         self._extra_build_tools: dict[str, list[str]] = {}  # by sdist
         self._slow_tools = history().slow_to_compile.names  # not installed for an sdist that can be read
         self._recorded: dict[Pin, Metadata | None] = {}  # of the sdists whose setup.py does not run here
@@ -132,7 +135,7 @@ class WheelResolver:
                     break
                 if not (self._get_round_build(failure) or cutoff.lift_for(failure)):
                     self._check_access(failure)
-                    raise uv.explain_failure(failure)
+                    raise self._explain(failure)
             entries = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", ())
         return tuple(self._choose_file(entry, vendored) for entry in entries)
 
@@ -165,7 +168,7 @@ class WheelResolver:
         return "".join(
             [
                 cutoff.settings(),
-                uv.extra_index_settings(self._sources),
+                uv.index_settings(self._sources),
                 *(metadata.settings() for metadata in known),
                 "[extra-build-dependencies]\n",
                 *extras,
@@ -197,9 +200,24 @@ class WheelResolver:
 
     def _check_access(self, failure: str) -> None:
         """Raise if an index refuses a package that uv called missing: uv reports both alike."""
-        for index in filter(None, (self._sources.index, *self._sources.extra_indexes)):
-            for name in uv.missing_packages(failure):
+        routes = self._sources.routes
+        for name in sorted(uv.missing_packages(failure)):
+            address = self._indexes.address_of(name)
+            own = (self._sources.index, *self._sources.extra_indexes)
+            for index in filter(None, own if not address or (routes and address == routes.default) else ()):
                 list_files(self._downloader, index, name, missing_ok=True)
+
+    def _explain(self, failure: str) -> EnvbuilderError:
+        """Return the error for uv's failure, with the project's index for each package that is missing."""
+        error = uv.explain_failure(failure)
+        indexes = ((name, self._indexes.address_of(name)) for name in sorted(uv.missing_packages(failure)))
+        if lines := [f"{name} only from {address}" for name, address in indexes if address]:
+            fix = (
+                f"The project takes {', and '.join(lines)}, where no file fits. "
+                "Publish one there, or change the index in the project's files."
+            )
+            error.finding = replace(error.finding, fix=fix)
+        return error
 
     def _choose_file(self, entry: dict[str, Any], vendored: Vendored | None) -> PythonPackage:
         """Return the wheel that an installer would take, else the sdist."""
@@ -218,10 +236,11 @@ class WheelResolver:
             )
         url = _address(chosen)
         self._urls[file_name(url)] = url
-        origin = None
         if vendored and entry["name"] in vendored.packages:
-            origin = Origin(index=vendored.address)
+            origin: Origin | None = Origin(index=vendored.address)
             self._downloader.sources.append(vendor_index(vendored.address))  # for its login
+        else:
+            origin = self._indexes.origin_of(entry["name"], url)
         sha256 = chosen.get("hashes", {}).get("sha256") or self._downloader.fetch(url).parent.name
         fields = {
             "name": entry["name"],

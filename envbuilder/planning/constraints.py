@@ -13,6 +13,7 @@ from envbuilder.core.errors import InputError
 from envbuilder.model.platform import X86_64, Platform, holds
 from envbuilder.model.stack import Stack
 from envbuilder.planning.builds import Build
+from envbuilder.sources.sources import ProjectIndex
 
 _SPEC = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)\s*(.*?)\s*", re.DOTALL)
 _CUDA_SUFFIX = re.compile(r"\+cu([0-9]{1,2})([0-9])$")
@@ -62,6 +63,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
     other_channel: tuple[str, ...] = ()  # those of them that are left out if conda-forge lacks them
     imported: tuple[tuple[str, ...], ...] = ()  # for each undeclared import, the packages that hold it
     link_pages: tuple[str, ...] = ()  # the project's pages of wheels
+    indexes: tuple[ProjectIndex, ...] = ()  # the project's own, which may hold private packages
     compile: tuple[str, ...] = ()  # packages for which no prebuilt wheel is sought
     local: tuple[LocalSource, ...] = ()
     direct: tuple[DirectSource, ...] = ()

@@ -15,6 +15,7 @@ from envbuilder.core.text import redact
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.constraints import DirectSource
 from envbuilder.project.limits import MAX_ENTRIES, WRONG_FILE
+from envbuilder.sources.sources import IndexRole
 
 _QUERY = re.compile(r"(://[^\s?]*)\?\S+")  # signed addresses carry their secret here
 
@@ -60,6 +61,18 @@ class Located:
 
 
 @dataclass(frozen=True)
+class NamedIndex:
+    """An index, or a page or folder of files, as a project's file names it."""
+
+    value: str  # its address or path; empty for the public index
+    origin: SourceLine
+    role: IndexRole
+    is_flat: bool = False  # as for --find-links
+    name: str = ""
+    packages: tuple[str, ...] = ()  # those that must come from it
+
+
+@dataclass(frozen=True)
 class LocalFolder:
     path: Path
     origin: SourceLine
@@ -95,8 +108,8 @@ class Project:
     conda: list[str] = field(default_factory=list)
     python: list[Located] = field(default_factory=list)  # specifiers
     cuda: list[Located] = field(default_factory=list)  # hints, such as 11.3 or 12
-    indexes: list[Located] = field(default_factory=list)
-    link_pages: list[SourceLine] = field(default_factory=list)  # the indexes that -f names
+    indexes: list[NamedIndex] = field(default_factory=list)
+    mentioned_indexes: list[NamedIndex] = field(default_factory=list)  # in the commands of `mentioned`
     folders: list[LocalFolder] = field(default_factory=list)
     toolkit: list[SourceLine] = field(default_factory=list)  # lines that ask for parts of CUDA
     nvcc: list[SourceLine] = field(default_factory=list)  # what has to be compiled, or asks for the compiler

@@ -34,7 +34,7 @@ from envbuilder.project.frameworks import (
 )
 from envbuilder.project.gpu_packages import check_packages, fitting_constraints, framework_range
 from envbuilder.project.imports.needs import CodeNeeds
-from envbuilder.project.indexes import link_pages, note_indexes
+from envbuilder.project.indexes import link_pages, private_indexes
 from envbuilder.project.model import Dependency, Located, Project, SourceLine
 
 
@@ -51,6 +51,7 @@ class ProjectRequest:
         self._direct: list[Dependency] = []
         self._note_addresses()
         replace_cpu_builds(project, recipe)
+        self._indexes = private_indexes(project, recipe, recipes)
         self._deps = list(self._lockable(project.dependencies))
         self._constraint_lines = list(self._lockable(project.constraints))
         self._hint = None if asked.cuda or self._variants else next(cuda_hints(project, recipe), None)
@@ -66,9 +67,10 @@ class ProjectRequest:
         clashing = clashing_lines(deps, self.recipe, self.constraints)
         return tuple(dict.fromkeys(map(str, (*clashing, *self._pins))))
 
-    def exact_pins(self) -> list[str]:
-        """Return NAME==VERSION for each release that the project's own files fix."""
+    def public_pins(self) -> list[str]:
+        """Return NAME==VERSION for each release that the project's files fix, unless it may be private."""
         deps = (dep for dep in (*self._deps, *self._constraint_lines) if dep.origin.file != Path("--with"))
+        deps = (dep for dep in deps if not self._may_be_private(dep))
         pins = ((dep.name, pin) for dep in deps for pin in plain_specifier(dep.requirement))
         return [f"{name}=={pin.version.removesuffix('.*')}" for name, pin in pins if pin.operator == "=="]
 
@@ -99,7 +101,6 @@ class ProjectRequest:
                 f"To insist, pass --cuda {hint.value}, which also shows why it was not chosen.",
                 hint.origin,
             )
-        note_indexes(notes, self._project, self.recipe)
         supplied = {spec.partition("=")[0] for spec in plan.build.ingredients.pip}
         foreign = [dep for dep in self._deps if not is_supplied(dep, self.recipe)]
         check_packages(notes, foreign, stack, self._others, skip=supplied)
@@ -121,6 +122,14 @@ class ProjectRequest:
 
     def checks(self, lock: Lock) -> Checks:
         return self._code.checks(lock)
+
+    def _may_be_private(self, dep: Dependency) -> bool:
+        return any(
+            dep.name in index.packages
+            or index.role == "default"
+            or (index.role == "first" and not is_supplied(dep, self.recipe))
+            for index in self._indexes
+        )
 
     def _note_addresses(self) -> None:
         project = self._project
@@ -174,7 +183,9 @@ class ProjectRequest:
 
     def _without_local_tag(self, dep: Dependency) -> Dependency:
         """Drop a tag such as +pt21cu121, since the locked framework decides which wheel fits."""
-        from_a_page = self._project.link_pages or needs_nvcc(dep.name)
+        from_a_page = any(index.is_flat for index in self._project.indexes) or needs_nvcc(dep.name)
+        if any(dep.name in index.packages for index in self._indexes):
+            return dep
         if not (from_a_page and "+" in str(dep.requirement.specifier)):
             return dep
         self._project.warn(
@@ -294,6 +305,7 @@ class ProjectRequest:
             nvcc=asked.nvcc or bool(compiled or (self._direct and asked.locked and asked.locked.nvcc)),
             pip=tuple(dict.fromkeys(pip)),
             pip_constraints=tuple(dict.fromkeys(constraints)),
+            indexes=self._indexes,
             link_pages=link_pages(project, recipe),
             direct=tuple(dict.fromkeys(dep.source for dep in self._direct if dep.source)),
             other_channel=tuple(dep.conda for dep in self._deps if dep.conda and dep.other_channel),

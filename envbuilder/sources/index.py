@@ -1,8 +1,11 @@
 """Read a package's page on a simple index (PEP 503)."""
 
+import os
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import date, datetime
+from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import urldefrag, urljoin
 
@@ -10,32 +13,44 @@ import msgspec
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from envbuilder.core.errors import UnavailableError
 from envbuilder.sources.download import Downloader, file_name, local_path, retrying
 from envbuilder.sources.sources import Source, vendor_index
 
+# The files on a page by URL, each with its link's attributes. `href` is absolute, and keeps the file's hash.
+Links = dict[str, dict[str, str]]
 
+
+@cache
 def default_index() -> Source:
     """Return uv's default index, which it prints when asked to lock nothing."""
     command = [find_uv_bin(), "pip", "compile", "-", "--python", sys.executable]
     command += ["--no-config", "--offline", "--no-cache", "--emit-index-url", "--no-header"]
-    result = subprocess.run(command, input="", capture_output=True, text=True, check=True)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    result = subprocess.run(command, env=environment, input="", capture_output=True, text=True, check=True)
     return Source(result.stdout.split()[1])
 
 
 def list_files(downloader: Downloader, index: Source, package: str, *, missing_ok: bool) -> dict[str, bool]:
     """Return the URL of each of a package's files, and whether it has been yanked."""
     downloader.sources.append(index)
-    return _read_page(downloader, f"{index.bare_url}/{canonicalize_name(package)}/", missing_ok)
+    links = read_links(downloader, package_url(index, package), missing_ok=missing_ok)
+    return {url: "data-yanked" in attributes for url, attributes in links.items()}
 
 
-def _read_page(downloader: Downloader, url: str, missing_ok: bool) -> dict[str, bool]:
+def package_url(index: Source, package: str) -> str:
+    return f"{index.bare_url}/{canonicalize_name(package)}/"
+
+
+def read_links(downloader: Downloader, url: str, *, missing_ok: bool) -> Links:
     if url.startswith("file:"):
-        listing = local_path(url) / "index.html"
-        return _Page(url, listing.read_text() if listing.exists() else "").files
+        listing = path if (path := local_path(url)).is_file() else path / "index.html"
+        return _Page(url, listing.read_text(errors="replace") if listing.exists() else "").files
 
-    def read() -> dict[str, bool]:
+    def read() -> Links:
         with downloader.get(url, missing_ok=missing_ok) as response:
-            return _Page(response.url, response.text if response.ok else "").files
+            links = _Page(response.url, response.text if response.ok else "").files
+        return {link: attributes for link, attributes in links.items() if not link.startswith("file:")}
 
     return retrying(url, read)
 
@@ -48,21 +63,30 @@ def find_file(downloader: Downloader, index: Source, package: str, file: str) ->
 
 def links_in(url: str, page: str) -> list[str]:
     """Return the addresses that a page links to, less the yanked files."""
-    return [link for link, yanked in _Page(url, page).files.items() if not yanked]
+    return [link for link, attributes in _Page(url, page).files.items() if "data-yanked" not in attributes]
 
 
 def find_link(downloader: Downloader, source: Source, package: str, file: str) -> str | None:
     """Return the URL of a file on an index or on one page of links, or None if it is not there."""
     downloader.sources.append(source)
-    address = source.bare_url if source.bare_url.endswith((".html", ".htm")) else f"{source.bare_url}/"
-    links = (url for url in _read_page(downloader, address, missing_ok=True) if file_name(url) == file)
-    url = next(links, None) or (address.endswith("/") and find_file(downloader, source, package, file))
+    is_page, url, refusal = source.bare_url.endswith((".html", ".htm")), None, None
+    try:
+        url = None if is_page else find_file(downloader, source, package, file)
+    except UnavailableError as error:
+        if error.finding.cause != "source-forbidden":
+            raise
+        refusal = error  # a storage bucket answers 403 for what it lacks
+    if not url:
+        links = read_links(downloader, source.bare_url + "/" * (not is_page), missing_ok=True)
+        url = next((link for link in links if file_name(link) == file), None)
+    if refusal and not url:
+        raise refusal
     return vendor_index(url).url if url else None  # a page may link to a host that has a mirror of its own
 
 
 def upload_days(downloader: Downloader, index: Source, package: str) -> dict[str, date]:
     """Return the day on which each of a package's files was uploaded (PEP 700), where the index says."""
-    url = f"{index.bare_url}/{canonicalize_name(package)}/"
+    url = package_url(index, package)
     if url.startswith("file:"):
         return {}
 
@@ -90,10 +114,12 @@ class _Page(HTMLParser):
     def __init__(self, url: str, text: str) -> None:
         super().__init__()
         self._url = url
-        self.files: dict[str, bool] = {}
+        self.files: Links = {}
         self.feed(text)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = dict(attrs)
-        if tag == "a" and (link := values.get("href")):
-            self.files[urldefrag(urljoin(self._url, link)).url] = "data-yanked" in values
+        values = {key: value or "" for key, value in attrs if key == "href" or key.startswith("data-")}
+        if tag == "a" and values.get("href"):
+            with suppress(ValueError):  # not an address
+                link = urljoin(self._url, values["href"])
+                self.files[urldefrag(link).url] = values | {"href": link}

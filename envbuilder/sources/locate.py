@@ -21,6 +21,7 @@ from envbuilder.sources.download import (
     transfer_error,
 )
 from envbuilder.sources.index import find_file, find_link
+from envbuilder.sources.logins import with_login, with_project_logins
 from envbuilder.sources.sources import Sources, vendor_index
 
 
@@ -39,6 +40,8 @@ def locate(
         urls |= found
         pending = [package for package in pending if package != batch[package.name]]
 
+    if any(package.origin and package.origin.index for package in packages):
+        sources = with_project_logins(sources, lock.inputs)
     for package in packages:
         origin = package.origin
         if origin and origin.url:
@@ -46,7 +49,7 @@ def locate(
             downloader.sources.append(source)
             urls[package.file] = source.bare_url
         elif origin and origin.index:
-            page = vendor_index(origin.index)
+            page = with_login(vendor_index(origin.index), sources)
             url = find_link(downloader, page, package.name, package.file)
             if not url:
                 raise transfer_error(package.file, "source-lacks-file", f"{page} does not list it")

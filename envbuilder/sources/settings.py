@@ -5,15 +5,19 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from envbuilder.core.documents import parse_yaml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.paths import home_dir
 from envbuilder.core.toml import tomllib
-from envbuilder.sources.sources import CHANNEL, Sources, parse_source
+from envbuilder.sources.logins import login_from_variables, server_of, variable_name, with_login
+from envbuilder.sources.sources import CHANNEL, Source, Sources, parse_source
 
 
 def user_sources() -> Sources:
@@ -51,7 +55,8 @@ def _read_settings() -> Sources:
         conda.get("ssl_verify"),
     ]
     debian = env("ENVBUILDER_DEBIAN_MIRROR") or next(_apt_mirrors(), None)
-    return Sources(
+    named = _named_indexes()
+    sources = Sources(
         conda=parse_source(_conda_channel(conda)),
         index=parse_source(index) if index else None,
         extra_indexes=tuple(dict.fromkeys(map(parse_source, extras))),
@@ -59,7 +64,29 @@ def _read_settings() -> Sources:
         debian=parse_source(debian) if debian else None,
         certificate_files=tuple(path for path in bundles if isinstance(path, str) and Path(path).is_file()),
         proxies=_proxies(conda.get("proxy_servers")),
+        logins=tuple(login_from_variables(name, source) for name, source in named.items()),
+        index_names={name: server_of(source) for name, source in named.items()},
     )
+    return replace(
+        sources,
+        index=sources.index and with_login(sources.index, sources),
+        extra_indexes=tuple(with_login(source, sources) for source in sources.extra_indexes),
+    )
+
+
+def _named_indexes() -> dict[str, Source]:
+    """Return the indexes that uv's settings name. The current folder's uv.toml cannot rebind a name."""
+    variables = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_DEFAULT_INDEX', '')}"
+    pairs = re.findall(r"(?<!\S)([\w.-]+)=(\w+://\S+)", variables)
+    own_files = (os.environ.get("UV_CONFIG_FILE"), _config_home() / "uv/uv.toml", "/etc/uv/uv.toml")
+    for _, text in _texts(*own_files, "uv.toml"):
+        rows = tomllib.loads(text).get("index", ())
+        pairs += [(row["name"], row["url"]) for row in rows if "name" in row and "url" in row]
+    named: dict[str, Source] = {}
+    for name, address in pairs:
+        with suppress(InputError):  # a relative path, which has no login
+            named.setdefault(variable_name(name), parse_source(address))
+    return named
 
 
 def _config_home() -> Path:

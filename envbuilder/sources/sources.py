@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
@@ -45,6 +46,29 @@ class Source(Struct, frozen=True):
         return not _PLAIN_ADDRESS.fullmatch(self.url) or str(self) != self.url or self.login is not None
 
 
+# An index serves every package, or those that it has, or only those that are tied to it.
+IndexRole = Literal["default", "first", "explicit"]
+
+
+class ProjectIndex(Struct, frozen=True):
+    """An index that a project names and that may hold private packages."""
+
+    address: str  # without a login; a folder is given by its path from the lock
+    role: IndexRole
+    packages: tuple[str, ...] = ()  # those that are tied to it
+    is_flat: bool = False  # one page or folder of files, as for --find-links
+
+
+class Routes(Struct, frozen=True):
+    """Which of a project's indexes serves which package, while it is locked. Indexes are given by address."""
+
+    pages: str  # the URL of a folder with a copy of each tied package's page
+    servers: dict[str, Source]  # where each index is reached from this machine, with its login
+    ties: dict[str, str]  # by package
+    first: tuple[str, ...]  # searched in this order before the default index
+    default: str | None
+
+
 class Sources(Struct, frozen=True, kw_only=True):
     conda: Source
     index: Source | None = None  # None is uv's default
@@ -53,6 +77,9 @@ class Sources(Struct, frozen=True, kw_only=True):
     debian: Source | None = None  # None is the mirror that the base image, or mmdebstrap, names
     certificate_files: tuple[str, ...] = ()
     proxies: dict[str, str] = {}  # by variable, in both letter cases
+    logins: tuple[Source, ...] = ()  # more addresses with a login, which are not searched
+    index_names: dict[str, str] = {}  # the server for each name that the user's settings give to an index
+    routes: Routes | None = None
 
     def indexes_with(self, vendor: str | None) -> tuple[Source, ...]:
         """Return the indexes to search before the default one: the vendor's, then the user's extras."""

@@ -2,15 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuilder.core.errors import InputError
 from envbuilder.project.model import Project, SourceLine
 from envbuilder.project.readers.conda_specs import add_conda_specs
 from envbuilder.project.readers.entries import add_entry
-from envbuilder.project.readers.requirements import read_line
+from envbuilder.project.readers.requirements import INDEX_OPTIONS, index_of_option
 
 MAX_COMMAND_LENGTH = 20_000
 
@@ -19,10 +19,9 @@ _INSTALL = re.compile(
     r"(?:\s+-\S+)*\s+(?:install|create|env\s+(?:create|update))\s(?P<words>.*)"
 )
 _FILE_OPTIONS = {"pip": ("-r", "--requirement"), "conda": ("-f", "--file"), "apt": ()}
-_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
 _CHANNEL_OPTIONS = ("-c", "--channel")
 _OPTIONS_WITH_A_VALUE = {
-    *("-r", "--requirement", "--file", "--constraint", *_INDEX_OPTIONS, *_CHANNEL_OPTIONS),
+    *("-r", "--requirement", "--file", "--constraint", *INDEX_OPTIONS, *_CHANNEL_OPTIONS),
     *("-n", "--name", "-p", "--prefix", "-t", "--target", "-o", "-C", "--config-settings", "--global-option"),
     *("--install-option", "--no-binary", "--only-binary", "--trusted-host", "--timeout", "--default-timeout"),
     *("--retries", "--python", "--upgrade-strategy", "--use-feature", "--use-deprecated", "--cache-dir"),
@@ -74,7 +73,7 @@ def installs_in(origin: SourceLine) -> Iterator[Install]:
 
 def add_install(project: Project, install: Install, folder: Path) -> None:
     """Add the packages that a pip or conda command names. Paths are relative to `folder`."""
-    origin = install.origin
+    origin, known = install.origin, len(project.dependencies)
     for word in install.packages:
         one = SourceLine(origin.file, origin.line, word)
         try:
@@ -86,9 +85,21 @@ def add_install(project: Project, install: Install, folder: Path) -> None:
                 add_entry(project, word, one, folder)
         except InputError:  # a shell's line can hold anything, and is no list to be corrected
             project.leave_out("These words are not understood.", "Add what they name with --with.", one)
-    for option, address in install.options:
-        if install.tool == "pip" and option in _INDEX_OPTIONS:
-            read_line(project, SourceLine(origin.file, origin.line, f"{option} {address}"))
+    add_indexes(project, install, [dep.name for dep in project.dependencies[known:]])
+
+
+def add_indexes(project: Project, install: Install, packages: Sequence[str] = ()) -> None:
+    """Add a pip command's indexes. Its --index-url is the default only for what the command installs."""
+    indexes = [
+        index_of_option(option, address, replace(install.origin, text=f"{option} {address}"))
+        for option, address in install.options
+        if install.tool == "pip" and option in INDEX_OPTIONS
+    ]
+    for index in indexes:
+        if index.role == "default" and not install.files:
+            index = replace(index, role="first", packages=tuple(packages) if len(indexes) == 1 else ())
+        if index not in project.indexes:
+            project.indexes.append(index)
 
 
 def joined_lines(path: Path, text: str) -> Iterator[SourceLine]:

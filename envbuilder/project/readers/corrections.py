@@ -38,16 +38,3 @@ def add_corrected(project: Project, dep: Dependency) -> None:
         project.note("pin-changed", f"{name} is installed as {meant}.", "Nothing needs doing.", dep.origin)
     else:
         project.dependencies.append(dep)
-
-
-def drop_placeholders(project: Project) -> None:
-    """Leave out the packages that are only on an index which the project names."""
-    for dep in [
-        dep for dep in project.dependencies if project.indexes and dep.name in conda_table().placeholders
-    ]:
-        project.dependencies.remove(dep)
-        project.leave_out(
-            "These are left out: they are only on an index that the project names.",
-            "Add that index to PIP_EXTRA_INDEX_URL, and name each with --with.",
-            dep.origin,
-        )

@@ -11,12 +11,12 @@ from envbuilder.core.files import system_error
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.project.limits import read_build_file
 from envbuilder.project.model import LocalFolder, Project, Selection, SourceLine
-from envbuilder.project.readers.corrections import drop_placeholders
 from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile
+from envbuilder.project.readers.index_tables import read_uv_settings
 from envbuilder.project.readers.lists import USUAL, best_list, find_lists, is_export, is_side_list, read_list
 from envbuilder.project.readers.local_packages import BUILD_FILES, is_package, package_name, read_package
 from envbuilder.project.readers.locks import LOCKS, is_lock, read_lock
-from envbuilder.project.readers.pyproject import read_pipfile
+from envbuilder.project.readers.pyproject import Pyproject, read_pipfile, read_pipfile_indexes
 from envbuilder.project.readers.readme import Readme, note_from_readme
 from envbuilder.sources.local_tree import walk
 
@@ -47,7 +47,6 @@ def read_project(path: Path, selection: Selection = Selection(), platform: Platf
     else:
         read_list(project, path)
     _check_selection(project, selection)
-    drop_placeholders(project)
     return project
 
 
@@ -82,6 +81,8 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
                 _read_once(project, path)
     if (folder / "Pipfile").is_file() and not project.declares_packages:
         read_pipfile(project, folder / "Pipfile")
+    _read_other_indexes(project, folder)
+    readme.add_indexes(project)
     locks = [path for file in LOCKS if (path := folder / file).is_file() and not is_export(path)]
     if locks:
         read_lock(project, locks[0])
@@ -95,11 +96,22 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
             note_from_readme(project, dep)
     readme.add_packages(everything := Project(root=folder, platform=project.platform), name)
     project.mentioned = [*everything.dependencies, *everything.addresses]
+    project.mentioned_indexes = everything.indexes
     _use_packages_in_tree(project, folder)
     for deps in (project.dependencies, project.addresses):  # an export lists the project itself
         deps[:] = [dep for dep in deps if dep.name != name]
     _note_unread(project, [*lists, *locks, *(folder / file for file in ("Pipfile", *_UNREAD))])
     _add_own_extensions(project, folder)
+
+
+def _read_other_indexes(project: Project, folder: Path) -> None:
+    """Add the indexes of the files whose dependencies are not read. They still say which names are private."""
+    read_uv_settings(project, folder / "uv.toml")
+    pipfile, pyproject = folder / "Pipfile", folder / "pyproject.toml"
+    if pipfile.is_file() and pipfile.resolve() not in project.files_read:
+        read_pipfile_indexes(project, pipfile)
+    if pyproject.is_file() and pyproject.resolve() not in project.files_read:
+        Pyproject(pyproject).read_indexes(project)
 
 
 def _main_list(folder: Path, lists: Sequence[Path], named: Sequence[Path]) -> Path | None:

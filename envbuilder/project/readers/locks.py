@@ -17,6 +17,7 @@ from envbuilder.core.files import read_text
 from envbuilder.model.platform import verdict
 from envbuilder.project.model import Dependency, Located, Project, SourceLine
 from envbuilder.project.readers.entries import add_entry, parse_entry
+from envbuilder.project.readers.index_tables import IndexRow, add_pipenv_indexes, tie_to_address
 
 LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 
@@ -31,6 +32,7 @@ class _Source(Struct, rename="kebab"):
     git: str = ""
     url: str = ""
     type: str = ""
+    registry: str = ""
     path: str = ""
     editable: str | bool = ""
     virtual: str = ""
@@ -52,6 +54,7 @@ class _Entry(Struct):
     ref: str = ""
     revision: str = ""
     file: str = ""
+    index: str = ""  # an address in pylock.toml, and a source's name in Pipfile.lock
     path: str = ""
     subdirectory: str = ""
 
@@ -62,6 +65,7 @@ class _Pin(NamedTuple):
     marker: str = ""
     location: str = ""  # its address or folder, as pip writes it
     commit: str = ""
+    index: str = ""  # its address
 
 
 def is_lock(path: Path) -> bool:
@@ -72,7 +76,9 @@ def read_lock(project: Project, path: Path) -> None:
     """Hold the project's dependencies to the lock's versions. Where none are declared, install the lock."""
     text = read_text(path, "lock file")
     project.files_read.add(path.resolve())
-    pins = list(_pipenv_pins(project, path, text) if path.name == "Pipfile.lock" else _toml_pins(path, text))
+    pins = list(
+        _pipenv_pins(project, path, text) if path.name == "Pipfile.lock" else _toml_pins(project, path, text)
+    )
     project.count_entries(len(pins), path)
     lines = {
         canonicalize_name(match[1] or match[2]): number
@@ -85,6 +91,8 @@ def read_lock(project: Project, path: Path) -> None:
             raise SourceLine(path).error("one of its packages has no name", _FIX)
         if name in conda_table().follow_the_framework:
             continue
+        if pin.index:
+            tie_to_address(project, name, pin.index, path)
         target = f" @ {pin.location} " if pin.location else f"=={pin.version}" if pin.version else ""
         origin = SourceLine(
             path, lines.get(name, 0), pin.name + target + (f"; {pin.marker}" if pin.marker else "")
@@ -121,7 +129,7 @@ def _pin_commit(project: Project, name: str, commit: str) -> None:
             project.addresses[index] = replace_field(dep, source=replace(dep.source, ref=commit))
 
 
-def _toml_pins(path: Path, text: str) -> Iterator[_Pin]:
+def _toml_pins(project: Project, path: Path, text: str) -> Iterator[_Pin]:
     data = parse_toml(_FILE_ROWS.sub("", text), str(path))
     rows = convert(data.get("package", data.get("packages", [])), list[dict[str, Any]], str(path), _FIX)
     names = [str(row.get("name")) for row in rows]
@@ -134,8 +142,12 @@ def _toml_pins(path: Path, text: str) -> Iterator[_Pin]:
         marker = " or ".join(f"({one})" for one in (*forks, *markers, entry.marker) if one)
         if re.search(r"\b(extras?|dependency_groups)\b", marker):
             marker = ""
+        source = convert(entry.source, _Source, str(path), _FIX)
+        index = source.registry or entry.index or (source.url if source.type == "legacy" else "")
         if marker or names.count(entry.name) == 1:
-            yield _located(entry, convert(entry.source, _Source, str(path), _FIX), marker)
+            yield _located(entry, source, marker)._replace(index=index)
+        elif index:  # one of several versions that only an extra tells apart
+            tie_to_address(project, entry.name, index, path)
 
 
 def _located(entry: _Entry, source: _Source, marker: str) -> _Pin:
@@ -170,6 +182,11 @@ def _pipenv_pins(project: Project, path: Path, text: str) -> Iterator[_Pin]:
     requires = convert(data.get("_meta", {}).get("requires", {}), dict[str, str], str(path), _FIX)
     if python := requires.get("python_version"):
         project.python.append(Located(f"=={python}.*", SourceLine(path, text=f"python_version {python}")))
-    for name, entry in convert(data.get("default", {}), dict[str, _Entry], str(path), _FIX).items():
+    entries = convert(data.get("default", {}), dict[str, _Entry], str(path), _FIX)
+    sources = convert(data.get("_meta", {}).get("sources", []), list[IndexRow], str(path), _FIX)
+    add_pipenv_indexes(
+        project, path, sources, {name: one.index for name, one in entries.items() if one.index}
+    )
+    for name, entry in entries.items():
         entry.name, entry.version = name, entry.version.lstrip("=").replace("*", "")
         yield _located(entry, _Source(), entry.markers if isinstance(entry.markers, str) else "")

@@ -7,6 +7,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from envbuilder.project.model import Project, SourceLine
 from envbuilder.project.readers.entries import add_entry, add_location, applies, parse_entry
+from envbuilder.project.readers.index_tables import IndexRow
 
 _CLAUSE = re.compile(r"(\^|~=?|[<>!=]=?)?\s*v?([0-9][^\s,]*|\*)[\s,]*")
 
@@ -32,6 +33,8 @@ class PoetryDependency(Struct):
     subdirectory: str = ""
     marker: str = ""  # uv's word for `markers`
     extra: str = ""
+    source: str = ""  # the name of its index
+    index: str = ""  # the word of uv, Pipenv and pixi for `source`
 
     @property
     def location(self) -> str:
@@ -49,17 +52,13 @@ class _Group(Struct):
     dependencies: Dependencies = {}
 
 
-class Source(Struct):
-    url: str = ""
-
-
 class Poetry(Struct, rename="kebab"):
     name: str = ""
     dependencies: Dependencies = {}
     extras: dict[str, tuple[str, ...]] = {}
     group: dict[str, _Group] = {}
     dev_dependencies: Dependencies = {}
-    source: tuple[Source, ...] = ()
+    source: tuple[IndexRow, ...] = ()
 
     @property
     def groups(self) -> dict[str, Dependencies]:

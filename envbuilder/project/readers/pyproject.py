@@ -14,11 +14,20 @@ from envbuilder.model.platform import verdict
 from envbuilder.project.limits import read_build_file
 from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine
 from envbuilder.project.readers.entries import add_entry, add_location, applies, parse_entry
+from envbuilder.project.readers.index_tables import (
+    IndexRow,
+    UvIndexes,
+    add_pdm_indexes,
+    add_pipenv_indexes,
+    add_poetry_indexes,
+    add_uv_indexes,
+    read_uv_settings,
+    tie_to_name,
+)
 from envbuilder.project.readers.poetry import (
     Dependencies,
     Poetry,
     PoetryDependency,
-    Source,
     add_dependency,
     version_range,
 )
@@ -47,11 +56,10 @@ class _Workspace(_Table):
     members: tuple[str, ...] = ()
 
 
-class _Uv(_Table):
+class _Uv(UvIndexes):
     workspace: _Workspace | None = None
     dev_dependencies: tuple[str, ...] = ()
     sources: dict[str, PoetryDependency | tuple[PoetryDependency, ...]] = {}
-    index: tuple[Source, ...] = ()
     constraint_dependencies: tuple[str, ...] = ()
     override_dependencies: tuple[str, ...] = ()
 
@@ -69,7 +77,12 @@ class _Setuptools(_Table):
     dynamic: _Dynamic | None = None
 
 
+class _Pdm(_Table):
+    source: tuple[IndexRow, ...] = ()
+
+
 class _Tools(_Table):
+    pdm: _Pdm | None = None
     poetry: Poetry | None = None
     uv: _Uv | None = None
     setuptools: _Setuptools | None = None
@@ -84,11 +97,29 @@ class _Document(_Table):
 
 class _Pipfile(_Table):
     packages: Dependencies = {}
+    dev_packages: Dependencies = {}
+    source: tuple[IndexRow, ...] = ()
     requires: dict[str, str] = {}
 
 
+def read_pipfile_indexes(project: Project, path: Path) -> None:
+    """Add only a Pipfile's indexes, which hold for its packages whichever file lists them."""
+    document = _parse_pipfile(path)
+    rows = (
+        (name, row)
+        for name, value in (document.dev_packages | document.packages).items()
+        for row in _rows(value)
+    )
+    add_pipenv_indexes(project, path, document.source, {name: row.index for name, row in rows if row.index})
+
+
+def _parse_pipfile(path: Path) -> _Pipfile:
+    return convert(parse_toml(read_build_file(path), str(path)), _Pipfile, str(path), "Correct the file.")
+
+
 def read_pipfile(project: Project, path: Path) -> None:
-    document = convert(parse_toml(read_build_file(path), str(path)), _Pipfile, str(path), "Correct the file.")
+    read_pipfile_indexes(project, path)
+    document = _parse_pipfile(path)
     project.files_read.add(path.resolve())
     project.count_entries(len(document.packages), path)
     if python := document.requires.get("python_version"):
@@ -104,6 +135,12 @@ def _rows(value: str | PoetryDependency | tuple[PoetryDependency, ...]) -> tuple
     return value if isinstance(value, tuple) else (value,)
 
 
+def _holds_here(project: Project, row: PoetryDependency, origin: SourceLine) -> bool:
+    """Whether the row's marker may hold on the target."""
+    text = row.marker or row.markers or (row.platform and f"sys_platform == {row.platform!r}")
+    return not text or verdict(parse_entry(f"name; {text}", origin).marker, project.platform) is not False
+
+
 def _normalised(table: Mapping[str, T]) -> dict[str, T]:
     return {canonicalize_name(name): value for name, value in table.items()}
 
@@ -116,6 +153,7 @@ class Pyproject:
         self._path, self._lines, self._document = path, text.split("\n"), document
         self._metadata = document.project or _Metadata()
         self._poetry, self._uv = tools.poetry or Poetry(), tools.uv or _Uv()
+        self._pdm = tools.pdm or _Pdm()
         self._dynamic = (tools.setuptools and tools.setuptools.dynamic) or _Dynamic()
         self._optional = _normalised(self._metadata.optional_dependencies)
         self._groups = _normalised(document.dependency_groups)
@@ -139,14 +177,30 @@ class Pyproject:
         self._read_overrides(project)
         for text in self._uv.constraint_dependencies:
             add_entry(project, text, self._string(text, "constraint-dependencies"), folder, constraint=True)
-        for source in (*self._poetry.source, *self._uv.index):
-            if source.url:
-                project.indexes.append(Located(source.url, self._string(source.url)))
         self._read_dynamic(project, chosen.extras)
         self._read_poetry(project, chosen)
+        self.read_indexes(project, chosen.extras)
         extras = _normalised({**self._optional, **self._dynamic.optional_dependencies, **self._poetry.extras})
         groups = _normalised({**self._groups, **self._poetry.groups})
         project.offer(self._path, Selection(frozenset(extras), frozenset(groups)), chosen)
+
+    def read_indexes(self, project: Project, extras: frozenset[str] = frozenset()) -> None:
+        """Add the file's indexes, and tie packages to them. A tie holds also for an indirect dependency."""
+        path, poetry = self._path, self._poetry
+        read_uv_settings(project, path.with_name("uv.toml"))
+        add_uv_indexes(project, path, self._uv)
+        add_poetry_indexes(project, path, poetry.source)
+        add_pdm_indexes(project, path, self._pdm.source)
+        for table in (self._uv.sources, poetry.dependencies, *poetry.groups.values()):
+            for name, value in table.items():
+                if tied := [row for row in _rows(value) if row.index or row.source]:
+                    origin = self._key(name)
+                    # A row for another extra still shows that the name is private.
+                    for row in sorted(
+                        tied, key=lambda row: canonicalize_name(row.extra) not in ("", *extras)
+                    ):
+                        if _holds_here(project, row, origin):
+                            tie_to_name(project, name, row.index or row.source, origin)
 
     def _texts(self, chosen: Selection) -> Iterator[str]:
         yield from self._metadata.dependencies
@@ -180,8 +234,7 @@ class Pyproject:
         if (name := canonicalize_name(requirement.name)) == self.name:
             return
         for source in _rows(_normalised(self._uv.sources).get(name, ())):
-            condition = parse_entry(f"{name}; {source.marker}", origin).marker if source.marker else None
-            if verdict(condition, project.platform) is False or (
+            if not _holds_here(project, source, origin) or (
                 source.extra and canonicalize_name(source.extra) not in extras
             ):
                 continue

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from envbuilder.core.errors import InputError
 from envbuilder.project.limits import read_build_file
 from envbuilder.project.model import Dependency, Project, SourceLine
-from envbuilder.project.readers.commands import Install, add_install, installs_in, joined_lines
+from envbuilder.project.readers.commands import Install, add_indexes, add_install, installs_in, joined_lines
 
 _PAGE = re.compile(r"(readme|install(ation)?)(\.(md|rst|txt))?", re.IGNORECASE)
 _COMMAND = re.compile(
@@ -40,6 +40,9 @@ def add_mentioned(project: Project, is_wanted: Callable[[Dependency], bool]) -> 
         if dep.name not in declared and is_wanted(dep):
             (project.addresses if dep.source else project.dependencies).append(dep)
             note_from_readme(project, dep)
+            project.indexes += (
+                one for one in project.mentioned_indexes if one.origin.where == dep.origin.where
+            )
 
 
 class Readme:
@@ -94,6 +97,12 @@ class Readme:
                 project.count_entries(len(words), install.origin.file)
                 add_install(project, replace(install, packages=words), self._folder)
                 project.keep_one_line_each(install.origin.file, last=False)
+
+    def add_indexes(self, project: Project) -> None:
+        """Add the indexes of the first command that installs each of the lists that have been read."""
+        for path in self.lists():
+            if path.resolve() in project.files_read:
+                add_indexes(project, next(one for one in self._installs if path in self.lists([one])))
 
     def has(self, line: SourceLine) -> bool:
         return any(install.origin.file == line.file for install in self._installs)

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from envbuilder.core.files import read_text
 from envbuilder.project.limits import MAX_INCLUDE_DEPTH, MAX_LINES, WRONG_FILE
-from envbuilder.project.model import Located, Project, SourceLine
+from envbuilder.project.model import NamedIndex, Project, SourceLine
 from envbuilder.project.readers.conda_specs import add_conda_specs
 from envbuilder.project.readers.entries import add_entry
 
@@ -20,7 +21,8 @@ _TABLE_HEAD = re.compile(r"Package\s+Version|-{3,} +-{3,}")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff")) | {0xA0: " "}  # left by pasting, and by joining files
 
 _LINK_OPTIONS = ("-f", "--find-links")
-_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", *_LINK_OPTIONS)
+_DEFAULT_INDEX_OPTIONS = ("-i", "--index-url", "--default-index")
+INDEX_OPTIONS = (*_DEFAULT_INDEX_OPTIONS, "--extra-index-url", "--index", *_LINK_OPTIONS)
 
 
 def read_requirements(
@@ -33,13 +35,16 @@ def read_requirements(
         raise SourceLine(path).error(f"this file has more than {MAX_LINES:,} lines", WRONG_FILE)
     origins = list(_logical_lines(path, text))
     project.count_entries(len(origins), path)
-    exported = []
+    exported, known = [], len(project.dependencies)
     for origin in origins:
         if _CONDA_EXPORT.fullmatch(origin.text):
             exported.append(origin)
         elif not _TABLE_HEAD.fullmatch(origin.text):
             read_line(project, origin, constraint=constraint, parents=(*parents, path.resolve()))
     add_conda_specs(project, exported)
+    if any("--no-index" in origin.text.split() for origin in origins):  # so they are only on its -f pages
+        names = tuple(dep.name for dep in project.dependencies[known:])
+        project.indexes[:] = [replace(one, packages=names) if one.is_flat else one for one in project.indexes]
 
 
 def read_line(
@@ -53,6 +58,11 @@ def read_line(
             _apply_option(project, option[1], option[2].strip().strip("'\""), origin, constraint, parents)
         else:
             add_entry(project, text, origin, origin.file.parent, constraint=constraint)
+
+
+def index_of_option(option: str, address: str, origin: SourceLine) -> NamedIndex:
+    is_default = option in _DEFAULT_INDEX_OPTIONS
+    return NamedIndex(address, origin, "default" if is_default else "first", option in _LINK_OPTIONS)
 
 
 def _logical_lines(path: Path, text: str) -> Iterator[SourceLine]:
@@ -82,10 +92,8 @@ def _apply_option(
             "`envbuilder run` starts in the current folder, so the code there is used as it is.",
             origin,
         )
-    elif option in _INDEX_OPTIONS:
-        project.indexes.append(Located(value, origin))
-        if option in _LINK_OPTIONS:
-            project.link_pages.append(origin)
+    elif option in INDEX_OPTIONS:
+        project.indexes.append(index_of_option(option, value, origin))
     elif option == "--hash":
         project.note(
             "not-reproduced",
