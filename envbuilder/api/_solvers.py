@@ -40,6 +40,8 @@ def run_solvers(problem: Problem, glibc: Version, keep: Lock | None, progress: P
     from envbuilder.sources.settings import user_sources
 
     sources, indexes, recipe = user_sources(), problem.constraints.indexes, problem.recipe
+    if problem.project:
+        problem.project.refuse_missing_packages()
     if indexes and problem.project:
         sources = with_project_logins(sources, problem.project.files)
     public = {*recipe.packages, *recipe.companions, *(name for row in extensions() for name in row.names)}

@@ -63,9 +63,11 @@ def host_files(lock: Lock, sources: Sources, progress: Progress) -> Context:
     for step, layer in python_layers(lock).items():
         for url, sha256 in _private_files(layer, sources, downloader):
             add(step, url, sha256)
-        if sources.index and sources.index.host_only:
+        # A build would ask its indexes for every tool by name, so a step with a private tool gets no index.
+        has_private_tool = any(tool.origin for tool in layer.build_requirements)
+        if has_private_tool or (sources.index and sources.index.host_only):
             context[f"{step}/no-index"] = ""
-        given = [package for package in (*layer.packages, *layer.build_requirements) if package.origin]
+        given = [p for p in (*layer.packages, *layer.build_requirements) if p.origin or has_private_tool]
         paths = Supply(lock, sources, progress).files(given)
         context |= {f"{step}/files/{p.file}": path for p, path in zip(given, paths, strict=True)}
     return context | local_sources(lock)

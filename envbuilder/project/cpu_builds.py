@@ -11,7 +11,7 @@ from envbuilder.project.model import Project, SourceLine
 
 
 def note_cpu_build(project: Project, origin: SourceLine) -> None:
-    project.note(
+    project.warn(
         "pin-changed",
         "These ask for a build without CUDA; one for NVIDIA GPUs is planned.",
         "Nothing needs doing if that is what you want: it also runs on a CPU.",

@@ -11,8 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envbuilder.compat.packages import Names, conda_table
+from envbuilder.core.credentials import has_unreadable_login
 from envbuilder.core.documents import load_table
-from envbuilder.core.text import redact, without_login
+from envbuilder.core.text import without_credentials, without_login
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.recipes import Recipe
@@ -94,7 +95,8 @@ def _address(index: NamedIndex) -> str:
     if "$" not in address and (address.startswith("file:") or "://" not in address):
         path = unquote(re.sub("^file:(//)?", "", address)).replace("\0", "")
         return os.path.relpath(index.origin.file.parent / path)
-    if not _RECORDABLE.fullmatch(address) or redact(address) != address:
+    is_plain = _RECORDABLE.fullmatch(address) and not has_unreadable_login(index.value)
+    if not is_plain or without_credentials(address) != address:
         raise SourceLine(index.origin.file, index.origin.line).error(
             "this index's address holds a variable, a token or a character that a lock cannot record",
             "Write the plain http or https address, and put the login in ~/.netrc.",

@@ -105,6 +105,7 @@ class Project:
     overrides: list[Dependency] = field(default_factory=list)  # uv's
     addresses: list[Dependency] = field(default_factory=list)  # git repositories and files
     mentioned: list[Dependency] = field(default_factory=list)  # in any of the README's install commands
+    hashes: dict[SourceLine, set[str]] = field(default_factory=dict)  # each line's --hash values
     conda: list[str] = field(default_factory=list)
     python: list[Located] = field(default_factory=list)  # specifiers
     cuda: list[Located] = field(default_factory=list)  # hints, such as 11.3 or 12
@@ -187,6 +188,10 @@ class Project:
             "List them in a requirements.txt, or add them with --with.",
             origin,
         )
+
+    def lines_with(self, cause: str) -> list[SourceLine]:
+        """Return the lines that the findings of this cause point to."""
+        return [line for key, lines in self._notes.items() if key[0] == cause for line in lines]
 
     def findings(self) -> tuple[Finding, ...]:
         """Return one finding for each distinct message, with all its lines as evidence."""

@@ -30,7 +30,7 @@ def read_project_request(
 ) -> ProjectRequest:
     project = read_project(path, selection, asked.platform) if path else Project(platform=asked.platform)
     deps = _read_added(project, added)
-    code = CodeNeeds(project, code_folder(path))
+    code = CodeNeeds(project, code_folder(path), path)
     if path and path.is_dir():  # a file that is given alone is all that is installed
         code.build_if_incomplete()
     asked = replace(asked, local=local_sources(project))

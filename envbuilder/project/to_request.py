@@ -13,11 +13,13 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from envbuilder.compat.extensions import needs_nvcc
 from envbuilder.compat.history import history
 from envbuilder.compat.versions import Version
+from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.model.lock import Checks, Lock
 from envbuilder.model.lockfile import LOCK_FILE
+from envbuilder.model.platform import holds
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
-from envbuilder.planning.constraints import Constraints, overlap
+from envbuilder.planning.constraints import Constraints, allows, overlap
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.clashes import clashing_lines
@@ -36,6 +38,8 @@ from envbuilder.project.gpu_packages import check_packages, fitting_constraints,
 from envbuilder.project.imports.needs import CodeNeeds
 from envbuilder.project.indexes import link_pages, private_indexes
 from envbuilder.project.model import Dependency, Located, Project, SourceLine
+from envbuilder.project.readers.dockerfile import is_dockerfile
+from envbuilder.project.readers.readme import is_readme
 
 
 class ProjectRequest:
@@ -50,6 +54,7 @@ class ProjectRequest:
         self._variants: list[Located] = []
         self._direct: list[Dependency] = []
         self._note_addresses()
+        self.refuse_missing_packages(only_typed=True)
         replace_cpu_builds(project, recipe)
         self._indexes = private_indexes(project, recipe, recipes)
         self._deps = list(self._lockable(project.dependencies))
@@ -113,12 +118,30 @@ class ProjectRequest:
 
     def review(self, lock: Lock) -> tuple[Finding, ...]:
         """Return findings on the indirect GPU dependencies, which only the lock shows."""
+        self.refuse_missing_packages()
         notes = Project()
         pins = (f"{package.name}=={package.version}" for package in lock.project.packages)
         deps = [Dependency(Requirement(pin), SourceLine(LOCK_FILE, text=pin)) for pin in pins]
         check_packages(notes, deps, lock.stack, self._others, skip=(dep.name for dep in self._deps))
         _note_other_channels(notes, self._deps, lock)
+        _check_hashes(notes, self._project, self._deps, lock)
         return notes.findings() + self._code.review(lock, self.recipe)
+
+    def refuse_missing_packages(self, *, only_typed: bool = False) -> None:
+        """Raise if a listed path holds no package. A README or a Dockerfile may fetch its own folders."""
+        lines = [
+            str(line)
+            for line in self._project.lines_with("local-package-missing")
+            if not (is_readme(line.file) or is_dockerfile(line.file))
+            if not only_typed or line.file == Path("--with")
+        ]
+        if lines:
+            raise InputError(
+                "A folder or a file is listed, and there is no Python package at that path.",
+                "Put it there (for a submodule: git submodule update --init --recursive), or remove it.",
+                cause="local-package-missing",
+                evidence=list(dict.fromkeys(lines)),
+            )
 
     def checks(self, lock: Lock) -> Checks:
         return self._code.checks(lock)
@@ -314,6 +337,32 @@ class ProjectRequest:
             ),
             conda=(*project.conda, *asked.conda),
             conda_or_pip=tuple((dep.conda, str(dep.requirement)) for dep in self._deps if dep.conda),
+        )
+
+
+def _check_hashes(notes: Project, project: Project, deps: Sequence[Dependency], lock: Lock) -> None:
+    """Raise if an index gave another file than a line's --hash allows. Warn where the choice was ours."""
+    packages = {package.name: package for package in (*lock.python.packages, *lock.project.packages)}
+    for dep in deps:
+        allowed, package = project.hashes.get(dep.origin), packages.get(dep.name)
+        if not (allowed and package) or f"sha256:{package.sha256}" in allowed:
+            continue
+        if not holds(dep.requirement.marker, lock.stack.python, lock.platform):
+            continue
+        is_ours = package in lock.python.packages or (package.origin and package.origin.url)
+        is_comparable = any(value.startswith("sha256:") for value in allowed)
+        if is_comparable and not is_ours and allows(str(dep.requirement.specifier), package.version):
+            raise UnavailableError(
+                f"The SHA-256 of {package.file} is not among those that the project allows.",
+                f"Check the index. If the file is right, add --hash=sha256:{package.sha256} to the line.",
+                cause="hash-mismatch",
+                evidence=[str(dep.origin)],
+            )
+        notes.warn(
+            "pin-changed",
+            "These are locked to a file that fits the plan, and the line's hashes do not vouch for it.",
+            "Check their entries in envbuilder.lock.",
+            dep.origin,
         )
 
 

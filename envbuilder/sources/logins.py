@@ -16,6 +16,7 @@ from envbuilder.core.files import read_text
 from envbuilder.sources.sources import Source, Sources, parse_source
 
 _ADDRESS_WITH_LOGIN = re.compile(r"""https?://[^\s/"'$@]{1,4096}@[^\s/"'$@]+""")
+_FILES_WITH_NAMES = ("pyproject.toml", "Pipfile")
 _VARIABLE_PREFIXES = ("UV_INDEX_", "POETRY_HTTP_BASIC_")
 
 
@@ -37,8 +38,10 @@ def with_project_logins(sources: Sources, files: Iterable[Path | str]) -> Source
     cannot get the user's login by calling its own server by the name of one of theirs.
     """
     logins, servers = list(sources.logins), dict(sources.index_names)
-    for path in sorted(map(Path, files), key=lambda path: (len(path.parts), path)):
-        with suppress(InputError):  # a lock can be installed without the project's files
+    # Another tool's lock or list may name an index whose name is given in the file beside it.
+    paths = {Path(file).with_name(name) for file in files for name in (Path(file).name, *_FILES_WITH_NAMES)}
+    for path in sorted(filter(Path.is_file, paths), key=lambda path: (len(path.parts), path)):
+        with suppress(InputError):  # the readers of the project report a damaged file
             text = read_text(path, "file")
             for address in dict.fromkeys(_ADDRESS_WITH_LOGIN.findall(text)):
                 with suppress(InputError):

@@ -45,8 +45,9 @@ def with_project_indexes(
         progress.step(f"Using the project's index {servers[index.address].bare_url}{_purpose(index)}")
     ties: dict[str, str] = {}
     pages: dict[str, Links] = {}
+    unclaimable = {*public, *(name for index in indexes for name in index.packages)}
     for index in indexes:
-        for name, links in _read_index(index, servers[index.address], sources, public).items():
+        for name, links in _read_index(index, servers[index.address], sources, unclaimable).items():
             if not pages.get(name):
                 ties[name], pages[name] = index.address, links
     searched = [index for index in indexes if index.role != "explicit" and not index.is_flat]
@@ -107,7 +108,7 @@ def _purpose(index: ProjectIndex) -> str:
 
 
 def _read_index(
-    index: ProjectIndex, source: Source, sources: Sources, public: Collection[str]
+    index: ProjectIndex, source: Source, sources: Sources, unclaimable: Collection[str]
 ) -> dict[str, Links]:
     """Return the files of each package that is tied to the index, or that its page of links lists."""
     downloader = Downloader(sources)
@@ -133,7 +134,7 @@ def _read_index(
         if not (match := _DISTRIBUTION.fullmatch(file_name(url))):
             continue
         name = canonicalize_name(match[1])
-        if name in pages or (index.role != "explicit" and name not in public):
+        if name in pages or (index.role != "explicit" and name not in unclaimable):
             pages.setdefault(name, {}).update({} if _is_for_one_build(url) else {url: attributes})
     return pages
 

@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from envbuilder import api
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.progress import SILENT
+from envbuilder.install.prefetch import host_files
 from envbuilder.install.supply import Supply
 from envbuilder.sources.index import default_index
 from envbuilder.sources.settings import user_sources
@@ -47,14 +49,13 @@ TIED = {
         "requirements.txt": LIST,
         "poetry.lock": LOCKED + 'source = {type = "legacy", url = "URL"}',
     },
-    "pixi": {
-        "pixi.toml": '[pypi-dependencies]\nframe = "*"\nplain = "*"\nsecret = {version = "==1.0", index = "URL"}'
-    },
+    "pixi": {"pixi.toml": '[pypi-dependencies]\nframe = "*"\nplain = "*"\nsecret = {index = "URL"}'},
     "readme": {"README.md": "```\npip install frame plain\npip install secret -i URL\n```"},
 }
 SEARCHED = {
     "uv index": {"pyproject.toml": UV},
     "uv.toml": {"requirements.txt": LIST, "uv.toml": '[[index]]\nurl = "URL"'},
+    "Dockerfile": {"Dockerfile": "ENV PIP_EXTRA_INDEX_URL=URL\nRUN pip install frame plain secret"},
     "extra index": {"requirements.txt": "--extra-index-url URL\n" + LIST},
     "public as the extra": {"requirements.txt": "-i URL\n--extra-index-url PUBLIC\n" + LIST},
     "readme's list": {
@@ -202,7 +203,7 @@ def test_a_login_is_used_and_never_saved(world, lab, monkeypatch, way):
     world.lock()
     download(world)
     for kind in ("requirements", "pylock"):
-        api.export(kind, output="out")
+        api.export(kind, out="out")
     for file in ("out/requirements-locked.txt", "out/pylock.toml"):
         assert f"{lab.address}/files/secret-1.0" in Path(file).read_text()
         assert "hunter2" not in Path(file).read_text()
@@ -222,6 +223,19 @@ def test_a_project_cannot_take_the_login_of_the_user_s_index_by_its_name(world, 
     assert failure.value.finding.cause == "source-forbidden"
 
 
+def test_an_image_build_is_given_a_private_tool_and_no_index(world, lab):
+    lab.publish("inner", "0.5")
+    (world.project / "ops").mkdir()
+    package = '[project]\nname = "ops"\nversion = "1"\n[build-system]\nrequires = ["inner", "plain"]'
+    write(
+        world, lab, {"requirements.txt": "--extra-index-url URL\nframe\n./ops", "ops/pyproject.toml": package}
+    )
+    world.lock()
+    tools = {f"local/files/{file}" for file in (wheel("inner", "0.5")[0], wheel("plain", "9.0")[0])}
+    assert {"local/no-index", *tools} <= host_files(world.locked, user_sources(), SILENT).keys()
+    assert not leaked(world)
+
+
 def test_the_index_is_named_before_it_is_asked(world, lab):
     said = []
 
@@ -239,3 +253,21 @@ def test_an_index_without_an_address_is_an_error(world, lab):
     write(world, lab, {"pyproject.toml": PROJECT + '[tool.uv.sources]\nsecret = {index = "lab"}'})
     with pytest.raises(EnvbuilderError, match="whose address the project does not give"):
         world.plan()
+
+
+def test_a_file_that_the_project_s_hash_does_not_allow_is_refused(world, lab):
+    world.require("frame", f"plain==1.0 --hash=sha256:{'0' * 64}")
+    with pytest.raises(EnvbuilderError) as failure:
+        world.lock()
+    assert failure.value.finding.cause == "hash-mismatch"
+    world.require("frame", f"plain==1.0 --hash=sha256:{sha256(wheel('plain', '1.0')[1]).hexdigest()}")
+    assert world.lock()["plain"] == "1.0"
+
+
+@pytest.mark.parametrize("line", ["./ops", "-e ops", "./ops-1.0-py3-none-any.whl"])
+def test_a_listed_path_without_a_package_fails_the_lock(world, line):
+    world.require("frame", line)
+    with pytest.raises(EnvbuilderError) as failure:
+        world.lock()
+    assert failure.value.finding.evidence == (f"project/requirements.txt:2: {line}",)
+    assert not Path("envbuilder.lock").exists()

@@ -159,7 +159,7 @@ FOLDERS = {
         ["scikit-learn"],
     ),
     "a placeholder": (
-        {"requirements.txt": "torch\n--extra-index-url https://example.org\ncuml-cu11\na"},
+        {"requirements.txt": "torch\n--extra-index-url https://x.nvidia.com\ncuml-cu11\na"},
         ["a"],
     ),
 }

@@ -1,7 +1,7 @@
 """What a project's main code adds to its request: a framework, a version of it, and undeclared packages."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.frameworks import choose_recipe, is_framework, is_supplied, plain_specifier
+from envbuilder.project.imports import notebooks
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.project.imports.modules import INIT, source_folders
 from envbuilder.project.imports.syntax import When
@@ -28,6 +29,8 @@ def code_folder(path: Path | None) -> Path | None:
     """Return the folder of the code that --from stands for. A file may lie one below the current folder."""
     if path is None or path.is_dir():
         return path
+    if path.suffix == notebooks.SUFFIX:
+        return path.parent
     above = [path.parent.parent] if path.parent.parent.resolve() == Path.cwd() else []
     folders = (path.parent, *above)
     return next(
@@ -41,12 +44,22 @@ def code_folder(path: Path | None) -> Path | None:
 
 
 class CodeNeeds:
-    """With no `folder`, there is no code and it needs nothing."""
+    """With no `folder`, there is no code and it needs nothing. `given` is what --from names."""
 
-    def __init__(self, project: Project, folder: Path | None) -> None:
+    def __init__(self, project: Project, folder: Path | None, given: Path | None = None) -> None:
         self._project, self._code = project, Code(folder) if folder else None
         uses = self._code.main_uses if self._code else []
         self._uses = [use for use in uses if not is_standard(use.item.top)]
+        self._uses += [use for use in self._notebook_uses(given) if not is_standard(use.item.top)]
+
+    def _notebook_uses(self, given: Path | None) -> Iterator[Use]:
+        """Yield the imports of the notebook that is given, or of a folder's where they are its main code."""
+        project, code = self._project, self._code
+        if code and given and given.suffix == notebooks.SUFFIX and not given.is_dir():
+            yield from notebooks.notebook_uses(project, code, given, required=True)
+        elif code and not (self._uses and project.declares_packages):
+            for path in notebooks.topmost_notebooks(project, code.root):
+                yield from notebooks.notebook_uses(project, code, path, required=False)
 
     def recipe(self, recipes: Sequence[Recipe]) -> Recipe:
         """Return the project's recipe. Where the main code imports frameworks, it is one of those."""

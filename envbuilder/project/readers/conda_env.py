@@ -31,10 +31,10 @@ def read_environment(project: Project, path: Path) -> None:
         elif key.value == "channels":
             for origin in channels:
                 if not is_usual_channel(origin.text):
-                    project.note(
+                    project.warn(
                         "not-reproduced",
                         "These channels are not used: packages come from conda-forge and as wheels.",
-                        "Nothing needs doing, unless `lock` cannot find one of their packages.",
+                        "Check that conda-forge's packages and the wheels of these names are the ones meant.",
                         origin,
                     )
         elif key.value not in _NAMING_KEYS:

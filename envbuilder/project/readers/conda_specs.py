@@ -78,7 +78,7 @@ def _take_toolchain_line(project: Project, spec: _Spec) -> bool:
         if series and spec.name in table.cuda_version:
             project.cuda.append(Located(series[1], origin))
         elif spec.name in table.cuda_parts:
-            project.note(
+            project.warn(
                 "not-reproduced",
                 "These parts of CUDA are left to the recipe, which brings those that its framework needs.",
                 "Add any other with --with-conda.",
@@ -103,7 +103,7 @@ def _add_package(project: Project, spec: _Spec, exported: bool, *, other_channel
         )
         return
     if spec.name in table.plumbing or is_library:
-        project.note(
+        project.warn(
             "not-reproduced",
             "These are left out: conda's own packages need them, and wheels bring what they need themselves.",
             "Add any that the project calls directly with --with-conda.",

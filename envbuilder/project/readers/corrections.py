@@ -23,10 +23,10 @@ def add_corrected(project: Project, dep: Dependency) -> None:
     elif dep.requirement.name in sys.stdlib_module_names - _ALSO_ON_THE_INDEX:
         project.note("not-applicable", "These are part of Python itself.", "Nothing needs doing.", dep.origin)
     elif name in table.frozen_by_accident:
-        project.note(
+        project.warn(
             "not-applicable",
             "These are left out: they belong to conda or to the system on which the list was made.",
-            "Nothing needs doing.",
+            "If the project imports one, add a package that holds it with --with or --with-conda.",
             dep.origin,
         )
     elif meant := table.misnamed.names.get(name):

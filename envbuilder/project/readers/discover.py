@@ -9,8 +9,10 @@ from pathlib import Path
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import system_error
 from envbuilder.model.platform import X86_64, Platform
-from envbuilder.project.limits import read_build_file
+from envbuilder.project.imports import notebooks
+from envbuilder.project.limits import WRONG_FILE, read_build_file
 from envbuilder.project.model import LocalFolder, Project, Selection, SourceLine
+from envbuilder.project.readers import pixi
 from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile
 from envbuilder.project.readers.index_tables import read_uv_settings
 from envbuilder.project.readers.lists import USUAL, best_list, find_lists, is_export, is_side_list, read_list
@@ -22,7 +24,7 @@ from envbuilder.sources.local_tree import walk
 
 # Lists that another tool installs beside the main one: OpenMMLab's `mim` reads this.
 _COMPANION_LISTS = ("requirements/mminstall.txt",)
-_UNREAD = ("pixi.toml", "pixi.lock", "conda-lock.yml")
+_UNREAD = ("Pipfile", pixi.MANIFEST, pixi.LOCK, "conda-lock.yml")
 # The ways in which a build can reach a compiler: an extension, a hook, another program or another backend.
 _MAY_COMPILE = re.compile(
     r"(?im)^[^#\n]*(ext.modules|cmdclass|setup\(\s*\*\*|subprocess|os\.system|\.hooks|\.build\]"
@@ -38,9 +40,15 @@ def read_project(path: Path, selection: Selection = Selection(), platform: Platf
     elif is_lock(path):
         _read_beside_lock(project, path, selection)
     elif path.name == "Pipfile":
-        read_pipfile(project, path)
+        read_pipfile(project, path, selection)
+    elif path.name in (pixi.MANIFEST, pixi.LOCK):
+        _read_pixi_file(project, path, selection)
+    elif path.suffix == notebooks.SUFFIX:
+        pass  # it declares nothing; its imports are read with the project's code
     elif path.suffix.lower() == ".toml" or path.name in BUILD_FILES:
         read_package(project, path.parent, selection, first=path)
+        if path.name not in BUILD_FILES and not (project.declares_packages or Pyproject(path).is_package):
+            raise SourceLine(path).error("this file declares no dependencies", WRONG_FILE)
         _add_own_extensions(project, path.parent)
     elif is_dockerfile(path):
         read_dockerfile(project, path)
@@ -48,6 +56,31 @@ def read_project(path: Path, selection: Selection = Selection(), platform: Platf
         read_list(project, path)
     _check_selection(project, selection)
     return project
+
+
+def _read_pixi_file(project: Project, path: Path, selection: Selection) -> None:
+    """Read pixi's manifest, which brings the lock beside it."""
+    manifest, pyproject = path.with_name(pixi.MANIFEST), path.with_name("pyproject.toml")
+    if path == manifest or manifest.is_file():
+        pixi.read_pixi(project, manifest, selection)
+    elif _has_pixi_tables(pyproject):
+        read_package(project, path.parent, selection)
+    else:
+        raise SourceLine(path).error(
+            "this lock needs pixi's manifest, which says what the project asks for",
+            "Put its pixi.toml or pyproject.toml beside it.",
+        )
+
+
+def _has_pixi_tables(pyproject: Path) -> bool:
+    return pyproject.is_file() and Pyproject(pyproject).pixi is not None
+
+
+def _declares_dependencies(folder: Path) -> bool:
+    """Whether a file in the folder lists dependencies although the folder is no package."""
+    config = folder / "setup.cfg"
+    has_list = config.is_file() and re.search(r"(?m)^install_requires\b", read_build_file(config))
+    return bool(has_list) or _has_pixi_tables(folder / "pyproject.toml")
 
 
 def _read_beside_lock(project: Project, path: Path, selection: Selection) -> None:
@@ -70,7 +103,10 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
         project.set_aside = {path.resolve() for path in named if path != main and path not in beside}
     if main and (main.name in USUAL or main in named):
         read_list(project, main)
-    if is_package(folder) or (selection.groups and (folder / "pyproject.toml").is_file()):
+    if (folder / pixi.MANIFEST).is_file() and not project.declares_packages:
+        pixi.read_pixi(project, folder / pixi.MANIFEST, selection)
+    has_groups = selection.groups and (folder / "pyproject.toml").is_file()
+    if is_package(folder) or has_groups or _declares_dependencies(folder):
         _read_own_package(project, folder, selection, readme, name)
     if main and not project.declares_packages:
         _read_once(project, main)
@@ -80,7 +116,7 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
             with project.only_new_packages():
                 _read_once(project, path)
     if (folder / "Pipfile").is_file() and not project.declares_packages:
-        read_pipfile(project, folder / "Pipfile")
+        read_pipfile(project, folder / "Pipfile", selection)
     _read_other_indexes(project, folder)
     readme.add_indexes(project)
     locks = [path for file in LOCKS if (path := folder / file).is_file() and not is_export(path)]
@@ -100,16 +136,19 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
     _use_packages_in_tree(project, folder)
     for deps in (project.dependencies, project.addresses):  # an export lists the project itself
         deps[:] = [dep for dep in deps if dep.name != name]
-    _note_unread(project, [*lists, *locks, *(folder / file for file in ("Pipfile", *_UNREAD))])
+    _note_unread(project, [*lists, *locks, *(folder / file for file in _UNREAD)])
     _add_own_extensions(project, folder)
 
 
 def _read_other_indexes(project: Project, folder: Path) -> None:
-    """Add the indexes of the files whose dependencies are not read. They still say which names are private."""
+    """Add the indexes of files whose dependencies are not read. They still say which names are private."""
     read_uv_settings(project, folder / "uv.toml")
     pipfile, pyproject = folder / "Pipfile", folder / "pyproject.toml"
     if pipfile.is_file() and pipfile.resolve() not in project.files_read:
         read_pipfile_indexes(project, pipfile)
+    if (manifest := folder / pixi.MANIFEST).is_file() and manifest.resolve() not in project.files_read:
+        pixi.read_pixi(other := Project(root=folder, platform=project.platform), manifest, Selection())
+        project.indexes += other.indexes
     if pyproject.is_file() and pyproject.resolve() not in project.files_read:
         Pyproject(pyproject).read_indexes(project)
 
@@ -179,14 +218,15 @@ def _best_dockerfile(folder: Path) -> Path | None:
 
 
 def _note_unread(project: Project, paths: Sequence[Path]) -> None:
-    # With nothing else read, one of these was probably needed.
-    report = project.note if project.declares_packages else project.warn
     for path in paths:
+        # A list for tests or documents asks for nothing that the project needs to run.
+        is_optional = project.declares_packages and is_side_list(project.root, path)
+        report = project.note if is_optional else project.warn
         if path.is_file() and path.resolve() not in project.files_read:
             report(
                 "not-reproduced",
                 "These files are not read.",
-                "To use a requirements or environment file instead, give it to --from.",
+                "To use one instead, give it to --from.",
                 SourceLine(path),
             )
 

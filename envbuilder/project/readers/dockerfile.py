@@ -19,8 +19,13 @@ from envbuilder.project.readers.commands import (
     joined_lines,
 )
 from envbuilder.project.readers.lists import read_list
+from envbuilder.project.readers.requirements import index_of_option
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})")
+_INDEX_SETTING = re.compile(
+    r"""\b(?:PIP_|UV_|global\.)((?i:(?:extra.)?index.url|default.index|index|find.links))"""
+    r"""[= ]+["']?(https?://[^\s"']+)"""
+)
 _ASSIGNMENT = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
 
 
@@ -35,12 +40,23 @@ def read_dockerfile(project: Project, path: Path) -> None:
     for keyword, origin in _instructions(path, text):
         if keyword == "FROM":
             base = _read_base(project, origin) or base
-        elif keyword == "RUN":
+        else:
+            _read_index_settings(project, origin)
+        if keyword == "RUN":
             for install in installs_in(origin):
                 project.count_entries(len(install.packages), path)
                 _read_install(project, install)
     project.dependencies[:0] = base
     project.keep_one_line_each(path, last=True)  # a later command replaces what an earlier one installed
+
+
+def _read_index_settings(project: Project, origin: SourceLine) -> None:
+    """Add the indexes that an instruction sets through pip's or uv's variables, or through `pip config`."""
+    for name, address in _INDEX_SETTING.findall(origin.text):
+        option = "--" + name.lower().replace("_", "-")
+        project.indexes.append(
+            index_of_option(option, address, SourceLine(origin.file, origin.line, address))
+        )
 
 
 def _instructions(path: Path, text: str) -> Iterator[tuple[str, SourceLine]]:
@@ -82,7 +98,7 @@ def _read_install(project: Project, install: Install) -> None:
         programs = [name for name in install.packages if name in conda_table().programs]
         project.conda += programs
         if len(programs) < len(install.packages):
-            project.note(
+            project.warn(
                 "not-reproduced",
                 "Debian's packages are not installed, but for well-known programs.",
                 "Add any other that the project calls with --with-conda.",

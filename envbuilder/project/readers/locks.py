@@ -103,10 +103,11 @@ def read_lock(project: Project, path: Path) -> None:
         elif pin.commit:
             _pin_commit(project, name, pin.commit)
         elif pin.version and not pin.location:
-            _pin_version(project, Dependency(parse_entry(origin.text, origin), origin), pin.version)
+            pin_version(project, Dependency(parse_entry(origin.text, origin), origin), pin.version)
 
 
-def _pin_version(project: Project, pin: Dependency, version: str) -> None:
+def pin_version(project: Project, pin: Dependency, version: str) -> None:
+    """Hold a package to a lock's version, unless the project has since asked for another."""
     if verdict(pin.requirement.marker, project.platform) is False or any(
         dep.name == pin.name for dep in project.addresses
     ):
@@ -146,8 +147,15 @@ def _toml_pins(project: Project, path: Path, text: str) -> Iterator[_Pin]:
         index = source.registry or entry.index or (source.url if source.type == "legacy" else "")
         if marker or names.count(entry.name) == 1:
             yield _located(entry, source, marker)._replace(index=index)
-        elif index:  # one of several versions that only an extra tells apart
+            continue
+        if index:
             tie_to_address(project, entry.name, index, path)
+        project.warn(
+            "pin-changed",
+            "The lock has several versions of these, and no marker says which is meant, so none is taken.",
+            "Name the one that you want with --with.",
+            SourceLine(path, text=entry.name),
+        )
 
 
 def _located(entry: _Entry, source: _Source, marker: str) -> _Pin:

@@ -33,6 +33,7 @@ class PoetryDependency(Struct):
     subdirectory: str = ""
     marker: str = ""  # uv's word for `markers`
     extra: str = ""
+    sys_platform: str = ""  # Pipenv's, such as "== 'linux'"
     source: str = ""  # the name of its index
     index: str = ""  # the word of uv, Pipenv and pixi for `source`
 
@@ -70,6 +71,7 @@ def add_dependency(project: Project, name: str, dependency: PoetryDependency, or
     name += f"[{','.join(dependency.extras)}]"
     conditions = [
         dependency.markers,
+        dependency.sys_platform and f"sys_platform {dependency.sys_platform}",
         dependency.platform and f"sys_platform == {dependency.platform!r}",
         dependency.python
         and " or ".join(_python_marker(part, origin) for part in _choices(dependency.python)),

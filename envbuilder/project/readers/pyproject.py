@@ -24,6 +24,7 @@ from envbuilder.project.readers.index_tables import (
     read_uv_settings,
     tie_to_name,
 )
+from envbuilder.project.readers.pixi import MANIFEST, Manifest, add_manifest
 from envbuilder.project.readers.poetry import (
     Dependencies,
     Poetry,
@@ -59,7 +60,7 @@ class _Workspace(_Table):
 class _Uv(UvIndexes):
     workspace: _Workspace | None = None
     dev_dependencies: tuple[str, ...] = ()
-    sources: dict[str, PoetryDependency | tuple[PoetryDependency, ...]] = {}
+    sources: dict[str, PoetryDependency | tuple[PoetryDependency, ...]] = {}  # noqa: RUF012
     constraint_dependencies: tuple[str, ...] = ()
     override_dependencies: tuple[str, ...] = ()
 
@@ -83,6 +84,7 @@ class _Pdm(_Table):
 
 class _Tools(_Table):
     pdm: _Pdm | None = None
+    pixi: Manifest | None = None
     poetry: Poetry | None = None
     uv: _Uv | None = None
     setuptools: _Setuptools | None = None
@@ -117,14 +119,16 @@ def _parse_pipfile(path: Path) -> _Pipfile:
     return convert(parse_toml(read_build_file(path), str(path)), _Pipfile, str(path), "Correct the file.")
 
 
-def read_pipfile(project: Project, path: Path) -> None:
+def read_pipfile(project: Project, path: Path, selection: Selection) -> None:
     read_pipfile_indexes(project, path)
     document = _parse_pipfile(path)
     project.files_read.add(path.resolve())
-    project.count_entries(len(document.packages), path)
-    if python := document.requires.get("python_version"):
+    project.offer(path, Selection(groups=frozenset(["dev"] if document.dev_packages else [])), selection)
+    packages = (document.dev_packages if "dev" in selection.groups else {}) | document.packages
+    project.count_entries(len(packages), path)
+    if python := document.requires.get("python_version") or document.requires.get("python_full_version"):
         project.python.append(Located(f"=={python}.*", SourceLine(path, text=f"python_version {python}")))
-    for name, value in document.packages.items():
+    for name, value in packages.items():
         for dependency in _rows(value):
             add_dependency(project, name, dependency, SourceLine(path, text=name))
 
@@ -153,7 +157,7 @@ class Pyproject:
         self._path, self._lines, self._document = path, text.split("\n"), document
         self._metadata = document.project or _Metadata()
         self._poetry, self._uv = tools.poetry or Poetry(), tools.uv or _Uv()
-        self._pdm = tools.pdm or _Pdm()
+        self._pdm, self.pixi = tools.pdm or _Pdm(), tools.pixi
         self._dynamic = (tools.setuptools and tools.setuptools.dynamic) or _Dynamic()
         self._optional = _normalised(self._metadata.optional_dependencies)
         self._groups = _normalised(document.dependency_groups)
@@ -169,6 +173,12 @@ class Pyproject:
         if metadata.requires_python:
             project.python.append(Located(metadata.requires_python, self._key("requires-python")))
         chosen = Selection(self._with_implied(selection), self._with_included(selection.groups))
+        # pixi reads the tables of the top folder alone, and pixi.toml in place of them.
+        pixi = self.pixi if folder.resolve() == project.root.resolve() else None
+        pixi = None if (folder / MANIFEST).resolve() in project.files_read else pixi
+        if pixi:  # its default environment may name extras and groups
+            features = frozenset(map(canonicalize_name, pixi.default_environment.features))
+            chosen = Selection(chosen.extras | features, self._with_included(chosen.groups | features))
         texts = list(self._texts(chosen))
         counted = (texts, self._uv.constraint_dependencies, self._poetry.dependencies)
         project.count_entries(sum(map(len, counted)), self._path)
@@ -179,6 +189,8 @@ class Pyproject:
             add_entry(project, text, self._string(text, "constraint-dependencies"), folder, constraint=True)
         self._read_dynamic(project, chosen.extras)
         self._read_poetry(project, chosen)
+        if pixi:
+            add_manifest(project, self._path, pixi, chosen)
         self.read_indexes(project, chosen.extras)
         extras = _normalised({**self._optional, **self._dynamic.optional_dependencies, **self._poetry.extras})
         groups = _normalised({**self._groups, **self._poetry.groups})
@@ -193,14 +205,13 @@ class Pyproject:
         add_pdm_indexes(project, path, self._pdm.source)
         for table in (self._uv.sources, poetry.dependencies, *poetry.groups.values()):
             for name, value in table.items():
-                if tied := [row for row in _rows(value) if row.index or row.source]:
-                    origin = self._key(name)
-                    # A row for another extra still shows that the name is private.
-                    for row in sorted(
-                        tied, key=lambda row: canonicalize_name(row.extra) not in ("", *extras)
-                    ):
-                        if _holds_here(project, row, origin):
-                            tie_to_name(project, name, row.index or row.source, origin)
+                if not (tied := [row for row in _rows(value) if row.index or row.source]):
+                    continue
+                origin = self._key(name)
+                tied = [row for row in tied if _holds_here(project, row, origin)]
+                chosen = [row for row in tied if canonicalize_name(row.extra) in ("", *extras)]
+                for row in chosen or tied:  # a row for another extra still shows that the name is private
+                    tie_to_name(project, name, row.index or row.source, origin)
 
     def _texts(self, chosen: Selection) -> Iterator[str]:
         yield from self._metadata.dependencies

@@ -24,6 +24,10 @@ _PARAGRAPH_LINES = 40
 _FOR_DEVELOPERS = re.compile(r"dev(elop(ment)?)?|docs?|test(s|ing)?|lint(ing)?|quality")
 
 
+def is_readme(path: Path) -> bool:
+    return bool(_PAGE.fullmatch(path.name))
+
+
 def note_from_readme(project: Project, dep: Dependency) -> None:
     project.note(
         "taken-from-readme",
@@ -53,7 +57,7 @@ class Readme:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        pages = (path for path in folder.iterdir() if _PAGE.fullmatch(path.name) and path.is_file())
+        pages = (path for path in folder.iterdir() if is_readme(path) and path.is_file())
         in_order = sorted(pages, key=lambda path: path.name.lower(), reverse=True)
         self._blocks = [block for page in in_order for block in _blocks_on(page)]
         self._installs = [install for block in self._blocks for install in block]

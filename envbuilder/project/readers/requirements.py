@@ -20,6 +20,11 @@ _TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+([0-9]+\.[\w.+]+)")  # from `pi
 _TABLE_HEAD = re.compile(r"Package\s+Version|-{3,} +-{3,}")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff")) | {0xA0: " "}  # left by pasting, and by joining files
 
+# These ask for what is done anyway, or do not change what is installed.
+_HARMLESS_OPTIONS = (
+    *("--no-index", "--require-hashes", "--no-build-isolation", "--no-cache-dir", "--prefer-binary"),
+    *("--trusted-host", "--upgrade", "-U"),
+)
 _LINK_OPTIONS = ("-f", "--find-links")
 _DEFAULT_INDEX_OPTIONS = ("-i", "--index-url", "--default-index")
 INDEX_OPTIONS = (*_DEFAULT_INDEX_OPTIONS, "--extra-index-url", "--index", *_LINK_OPTIONS)
@@ -95,18 +100,10 @@ def _apply_option(
     elif option in INDEX_OPTIONS:
         project.indexes.append(index_of_option(option, value, origin))
     elif option == "--hash":
-        project.note(
-            "not-reproduced",
-            "The hashes in this file are not compared; the lock records its own.",
-            "Compare them with those in envbuilder.lock if you rely on them.",
-            SourceLine(origin.file),
-        )
-    else:
-        project.note(
-            "not-reproduced",
-            "These options of pip have no effect here.",
-            "Check that the project works without them.",
-            origin,
+        project.hashes.setdefault(origin, set()).add(value.lower())
+    elif option not in _HARMLESS_OPTIONS:
+        project.leave_out(
+            "These options of pip have no effect here.", "Check that the project works without them.", origin
         )
 
 
