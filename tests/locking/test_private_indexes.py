@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tarfile
 from hashlib import sha256
 from pathlib import Path
@@ -78,7 +79,9 @@ def lab(world):
 
 def write(world, lab, files):
     for name, text in files.items():
-        (world.project / name).write_text(text.replace("URL", lab.url).replace("PUBLIC", default_index().url))
+        (world.project / name).write_text(
+            re.sub(r"\bURL", lab.url, text).replace("PUBLIC", default_index().url)
+        )
 
 
 def origins(world):

@@ -65,7 +65,7 @@ class _Pin(NamedTuple):
     marker: str = ""
     location: str = ""  # its address or folder, as pip writes it
     commit: str = ""
-    index: str = ""  # its address
+    index_url: str = ""
 
 
 def is_lock(path: Path) -> bool:
@@ -91,8 +91,8 @@ def read_lock(project: Project, path: Path) -> None:
             raise SourceLine(path).error("one of its packages has no name", _FIX)
         if name in conda_table().follow_the_framework:
             continue
-        if pin.index:
-            tie_to_address(project, name, pin.index, path)
+        if pin.index_url:
+            tie_to_address(project, name, pin.index_url, path)
         target = f" @ {pin.location} " if pin.location else f"=={pin.version}" if pin.version else ""
         origin = SourceLine(
             path, lines.get(name, 0), pin.name + target + (f"; {pin.marker}" if pin.marker else "")
@@ -146,7 +146,7 @@ def _toml_pins(project: Project, path: Path, text: str) -> Iterator[_Pin]:
         source = convert(entry.source, _Source, str(path), _FIX)
         index = source.registry or entry.index or (source.url if source.type == "legacy" else "")
         if marker or names.count(entry.name) == 1:
-            yield _located(entry, source, marker)._replace(index=index)
+            yield _located(entry, source, marker)._replace(index_url=index)
             continue
         if index:
             tie_to_address(project, entry.name, index, path)

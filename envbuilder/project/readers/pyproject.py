@@ -203,7 +203,7 @@ class Pyproject:
         add_uv_indexes(project, path, self._uv)
         add_poetry_indexes(project, path, poetry.source)
         add_pdm_indexes(project, path, self._pdm.source)
-        for table in (self._uv.sources, poetry.dependencies, *poetry.groups.values()):
+        for table in (Dependencies(self._uv.sources), poetry.dependencies, *poetry.groups.values()):
             for name, value in table.items():
                 if not (tied := [row for row in _rows(value) if row.index or row.source]):
                     continue
