@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+import posixpath
 import re
 import shutil
 import struct
@@ -16,6 +17,8 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 # What one compiler process may take. A package's variables can name more in ENVBUILDER_JOB_MEGABYTES.
@@ -95,18 +98,22 @@ def relocate(elf: bytes, name: str, prefix: bytes) -> bytes | None:
     return elf
 
 
-def write_into(wheel: Path, files: dict[str, bytes]) -> None:
-    """Replace or add files of a wheel, and their rows of its RECORD."""
+def write_into(wheel: Path, files: Mapping[str, bytes | None]) -> None:
+    """Replace or add files of a wheel, and their rows of its RECORD. None removes a file."""
     if not files:
         return
     with zipfile.ZipFile(wheel) as archive:
         members = {member.filename: (member, archive.read(member)) for member in archive.infolist()}
     record = next(name for name in members if re.fullmatch(r"[^/]+\.dist-info/RECORD", name))
-    rows = {row.partition(b",")[0]: row for row in members[record][1].splitlines()}
-    for name, data in files.items():
+    rows = {row.rsplit(b",", 2)[0].strip(b'"'): row for row in members[record][1].splitlines()}
+    written = {name: data for name, data in files.items() if data is not None}
+    for name in files.keys() - written.keys():
+        del members[name]
+        rows.pop(name.encode(), None)
+    for name, data in written.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
         rows[name.encode()] = b"%s,sha256=%s,%d" % (name.encode(), digest, len(data))
-    for name, data in {**files, record: b"\n".join(rows.values()) + b"\n"}.items():
+    for name, data in {**written, record: b"\n".join(rows.values()) + b"\n"}.items():
         member = members[name][0] if name in members else zipfile.ZipInfo(name)
         member.external_attr = member.external_attr or 0o644 << 16
         members[name] = (member, data)
@@ -115,16 +122,76 @@ def write_into(wheel: Path, files: dict[str, bytes]) -> None:
             archive.writestr(member, data)
 
 
-def serve_working_copy(wheel: Path) -> None:
-    """Add built_modules.py to a local package's wheel, for the packages that the wheel holds."""
+def serve_working_copy(wheel: Path, sources: Path, editable_path: str) -> None:
+    """Add working_copy.py to a local package's wheel. An editable one keeps only what its build has made."""
     with zipfile.ZipFile(wheel) as archive:
-        tops = {name.partition("/")[0] for name in archive.namelist() if "/" in name}
-    packages = sorted(filter(str.isidentifier, tops))
-    if packages:
-        module = "_built_" + re.sub(r"\W", "_", wheel.name.partition("-")[0])
-        start = f"import {module}; {module}.install({packages!a})\n"
-        code = Path(__file__).with_name("built_modules.py").read_bytes()
-        write_into(wheel, {f"{module}.py": code, f"{module}.pth": start.encode()})
+        files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+    module = "_working_copy_" + re.sub(r"\W", "_", wheel.name.partition("-")[0])
+    arguments: list[object] = [sorted({name.partition("/")[0] for name in files if "/" in name})]
+    changes: dict[str, bytes | None] = {}
+    if editable_path:
+        with tarfile.open(sources) as tar:
+            streams = ((member.name, tar.extractfile(member)) for member in tar)
+            originals = {name: stream.read() for name, stream in streams if stream}
+        places, copies = find_places(files, originals)
+        arguments += [editable_path, places]
+        changes = {**dict.fromkeys(copies), **script_launchers(files, originals, module, editable_path)}
+    changes[f"{module}.py"] = Path(__file__).with_name("working_copy.py").read_bytes()
+    changes[f"{module}.pth"] = f"import {module}; {module}.install(*{arguments!a})\n".encode()
+    write_into(wheel, changes)
+
+
+def find_places(files: dict[str, bytes], originals: dict[str, bytes]) -> tuple[dict[str, str], list[str]]:
+    """Return where the wheel's packages and modules lie in the sources, and the files copied from there.
+
+    Each backend has its own way to declare the layout, so it is read from the result: a folder of the wheel
+    comes from the folder of the sources that holds most of its files. A subpackage is listed only if it
+    lies outside its parent.
+    """
+    sources_of: dict[tuple[str, bytes], list[str]] = {}
+    for name, data in originals.items():
+        sources_of.setdefault((posixpath.basename(name), data), []).append(posixpath.dirname(name))
+    groups: dict[str, list[str]] = {}  # by the wheel's folder; a module at the top is a group of its own
+    for name in files:
+        if re.match(r"\w+(/|\.py$)", name):
+            groups.setdefault(posixpath.dirname(name) or name, []).append(name)
+    places: dict[str, str] = {}
+    copies: list[str] = []
+    found: dict[str, str] = {}
+    for group, names in sorted(groups.items()):
+        holders = {name: sources_of.get((posixpath.basename(name), files[name]), []) for name in names}
+        votes = Counter(folder for folders in holders.values() for folder in folders)
+        parent = max((other for other in found if group.startswith(f"{other}/")), key=len, default=None)
+        expected = None if parent is None else (found[parent] + group[len(parent) :]).lstrip("/")
+        if expected is not None and expected in votes:
+            folder = expected
+        elif votes and any(name.endswith(".py") for name in names):
+            folder = max(votes, key=lambda one: (votes[one], f"/{one}".endswith(f"/{group}"), -len(one)))
+            is_module = group in files
+            dotted = group[:-3] if is_module else group.replace("/", ".")
+            places[dotted] = posixpath.join(folder, group) if is_module else folder
+        else:
+            continue
+        found[group] = folder
+        copies += (name for name in names if folder in holders[name])
+    return places, copies
+
+
+def script_launchers(
+    files: dict[str, bytes], originals: dict[str, bytes], module: str, path: str
+) -> dict[str, bytes]:
+    """Return, for each of the wheel's scripts, one that starts the same script in the working copy."""
+    launchers = {}
+    for name, data in files.items():
+        if re.match(r"[^/]+\.data/scripts/", name) and data.startswith(b"#!"):
+            first, _, body = data.partition(b"\n")  # the build has rewritten the first line
+            same = (one for one, text in originals.items() if text.partition(b"\n")[2] == body)
+            script = next((one for one in same if posixpath.basename(one) == posixpath.basename(name)), None)
+            interpreter = [] if first.startswith(b"#!python") else os.fsdecode(first[2:]).split()
+            if script:
+                call = f"{module}.run_script(*{[path, script, interpreter]!a})"
+                launchers[name] = f"#!python\nimport {module}\n{call}\n".encode()
+    return launchers
 
 
 def make_portable(wheel: Path, prefix: bytes) -> bool:
@@ -178,7 +245,7 @@ def main(archive: Path, subdirectory: str, scratch: Path, destination: Path) -> 
         shutil.rmtree(destination)  # so that it reaches neither the store nor a retry
         sys.exit(f"{wheel.name} was built without GPU code.")
     if archive.name == LOCAL_SOURCE:
-        serve_working_copy(wheel)
+        serve_working_copy(wheel, archive, os.environ.get("ENVBUILDER_EDITABLE", ""))
     if not make_portable(wheel, os.fsencode(sys.prefix)):
         (destination / BOUND_MARK).touch()
     shutil.rmtree(scratch)

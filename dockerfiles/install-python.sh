@@ -84,16 +84,29 @@ build() (
     "$prefix/bin/python" "$step/build_wheel.py" "$archive" "$subdirectory" "$scratch/source" "$job/wheel"
 )
 
-# install_built FOLDER. A compiled wheel stays, so that envbuilder can take it into the store.
+# install_built FOLDER: installs the wheel from an earlier stage or from the store, or else builds it first.
 install_built() (
+    if [ ! -d "$1/wheel" ] && [ -d "$stored/built/${1##*/}" ]; then
+        mkdir "$1/wheel"
+        cp "$stored/built/${1##*/}"/*.whl "$1/wheel"
+    elif [ ! -d "$1/wheel" ]; then
+        build "$1"
+    fi
     . "$1/source.sh"
     if [ -n "$name" ]; then
         uv_pip install --no-config --reinstall --no-index --find-links "$1/wheel" "$requirement"
     else
         uv_pip install --no-config --no-index "$1"/wheel/*.whl
     fi
-    rm -f "$1"/wheel/*-none-any.whl
 )
+
+# The stage that builds the local packages. Only their wheels go on into the image.
+build_local() {
+    for job in "$step"/builds/*; do
+        install_built "$job" # a later build may need it
+        rm "$job/source.tar"
+    done
+}
 
 everything() {
     prepare
@@ -105,15 +118,10 @@ everything() {
     link_cuda # wheels bring CUDA libraries too
     for job in "$step"/builds/*; do
         [ -d "$job" ] || continue
-        wheel=$stored/built/${job##*/}
-        if [ -d "$wheel" ]; then
-            mkdir "$job/wheel"
-            cp "$wheel"/*.whl "$job/wheel"
-        else
-            build "$job"
-        fi
         install_built "$job"
-        if [ -d "$wheel" ]; then rm -f "$job"/wheel/*; fi
+        # A newly compiled wheel stays, so that envbuilder can take it into the store.
+        rm -f "$job"/wheel/*-none-any.whl
+        if [ -d "$stored/built/${job##*/}" ]; then rm -f "$job"/wheel/*; fi
     done
 
     # uv notes when a file that came with the build context was written, which no two builds share.

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from envbuilder.api._paths import as_typed
 from envbuilder.api._plan import read_saved_problem
 from envbuilder.api._targets import resolve_targets
@@ -42,6 +44,11 @@ def check_lock(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
     if not isinstance(answer, Refusal) and is_made_for(lock, answer):
         return ()
     changes = [*_changed_options(lock, request), *_changed_files(lock)]
+    if (
+        not (changes or isinstance(answer, Refusal))
+        and plan_digest(_with_locked_hashes(answer, lock)) == lock.plan
+    ):
+        return ()
     finding = Finding(
         OUTDATED,
         f"{lock_path()} no longer answers the request and the project's files.",
@@ -49,6 +56,18 @@ def check_lock(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
         tuple(changes or ["the recipe, the target or the project's set of files has changed"]),
     )
     return finding, *(answer.findings if isinstance(answer, Refusal) else ())
+
+
+def _with_locked_hashes(plan: Plan, lock: Lock) -> Plan:
+    """Return the plan with its local packages as the lock has them. Release 0.1 hashed other files."""
+    locked = {package.path: package for package in lock.local.packages}
+    sources = tuple(
+        replace(source, sha256=package.sha256, editable=package.editable)
+        if (package := locked.get(source.path))
+        else source
+        for source in plan.constraints.local
+    )
+    return replace(plan, constraints=replace(plan.constraints, local=sources))
 
 
 def outdated_warnings(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
@@ -109,9 +128,9 @@ def _changed_files(lock: Lock) -> Iterator[str]:
         elif _text_digest(in_project(name)) != digest:
             yield f"{name} has changed"
     for package in lock.local.packages:
-        from envbuilder.sources import local_tree
+        from envbuilder.sources import local_package
 
-        if local_tree.digest(Path(package.path)) != package.sha256:
+        if not local_package.is_unchanged(package):
             yield f"the sources in {package.path} have changed"
 
 

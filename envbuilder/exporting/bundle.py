@@ -18,10 +18,10 @@ from envbuilder.install import compiled
 from envbuilder.install.bundle import downloads_of
 from envbuilder.install.supply import Supply
 from envbuilder.model import bundle as parts
-from envbuilder.model.lock import Lock
+from envbuilder.model.lock import LocalPackage, Lock
 from envbuilder.model.lockfile import format_lock
 from envbuilder.render.builds import all_builds
-from envbuilder.sources import local_tree, store
+from envbuilder.sources import local_package, store
 from envbuilder.sources.settings import user_sources
 
 BUNDLE = "envbuilder-bundle.tar"
@@ -36,7 +36,7 @@ def export_bundle(options: ExportOptions, progress: Progress) -> tuple[Path, Exp
         (draft / parts.LOCK).write_text(format_lock(lock), encoding="utf-8")
         files = {parts.LOCK: draft / parts.LOCK}
         for package in lock.local.packages:
-            files[parts.sources_name(package)] = local_tree.pack(Path(package.path), package.sha256)
+            files[parts.sources_name(package)] = _sources_of(package)
         lacks_base = _save_base(lock, draft / parts.BASE, options, progress)
         files |= {} if lacks_base else {parts.BASE: draft / parts.BASE}
         wheels, unbuilt = _compiled_wheels(lock, options.prefix)
@@ -53,6 +53,18 @@ def export_bundle(options: ExportOptions, progress: Progress) -> tuple[Path, Exp
         next_steps=[f"{command} --prefix DIR" if lacks_base else f"{command}    # or with --prefix DIR"],
         findings=tuple(filter(None, (lacks_base, unbuilt))),
     )
+
+
+def _sources_of(package: LocalPackage) -> Path:
+    """Return the archive of a local package, which the other machine will compare with the lock's hash."""
+    archive = local_package.pack(package)
+    if not local_package.is_archive_of(archive, package):
+        raise InputError(
+            f"The lock's hash of {package.path} covers private files, which a bundle must not hold.",
+            "Run `envbuilder lock`, and export again.",
+            cause="sources-changed",
+        )
+    return archive
 
 
 def _check_place(path: Path, progress: Progress) -> None:

@@ -21,7 +21,7 @@ from envbuilder.model import bundle as parts
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock
 from envbuilder.render.builds import all_builds
-from envbuilder.sources import local_tree, store
+from envbuilder.sources import local_package, store
 
 _COMPILED = re.compile(r"compiled/([0-9a-f]{64})/(\w[\w.+!-]{0,200}\.whl)", re.ASCII)
 _AGAIN = "Copy it again, or make another with `envbuilder export bundle`. Nothing was installed."
@@ -78,11 +78,11 @@ class Bundle:
                     self._copy(name, output)
             sources = {parts.sources_name(package): package for package in self.lock.local.packages}
             for name, package in sources.items():
-                if local_tree.archive_digest(draft / name) != package.sha256:
+                if not local_package.is_archive_of(draft / name, package):
                     raise _damaged(self._path, f"its sources of {package.path} are not the locked ones")
 
             for name, package in sources.items():
-                local_tree.keep_bundled(draft / name, package.sha256)
+                local_package.keep_bundled(draft / name, package)
             for name in downloads_of(self.lock):
                 (store.store_dir() / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).replace(store.store_dir() / name)

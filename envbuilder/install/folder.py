@@ -107,12 +107,12 @@ def _install(lock: Lock, prefix: Path, progress: Progress, repair: bool) -> None
     from envbuilder.install.folder_steps import FolderInstall
     from envbuilder.install.log import BuildLog
     from envbuilder.install.prefetch import describe_downloads
-    from envbuilder.sources.local_tree import pack
+    from envbuilder.sources.local_package import pack
     from envbuilder.sources.settings import user_sources
 
     sources, is_update = user_sources(), (prefix / layout.LOCK).is_file()
     for package in () if repair else lock.local.packages:
-        pack(Path(package.path), package.sha256)  # raises if the sources are not the locked ones
+        pack(package)  # raises if the sources are not the locked ones
     with BuildLog(lock.stack, progress) as log:
         log.step(describe_downloads(lock, sources))
         old = _OldEnvironment(prefix)

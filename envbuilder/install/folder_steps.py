@@ -13,6 +13,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from envbuilder.core.files import file_sha256, write_atomically
+from envbuilder.core.paths import project_root
 from envbuilder.core.processes import streaming
 from envbuilder.install import compiled, links, ownership, unpack
 from envbuilder.install.log import BuildLog
@@ -30,7 +31,7 @@ from envbuilder.render.dockerfile import (
 )
 from envbuilder.sources import store
 from envbuilder.sources.download import certificate_bundle
-from envbuilder.sources.local_tree import pack
+from envbuilder.sources.local_package import pack
 from envbuilder.sources.sources import Sources
 
 # A recipe's script with this line promises to replace files and never to write into one. Any other
@@ -87,6 +88,9 @@ class FolderInstall:
             self._install_python(step)
         listing = ["sh", str(self._work / "common/list-modes.sh"), *ownership.top_level_names(self._prefix)]
         write_atomically(self._work / layout.MODES, subprocess.check_output(listing, cwd=prefix))
+        if any(package.editable for package in lock.local.packages):
+            ownership.note(self._prefix, [layout.PROJECT])
+            write_atomically(self._work / layout.PROJECT, os.fsencode(project_root()))
         enter = render_enter(lock.stack, prefix, exported=self._own)
         write_atomically(self._work / layout.ENTER, enter, executable=True)
         store.note_user(self._prefix, self._used)
@@ -188,7 +192,7 @@ class FolderInstall:
             (files / package.file).unlink(missing_ok=True)
             (files / package.file).symlink_to(path)
         if isinstance(build.source, LocalPackage):
-            shutil.copyfile(pack(Path(build.source.path), build.source.sha256), job / "source.tar")
+            shutil.copyfile(pack(build.source), job / "source.tar")
         with self._guarded(step, "sdist-env.sh", ownership.STANDARD) as added:
             self._script(step, "build", job)
         beside = (name for name in added if "/__pycache__/" not in name)

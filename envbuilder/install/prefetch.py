@@ -1,7 +1,6 @@
 """Say what a build downloads, and fetch the files of a rendered folder that only this machine can supply."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from envbuilder.core.progress import Progress
@@ -14,7 +13,7 @@ from envbuilder.render.layers import conda_layers, python_layers
 from envbuilder.sources import store
 from envbuilder.sources.download import Downloader, certificate_bundle, transfer_error
 from envbuilder.sources.index import find_file
-from envbuilder.sources.local_tree import pack
+from envbuilder.sources.local_package import pack
 from envbuilder.sources.sources import Source, Sources, vendor_index
 
 
@@ -77,7 +76,7 @@ def local_sources(lock: Lock) -> Context:
     """Return the archive of each local package, for the step that builds it."""
     builds = builds_of(lock, "local") if lock.local.packages else []
     return {
-        f"{build.folder}/source.tar": pack(Path(package.path), package.sha256)
+        f"{build.folder}/source.tar": pack(package)
         for build, package in zip(builds, lock.local.packages, strict=True)
     }
 

@@ -68,7 +68,7 @@ class BuildTools:
         needs = {need for source in sources for need in source.build_requires or LEGACY_BUILD_REQUIRES}
         tools = self._resolve(self._lacking(needs, self._installed), keep.build_requirements)
         return LocalLayer(
-            packages=tuple(LocalPackage(path=source.path, sha256=source.sha256) for source in sources),
+            packages=tuple(LocalPackage(path=s.path, sha256=s.sha256, editable=s.editable) for s in sources),
             build_requirements=tuple(tool for tool in tools if tool not in self._installed),
         )
 

@@ -1,7 +1,6 @@
 """Put prebuilt wheels in place of a project's packages that would have to be compiled."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
@@ -9,6 +8,7 @@ from packaging.requirements import Requirement
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import Variant
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import in_project
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import without_login
 from envbuilder.locking.direct import DirectPackage
@@ -54,7 +54,7 @@ class Extensions:
         wanted, build = plan.constraints, plan.build
         own = {*build.recipe.packages, *(package_name(build.fill(spec)) for spec in build.ingredients.pip)}
         own |= {one.package.name for one in direct}
-        own |= {folder_traits(Path(source.path)).name for source in wanted.local}
+        own |= {folder_traits(in_project(source.path)).name for source in wanted.local}
         on_pages = self._finder.listed_names(wanted.link_pages) if wanted.pip else set()
         pages = [without_login(page).rstrip("/") for page in wanted.link_pages]
         self._withheld = [

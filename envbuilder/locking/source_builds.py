@@ -15,6 +15,7 @@ from envbuilder.compat.archs import listed
 from envbuilder.compat.extensions import Framework, find_extension, framework_facts
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.files import MAX_FILE_BYTES
+from envbuilder.core.paths import in_project
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import LocalLayer, PythonLayer, PythonPackage
 from envbuilder.model.stack import Stack
@@ -91,7 +92,7 @@ def prepare_builds(
         p.name: source_build(p.name, _traits_of(p), recipe, stack) for p in project.packages if not p.is_wheel
     }
     for package in local.packages:
-        traits = folder_traits(Path(package.path))
+        traits = folder_traits(in_project(package.path))
         builds[f"{package.path}/"] = source_build(traits.name, traits, recipe, stack)
     with_cuda = {title: build for title, build in builds.items() if build.wants_nvcc}
     is_jit = any(row.nvcc == "always" for p in project.packages if (row := find_extension(p.name)))

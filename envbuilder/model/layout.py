@@ -6,12 +6,16 @@ IMAGE_PREFIX = "/opt/env"
 ENTER = "envbuilder/enter"  # `enter COMMAND...` sets the variables and runs the command; the entry point
 LOCK = "envbuilder/envbuilder.lock"
 MODES = "envbuilder/modes"  # the links and programs that were installed, for `verify`
+PROJECT = "envbuilder/project"  # in a folder install with editable packages: the path of its project
 RECIPE = "envbuilder/recipe"
 CUDA_HOME = "cuda"  # bin/nvcc, include/ and lib64/, as NVIDIA's own installer lays them out
 GPU_LIBRARIES = "gpu-libs"  # a link to that lib64/; some frameworks warn of a library path with `cuda` in it
 
 # `enter` reads `cpu` or `gpu` from this variable, and else looks for the driver's device file.
 DEVICE_VARIABLE = "ENVBUILDER_DEVICE"
+
+# Names the project's folder, in which an editable package finds its working copy.
+PROJECT_VARIABLE = "ENVBUILDER_PROJECT"
 
 REPOSITORY = "envbuilder"  # images are tagged envbuilder/FRAMEWORK:VERSION-HASH
 KIND_LABEL = "envbuilder.kind"  # `environment`, `stack` or `base`; containers inherit it

@@ -93,7 +93,8 @@ class LocalPackage(_Section, frozen=True, kw_only=True):
     """Built from a folder of the user's. `path` is relative to the lock."""
 
     path: Line
-    sha256: Sha256  # of its files' names and contents
+    sha256: Sha256  # of its files' names and contents; if it is editable, of those that shape its build
+    editable: bool = False  # it runs from the working copy, and only what its build makes is installed
     build_env: Variables = {}  # as an sdist's
 
 

@@ -22,12 +22,13 @@ _CUDA_SUFFIX = re.compile(r"\+cu([0-9]{1,2})([0-9])$")
 _ADOPTION = timedelta(365)
 
 
-class LocalSource(Struct, frozen=True):
+class LocalSource(Struct, frozen=True, omit_defaults=True):
     """A Python package in a folder of the user's."""
 
     path: str
     sha256: str  # of its sources
     build_requires: tuple[str, ...]
+    editable: bool = False
 
 
 class DirectSource(Struct, frozen=True, kw_only=True):

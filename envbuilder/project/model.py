@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -77,6 +77,7 @@ class LocalFolder:
     path: Path
     origin: SourceLine
     extras: frozenset[str] = frozenset()
+    editable: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,13 @@ class Project:
         yield
         for deps, count in before:
             deps[count:] = [dep for dep in deps[count:] if dep.name not in known]
+
+    @contextmanager
+    def editable_folders(self, editable: bool = True) -> Iterator[None]:
+        """Mark the local packages that the block adds as editable."""
+        known = len(self.folders)
+        yield
+        self.folders[known:] = [replace(local, editable=editable) for local in self.folders[known:]]
 
     def keep_one_line_each(self, file: Path, *, last: bool) -> None:
         """Keep one of the file's lines for each package: its first or last with a version, if it has any."""

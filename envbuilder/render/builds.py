@@ -25,6 +25,13 @@ class Build(Struct, frozen=True):
         source = self.source
         return source.path if isinstance(source, LocalPackage) else f"{source.name} {source.version}"
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """The variables of this build alone. build_wheel.py reads the one that marks an editable package."""
+        source = self.source
+        is_editable = isinstance(source, LocalPackage) and source.editable
+        return source.build_env | ({"ENVBUILDER_EDITABLE": self.title} if is_editable else {})
+
 
 def python_steps(lock: Lock) -> dict[str, PythonLayer]:
     """Return the layer of each step that installs Python packages, in order."""
@@ -65,7 +72,7 @@ def build_key(lock: Lock, build: Build, circumstances: Mapping[str, str]) -> str
     facts = [
         [source.sha256, origin and origin.subdirectory, lock.machine, list(map(str, stack.archs))],
         sorted(package.sha256 for package in inputs),
-        [stack.env, stack.build_env, source.build_env, scripts, dict(circumstances)],
+        [stack.env, stack.build_env, build.variables, scripts, dict(circumstances)],
     ]
     return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 

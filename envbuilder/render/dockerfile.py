@@ -195,11 +195,11 @@ def _wheels_step(step: str, layer: PythonLayer) -> Context:
 def _python_step(lock: Lock, step: str, prefix: str) -> Context:
     context = _wheels_step(step, python_steps(lock)[step])
     for build in builds_of(lock, step):
-        variables = with_prefix(lock.stack.build_env | build.source.build_env, prefix)
+        variables = with_prefix(lock.stack.build_env | build.variables, prefix)
         context |= {
             **{
                 f"{step}/{name}": shipped("dockerfiles") / name
-                for name in ("build_wheel.py", "built_modules.py")
+                for name in ("build_wheel.py", "working_copy.py")
             },
             f"{build.folder}/source.sh": _assignments(_source_variables(build.source)),
             f"{build.folder}/env.sh": _assignments(variables, "export "),

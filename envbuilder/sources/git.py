@@ -22,13 +22,12 @@ from envbuilder.core.text import redact
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.sources.download import STALL_SECONDS, transfer_error
 from envbuilder.sources.git_sdist import TreeFile, write_sdist
+from envbuilder.sources.local_tree import REPOSITORY_VARIABLES
 from envbuilder.sources.store import store_dir
 
 MAX_SUBMODULE_DEPTH = 8
 
 _SUBMODULE_MODE = 0o160000
-# Set while git runs a hook. They would point every command here at the user's own repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
 def git_archive(package: PythonPackage, login_url: str | None = None) -> Path:
@@ -87,7 +86,7 @@ class _Git:
 
     def __init__(self, folder: str, url: str, settings: dict[str, str]) -> None:
         self._folder, self._url = folder, url
-        inherited = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+        inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
         defaults = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": str(STALL_SECONDS)}
         self._environment = defaults | inherited | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"} | settings
 

@@ -1,148 +1,123 @@
-"""The files of a local package: which they are, their hash, and the archive that takes them into a build."""
+"""List the files in a folder of the user's. Git decides which of them count."""
 
-import hashlib
-import io
 import os
-import shutil
-import tarfile
-from collections.abc import Iterator
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from pathspec import GitIgnoreSpec
+# Set while git runs a hook. They would point every command at the repository that ran the hook.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
-from envbuilder.core.archives import add_bytes
-from envbuilder.core.errors import InputError
-from envbuilder.core.files import read_text, write_atomically
-from envbuilder.core.paths import cache_dir
-from envbuilder.model.bundle import is_bundle
+_GIT_SECONDS = 120
+# A downloaded repository's own settings may name a program as its file monitor. With that switched off,
+# reading a repository runs nothing, so one that belongs to another user is safe to read too.
+_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs")
 
-MAX_BYTES = 256 * 2**20
-MAX_ENTRIES = 100_000
+_BUILD_OUTPUT = re.compile(r"^(build|dist)/|(^|/)(__pycache__|[^/]*\.egg-info)/|\.(py[co]|o|sif)$")
+_MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "conda-meta", ".envbuilder-rendered.json")
 
-# Hidden files hold history and secrets, and the rest are made from the sources or by envbuilder.
-_ALWAYS_IGNORED = GitIgnoreSpec.from_lines(
-    [".*", "__pycache__/", "*.egg-info/", "*.py[co]", "*.o", "/build/", "/dist/", "envbuilder.lock", "*.sif"]
-)
-_MARKS_OF_OTHER_FOLDERS = {"pyvenv.cfg", "conda-meta", ".envbuilder-rendered.json"}
 
-_Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # each .gitignore, and the folder that it speaks of
+def ask_git(folder: Path, *arguments: str) -> str | None:
+    """Return what a git command prints in the folder, or None if it fails or git is not installed."""
+    variables = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    try:
+        result = subprocess.run(
+            [*_GIT, *arguments],
+            cwd=folder,
+            env=variables | {"GIT_NO_LAZY_FETCH": "1"},  # planning uses no network
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if result.returncode else os.fsdecode(result.stdout)
 
 
 def walk(root: Path, suffix: str = "") -> Iterator[str]:
-    """Yield the files' relative paths in a fixed order. Honour .gitignore; follow no link out of `root`."""
-    real_root = root.resolve()
-    inherited: dict[Path, _Ignores] = {}
-    for folder, subfolders, files in os.walk(root):
-        here = Path(folder)
-        base = "" if here == root else f"{here.relative_to(root)}/"
-        if base and _MARKS_OF_OTHER_FOLDERS.intersection(subfolders + files):
-            subfolders.clear()
-            continue
-        ignores = inherited.get(here.parent, ()) if base else ()
-        if ".gitignore" in files:
-            ignores = ((base, _gitignore(here / ".gitignore")), *ignores)
-        inherited[here] = ignores
-        subfolders[:] = sorted(name for name in subfolders if not _is_ignored(f"{base}{name}/", ignores))
-        for name in sorted(name for name in files if name.endswith(suffix)):
-            path = here / name
-            is_inside = path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(real_root))
-            is_ours = is_inside and name.endswith(".tar") and is_bundle(path)
-            if is_inside and not is_ours and not _is_ignored(base + name, ignores):
-                yield base + name
+    """Yield the relative paths of the folder's visible files that git does not ignore, in a fixed order."""
+    names = (name for name in unignored_files(root) if name.endswith(suffix) and not is_hidden(name))
+    return (name for name in without_generated(root, names) if is_file_inside(root, name))
 
 
-def digest(root: Path) -> str:
-    """Return the SHA-256 of the files' names and contents alone, which every checkout shares."""
-    return _hash(_read(root))
+def tracked_files(root: Path) -> list[str]:
+    """Return the files and links that git tracks in the folder and in its submodules."""
+    names = []
+    for entry in (ask_git(root, "ls-files", "-z", "--stage") or "").split("\0")[:-1]:
+        name = entry.partition("\t")[2]
+        if not entry.startswith("160000"):
+            names.append(name)
+        elif name != "./" and os.path.lexists(root / name / ".git"):
+            names += (f"{name}/{inner}" for inner in tracked_files(root / name))
+    return in_order(names)
 
 
-def pack(root: Path, sha256: str) -> Path:
-    """Return a tar archive of the locked sources: a bundle's, or the folder's if they have not changed."""
-    if archive_digest(_bundled(sha256)) == sha256:
-        return _bundled(sha256)
-    contents = _read(root) if root.is_dir() else {}
-    if _hash(contents) != sha256:
-        raise InputError(
-            f"The sources in {root} are {'not those that were locked' if contents else 'missing'}.",
-            "Restore them, or lock again with --from.",
-            cause="sources-changed",
-        )
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, data in contents.items():
-            mode = 0o755 if data.startswith(b"#!") else 0o644
-            add_bytes(archive, name, data, mode=mode, mtime=315532800)  # a wheel holds no date before 1980
-    path = cache_dir() / "sources" / f"{hashlib.sha256(os.fsencode(root.resolve())).hexdigest()}.tar"
-    write_atomically(path, buffer.getvalue())
-    return path
-
-
-def archive_digest(path: Path) -> str | None:
-    """Return the `digest` of the sources in an archive, or None unless `pack` could have written it."""
-    whole = hashlib.sha256()
-    try:
-        with tarfile.open(path, "r:") as archive:
-            for member in archive:
-                if not member.isreg() or member.issparse() or {"", ".."} & set(member.name.split("/")):
-                    return None
-                content, stream = hashlib.sha256(), archive.extractfile(member)
-                while stream and (chunk := stream.read(2**20)):
-                    content.update(chunk)
-                whole.update(_line(member.name, content.digest()))
-    except (OSError, ValueError, tarfile.TarError):
-        return None
-    return whole.hexdigest()
-
-
-def keep_bundled(archive: Path, sha256: str) -> None:
-    """Move the sources that a bundle brought into the cache, where `pack` finds them."""
-    _bundled(sha256).parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(archive, _bundled(sha256))
-
-
-def _bundled(sha256: str) -> Path:
-    return cache_dir() / "sources" / f"bundled-{sha256}.tar"
-
-
-def _read(root: Path) -> dict[str, bytes]:
-    sizes: dict[str, int] = {}
-    try:
-        for name in walk(root):
-            sizes[name] = (root / name).stat().st_size
-            if len(sizes) > MAX_ENTRIES:
-                break
-        if len(sizes) > MAX_ENTRIES or sum(sizes.values()) > MAX_BYTES:
-            largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
-            raise InputError(
-                f"The package in {root} holds more than {MAX_BYTES // 2**20} MiB or {MAX_ENTRIES:,} files.",
-                "List data and results in its .gitignore.",
-                evidence=[f"{name}: {sizes[name]:,} bytes" for name in largest],
-            )
-        return {name: (root / name).read_bytes() for name in sizes}
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {error.filename}: {error.strerror}.", "Make it readable, or list it in .gitignore."
-        ) from None
-
-
-def _hash(contents: dict[str, bytes]) -> str:
-    lines = (_line(name, hashlib.sha256(data).digest()) for name, data in contents.items())
-    return hashlib.sha256(b"".join(lines)).hexdigest()
-
-
-def _line(name: str, content_digest: bytes) -> bytes:
-    return content_digest + os.fsencode(name) + b"\0"
-
-
-def _gitignore(path: Path) -> GitIgnoreSpec:
-    try:
-        return GitIgnoreSpec.from_lines(read_text(path, "file").split("\n"))
-    except ValueError as error:
-        raise InputError(f"{path} has a bad pattern: {error}.", "Correct it.") from None
-
-
-def _is_ignored(name: str, ignores: _Ignores) -> bool:
-    verdicts = (spec.check_file(name.removeprefix(base)).include for base, spec in ignores)
-    return _ALWAYS_IGNORED.match_file(name) or next(
-        (verdict for verdict in verdicts if verdict is not None), False
+def unignored_files(root: Path) -> list[str]:
+    """Return the files and links that git tracks, or would track after `git add`."""
+    listing = ask_git(root, "ls-files", "-z", "--stage")
+    untracked = (
+        ask_git(root, "ls-files", "-z", "--others", "--exclude-standard") if listing is not None else ""
     )
+    tracked = [entry.partition("\t") for entry in (listing or "").split("\0")[:-1]]
+    names = [f"{name}/" if mode.startswith("160000") else name for mode, _, name in tracked]
+    names += (untracked or "").split("\0")[:-1]
+    # A folder that its repository ignores as a whole, such as third_party/, is judged by itself.
+    return _with_inner_repositories(root, names) if set(names) - {"./"} else files_by_gitignore(root)
+
+
+def files_by_gitignore(root: Path) -> list[str]:
+    """Return the files and links that no .gitignore inside the folder excludes, as if it were not in git."""
+    with TemporaryDirectory() as empty_repository:
+        for part in ("objects", "refs"):
+            Path(empty_repository, part).mkdir()
+        Path(empty_repository, "HEAD").write_text("ref: refs/heads/main\n")
+        options = f"--git-dir={empty_repository}", "--work-tree=."
+        listing = ask_git(root, *options, "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore")
+    if listing is None:  # git is not installed
+        paths = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
+        return in_order(str(path.relative_to(root)) for path in paths)
+    return _with_inner_repositories(root, listing.split("\0")[:-1])
+
+
+def without_generated(root: Path, names: Iterable[str]) -> Iterator[str]:
+    """Leave out what builds have made, and the files of environments and rendered folders."""
+
+    @cache
+    def is_other_folder(folder: str) -> bool:
+        marks = (f"{root}/{folder}/{mark}" for mark in _MARKS_OF_OTHER_FOLDERS)
+        return bool(folder) and (
+            is_other_folder(folder.rpartition("/")[0]) or any(map(os.path.lexists, marks))
+        )
+
+    return (n for n in names if not _BUILD_OUTPUT.search(n) and not is_other_folder(n.rpartition("/")[0]))
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or "/." in name
+
+
+def is_file_inside(root: Path, name: str) -> bool:
+    """Return whether the name is a regular file, or a link to one within the folder."""
+    path = root / name
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a long name)
+        return False
+    return not path.is_symlink() or path.resolve().is_relative_to(root.resolve())
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sort names so that a folder's files come before its subfolders. Locked hashes depend on this order."""
+    return sorted(set(names), key=lambda name: (name.split("/")[:-1], name))
+
+
+def _with_inner_repositories(root: Path, names: Iterable[str]) -> list[str]:
+    """Replace each repository in git's listing, which ends in a slash, by the files in it."""
+    files = []
+    for name in names:
+        if not name.endswith("/"):
+            files.append(name)
+        elif name != "./" and os.path.lexists(root / name / ".git"):
+            files += (name + inner for inner in unignored_files(root / name))
+    return in_order(files)

@@ -17,10 +17,10 @@ from envbuilder.core.archives import add_bytes, tar_of
 from envbuilder.model import bundle as parts
 from envbuilder.model.lock import Origin
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
-from envbuilder.sources import local_tree, store
+from envbuilder.sources import store
 from envbuilder.sources.git import pack_commit
 from tests.engines import dockerd, without_network
-from tests.fixtures.folders import sources_of, tar_of as compressed_tar_of, value_of
+from tests.fixtures.folders import digest_of, sources_of, tar_of as compressed_tar_of, value_of
 from tests.fixtures.registry import serve_registry
 
 UNIQUE = "os.urandom(8).hex()"  # differs between any two builds
@@ -52,7 +52,7 @@ def lock(shop, micromamba, no_engine):
         cloned | {"sha256": pack_commit(Origin(**origin)).parent.name},
         tools=[shop.wheel("tool", "3.0")],
         installer=installer | {"sha256": sha256(program).hexdigest()},
-        local={"packages": [{"path": "mine", "sha256": local_tree.digest(Path("mine"))}]},
+        local={"packages": [{"path": "mine", "sha256": digest_of("mine")}]},
     )
     LOCK_FILE.write_text(format_lock(made))
     return made

@@ -9,8 +9,10 @@ import pytest
 
 from dockerfiles import build_wheel
 from envbuilder.locking.source_builds import ASSUMED_TRUE, NEEDS_GPU_CODE
-from envbuilder.sources.local_tree import digest, pack
+from envbuilder.model.lock import LocalPackage
+from envbuilder.sources.local_package import pack
 from tests.binaries.made import write_files
+from tests.fixtures.folders import digest_of
 
 pytestmark = pytest.mark.skipif(not find_spec("pip"), reason="needs pip")
 
@@ -36,7 +38,12 @@ def test_a_wheel_without_gpu_code_fails_and_is_not_kept(tmp_path, monkeypatch, i
     monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path / "cache"))
     folder = write_files(tmp_path / "ops", SOURCES)
     variables = {NEEDS_GPU_CODE: "1"} | ({ASSUMED_TRUE: 'HAS_GPU.get("now")'} if is_told_of_the_gpu else {})
-    arguments = [pack(folder, digest(folder)), "", tmp_path / "scratch", tmp_path / "out"]
+    arguments = [
+        pack(LocalPackage(path=str(folder), sha256=digest_of(folder))),
+        "",
+        tmp_path / "scratch",
+        tmp_path / "out",
+    ]
     command = [sys.executable, build_wheel.__file__, *arguments]
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert ("was built without GPU code" in result.stderr) != is_told_of_the_gpu, result.stderr

@@ -20,8 +20,7 @@ from envbuilder.install.image import build_image, tag_for
 from envbuilder.model.lock import LocalLayer, LocalPackage, PythonLayer
 from envbuilder.model.lockfile import read_lock
 from envbuilder.render.builds import build_key, builds_of
-from envbuilder.sources import local_tree
-from tests.fixtures.folders import SITE, Shop, sources_of, value_of
+from tests.fixtures.folders import SITE, Shop, digest_of, sources_of, value_of
 from tests.fixtures.mirror import Mirror
 
 UNIQUE = "os.urandom(8).hex()"  # differs between any two builds
@@ -84,9 +83,7 @@ def test_a_local_package_is_built_once_and_repaired_without_its_sources(shop):
     Path("mine").mkdir()
     for name, text in sources_of("mine", UNIQUE).items():
         Path("mine", name).write_text(text)
-    prefix = shop.install(
-        shop.lock(local={"packages": [{"path": "mine", "sha256": local_tree.digest(Path("mine"))}]})
-    )
+    prefix = shop.install(shop.lock(local={"packages": [{"path": "mine", "sha256": digest_of("mine")}]}))
     built = value_of(prefix, "mine")
     shutil.rmtree("mine")
     (prefix / SITE / "mine.py").unlink()
@@ -98,7 +95,7 @@ def test_a_working_copy_gets_the_modules_that_only_its_build_has(shop):
     Path("paper/net").mkdir(parents=True)
     for name, text in sources_of("net", "'built'").items():
         Path("paper", name).write_text(text.replace('f"{NAME}.py"', 'f"{NAME}/made.py"'))
-    local = {"packages": [{"path": "paper", "sha256": local_tree.digest(Path("paper"))}]}
+    local = {"packages": [{"path": "paper", "sha256": digest_of("paper")}]}
     prefix = shop.install(shop.lock(local=local))
     Path("paper/net/__init__.py").write_text("from .made import VALUE\nprint(VALUE, 'and edited')")
     output = subprocess.check_output([prefix / "bin/python", "-c", "import net"], cwd="paper")
@@ -192,7 +189,7 @@ def test_an_image_takes_private_packages_and_the_next_one_takes_its_wheels(
     Path("mine").mkdir()
     for name, text in sources_of("mine", UNIQUE).items():
         Path("mine", name).write_text(text)
-    local = LocalLayer(packages=(LocalPackage(path="mine", sha256=local_tree.digest(Path("mine"))),))
+    local = LocalLayer(packages=(LocalPackage(path="mine", sha256=digest_of("mine")),))
     printed, secret = [], os.urandom(8).hex()
     with Mirror(login=f"me:{secret}") as vendor:
         monkeypatch.setenv("ENVBUILDER_MIRRORS", f"https://vendor.invalid={vendor.url}")
@@ -205,6 +202,7 @@ def test_an_image_takes_private_packages_and_the_next_one_takes_its_wheels(
             try:
                 script = f"python -c 'import {name}, ext, mine; print(ext.VALUE, mine.VALUE)'"
                 script += f"; ! grep -rl {secret} /opt/envbuilder /opt/env/envbuilder"
+                script += "; ! find /opt/envbuilder -name 'source.tar' | grep ."
                 printed.append(
                     client.containers.run(tag, ["sh", "-ec", script], remove=True, network_mode="none")
                 )

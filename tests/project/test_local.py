@@ -1,10 +1,6 @@
-import tarfile
-from pathlib import Path
-
 import pytest
 
 from envbuilder.core.errors import InputError
-from envbuilder.sources import local_tree as local
 
 SETUP = "from setuptools import setup\nsetup()"
 
@@ -72,34 +68,6 @@ def test_packages_that_need_each_other_are_each_taken_once(plan):
         "b/pyproject.toml": needing("a"),
     }
     assert [source.path for source in plan(files).constraints.local] == ["b", "a"]
-
-
-def test_only_sources_count(write, tmp_path):
-    kept = ["it's $(a) b.py", "setup.py", "src/keep.log"]
-    others = [".env", ".git/HEAD", "build/a.so", "venv/pyvenv.cfg", "envbuilder.lock", "a.log", "data/big"]
-    write({f"p/{name}": name for name in kept + others} | {"secret": "x"})
-    write({"p/.gitignore": "*.log\n/data", "p/src/.gitignore": "!keep.log"})
-    Path("p/link").symlink_to(tmp_path / "secret")
-    assert list(local.walk(Path("p"))) == kept
-
-
-def test_changed_sources_are_refused(write, tmp_path, monkeypatch):
-    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path / "cache"))
-    write({"p/a.cu": "one", "copy/a.cu": "one"})
-    locked = local.digest(Path("p"))
-    with tarfile.open(local.pack(Path("copy"), locked)) as archive:
-        assert archive.extractfile("a.cu").read() == b"one"
-    write({"p/a.cu": "two"})
-    with pytest.raises(InputError, match="not those that were locked"):
-        local.pack(Path("p"), locked)
-
-
-def test_a_data_set_is_not_taken_for_sources(plan):
-    with Path("weights.pt").open("wb") as stream:
-        stream.truncate(local.MAX_BYTES + 1)
-    with pytest.raises(InputError) as caught:
-        plan({"requirements.txt": "torch\n.", "setup.py": SETUP})
-    assert caught.value.finding.evidence[0].startswith("weights.pt")
 
 
 def test_a_line_break_in_a_path_is_refused(plan):

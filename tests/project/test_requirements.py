@@ -56,7 +56,7 @@ def test_what_cannot_be_locked_is_named_with_its_line_and_without_its_password(p
             --hash=sha256:11
         e @ file:///home/somebody/e
     """)
-    lines = {f"requirements.txt:{line}" for line in (3, 7, 8)}
+    lines = {f"requirements.txt:{line}" for line in (7, 8)}
     assert set(noted(answer, "not-reproduced")) == lines
     assert noted(answer, "local-package-missing") == ["requirements.txt:11"]
     assert answer.constraints.pip == ("d==1",)

@@ -80,7 +80,7 @@ class CodeNeeds:
         """Have the project built if its main code imports a module that only its setup.py can make."""
         use = self._code and self._code.first_absent_module()
         if self._code and use and (self._code.root / "setup.py").is_file():
-            self._project.folders.append(LocalFolder(self._code.root, self._line(use)))
+            self._project.folders.append(LocalFolder(self._code.root, self._line(use), editable=True))
 
     def pin_framework(self, recipe: Recipe, targets: Sequence[Target], asked: Constraints) -> None:
         """Hold the framework to the versions that have the names which the code uses, if one can run."""

@@ -20,16 +20,12 @@ from envbuilder.project.readers.local_packages import BUILD_FILES, is_package, p
 from envbuilder.project.readers.locks import LOCKS, is_lock, read_lock
 from envbuilder.project.readers.pyproject import Pyproject, read_pipfile, read_pipfile_indexes
 from envbuilder.project.readers.readme import Readme, note_from_readme
+from envbuilder.sources.build_inputs import BuildInputs
 from envbuilder.sources.local_tree import walk
 
 # Lists that another tool installs beside the main one: OpenMMLab's `mim` reads this.
 _COMPANION_LISTS = ("requirements/mminstall.txt",)
 _UNREAD = ("Pipfile", pixi.MANIFEST, pixi.LOCK, "conda-lock.yml")
-# The ways in which a build can reach a compiler: an extension, a hook, another program or another backend.
-_MAY_COMPILE = re.compile(
-    r"(?im)^[^#\n]*(ext.modules|cmdclass|setup\(\s*\*\*|subprocess|os\.system|\.hooks|\.build\]"
-    r"|cmake|meson|maturin|skbuild|scikit.build|backend-path)"
-)
 
 
 def read_project(path: Path, selection: Selection = Selection(), platform: Platform = X86_64) -> Project:  # noqa: B008
@@ -248,7 +244,7 @@ def _add_own_extensions(project: Project, root: Path) -> None:
     listed = {local.path.resolve() for local in project.folders}
     if root.resolve() not in listed and _declares_extensions(script := root / "setup.py"):
         listed.add(root.resolve())
-        project.folders.append(LocalFolder(root, SourceLine(script)))
+        project.folders.append(LocalFolder(root, SourceLine(script), editable=True))
     sources = map(Path, walk(root, ".cu"))
     for folder, source in {source.parent: source for source in sources}.items():
         owners = (root / parent for parent in (folder, *folder.parents))
@@ -264,7 +260,7 @@ def _add_own_extensions(project: Project, root: Path) -> None:
             )
         elif _may_compile(root):  # else the code reads them as it runs, and a built copy might lack them
             listed.add(root.resolve())
-            project.folders.append(LocalFolder(root, SourceLine(root / source)))
+            project.folders.append(LocalFolder(root, SourceLine(root / source), editable=True))
 
 
 def _declares_extensions(script: Path) -> bool:
@@ -272,5 +268,4 @@ def _declares_extensions(script: Path) -> bool:
 
 
 def _may_compile(folder: Path) -> bool:
-    paths = (folder / name for name in BUILD_FILES)
-    return any(_MAY_COMPILE.search(read_build_file(path)) for path in paths if path.is_file())
+    return BuildInputs(folder, [name for name in BUILD_FILES if (folder / name).is_file()]).may_compile

@@ -7,15 +7,19 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from envbuilder.core.paths import relative_to_project
 from envbuilder.planning.constraints import LocalSource
-from envbuilder.project.model import LocalFolder, Project, Selection
+from envbuilder.project.model import LocalFolder, Project, Selection, SourceLine
 from envbuilder.project.readers.entries import add_location, parse_entry
 from envbuilder.project.readers.pyproject import Pyproject
 from envbuilder.project.readers.setup_py import read_setup, setup_name
 from envbuilder.project.readers.submodules import submodule_address
-from envbuilder.sources.local_tree import digest, walk
+from envbuilder.sources.build_inputs import BUILD_FILES as BUILD_FILES
+from envbuilder.sources.local_package import PackageSources
 
-BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_MAX_FILES_NAMED = 50
+# Such code looks for a compiled library beside its own file, and a working copy has none there.
+_LOADS_LIBRARY_BY_PATH = re.compile(rb"(?m)^[^#\n]*\b(load_library|LoadLibrary|CDLL|dlopen)\(")
 
 
 def is_package(folder: Path) -> bool:
@@ -80,7 +84,7 @@ def local_sources(project: Project) -> tuple[LocalSource, ...]:
         if (real, local.extras) in seen:
             return
         seen.add((real, local.extras))
-        relative = os.path.relpath(real)  # from where the lock is
+        relative = relative_to_project(real)
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", relative):
             raise local.origin.error("this folder's path holds a control character", "Rename the folder.")
         known = len(project.folders)
@@ -91,15 +95,51 @@ def local_sources(project: Project) -> tuple[LocalSource, ...]:
             add(dependency)
         if any(dep.url for dep in deps):
             raise local.origin.error("this package is built with a tool from an address", "Name a release.")
-        if any(walk(real, ".cu")):
+        files = PackageSources(real)
+        if any(name.endswith(".cu") for name in files.names):
             project.nvcc.append(local.origin)
-        sources[real] = LocalSource(relative, digest(real), tuple(map(str, deps)))
+        is_asked = sources[real].editable if real in sources else local.editable  # the first line decides
+        editable = is_asked and _can_run_from_working_copy(project, local, files)
+        _name_untracked_files(project, local, files, editable=editable)
+        sources[real] = LocalSource(
+            relative, files.digest(editable=editable), tuple(map(str, deps)), editable
+        )
 
     for local in list(project.folders):
         add(local)
     for deps in (project.dependencies, project.constraints):  # an index's package of that name is another
         deps[:] = [dep for dep in deps if dep.name not in names]
     return tuple(sources.values())
+
+
+def _can_run_from_working_copy(project: Project, local: LocalFolder, files: PackageSources) -> bool:
+    """Return whether the package can be editable, and warn if it cannot."""
+    if not files.inputs.compiles(files.names):
+        return True
+    modules = (name for name in files.names if name.endswith(".py") and "/" in name)
+    for name in (name for name in modules if files.inputs.takes(name)):
+        if _LOADS_LIBRARY_BY_PATH.search((files.root / name).read_bytes()):
+            project.warn(
+                "not-editable",
+                "These packages are installed as copies, because they load their compiled libraries by path.",
+                "After you edit such a package, run `envbuilder build` again.",
+                local.origin,
+                SourceLine(local.path / name),
+            )
+            return False
+    return True
+
+
+def _name_untracked_files(
+    project: Project, local: LocalFolder, files: PackageSources, *, editable: bool
+) -> None:
+    needed = [name for name in files.untracked if not editable or files.inputs.shapes_build(name)]
+    if needed:
+        project.leave_out(
+            "A local package is built without these files, because git does not track them.",
+            "Run `git add` on each file that the package needs, and list the others in .gitignore.",
+            *(SourceLine(local.path / name) for name in needed[:_MAX_FILES_NAMED]),
+        )
 
 
 def _holds_package(path: Path) -> bool:

@@ -88,15 +88,9 @@ def _apply_option(
     if option in ("-r", "--requirement", "-c", "--constraint"):
         _include(project, value, origin, constraint or option in ("-c", "--constraint"), parents)
     elif option in ("-e", "--editable") and value:
-        add_entry(
-            project, value if re.search(r"[./\\@]", value) else f"./{value}", origin, origin.file.parent
-        )
-        project.note(
-            "not-reproduced",
-            "Nothing is installed as editable: an environment holds a copy, which `build --from` renews.",
-            "`envbuilder run` starts in the current folder, so the code there is used as it is.",
-            origin,
-        )
+        target = value if re.search(r"[./\\@]", value) else f"./{value}"
+        with project.editable_folders():
+            add_entry(project, target, origin, origin.file.parent)
     elif option in INDEX_OPTIONS:
         project.indexes.append(index_of_option(option, value, origin))
     elif option == "--hash":
