@@ -12,12 +12,11 @@ from envbuilder.api._result import StrPath
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.files import check_writable, write_atomically
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import cache_dir, user_path
+from envbuilder.core.paths import cache_dir, lock_path, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.install.find import remember
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock, lock_digest, pushed_image
-from envbuilder.model.lockfile import LOCK_FILE
 from envbuilder.model.request import parse_request
 from envbuilder.planning.refusal import Refusal
 
@@ -96,8 +95,8 @@ def _build(update: LockUpdate, folder: Path | None, how: _ImageOptions, progress
     if update.previous is None:
         update.save(progress)
     elif lock != update.previous:
-        check_writable(LOCK_FILE)
-        progress.step(f"{LOCK_FILE} stays as it is until this is built and checked")
+        check_writable(lock_path())
+        progress.step(f"{lock_path()} stays as it is until this is built and checked")
     environment: Image | Folder
     if folder:
         environment = Folder(folder, lock)

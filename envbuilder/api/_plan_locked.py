@@ -6,7 +6,7 @@ from envbuilder.api._plan import PlanResult, stack_fields
 from envbuilder.api._targets import resolve_targets
 from envbuilder.core.errors import InputError
 from envbuilder.core.findings import by_severity
-from envbuilder.core.paths import user_path
+from envbuilder.core.paths import in_project, user_path
 from envbuilder.model.lockfile import LOCK_FILE, required_lock
 from envbuilder.model.request import Request, option_name
 from envbuilder.planning.locked import judge_lock
@@ -23,9 +23,8 @@ def plan_locked(given: Request, saved: Request | None) -> PlanResult:
     lock, request = required_lock(), (saved or Request()).overridden_by(given)
     if not (targets := resolve_targets(request)):
         raise InputError("There is no GPU here to judge the lock for.", "Pass --gpu and --driver, or --host.")
-    folders = request.recipes or [
-        name for name in (lock.request or Request()).recipes if user_path(name).is_dir()
-    ]
+    recorded = (in_project(user_path(name)) for name in (lock.request or Request()).recipes)
+    folders = request.recipes or [str(folder) for folder in recorded if folder.is_dir()]
     recipe, recipes = None, load_recipes()
     with suppress(InputError):  # a lock builds without its recipe, so it must be judged without one too
         recipe = find_recipe(lock.stack.framework, map(user_path, folders))

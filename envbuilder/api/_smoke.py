@@ -94,7 +94,9 @@ def smoke(
     if local:
         return _result(smoke_local(load_recipes(map(user_path, recipes)).values(), options, progress), cpu)
     environment = (
-        open_folder(user_path(prefix)) if prefix else choose_environment(os.fspath(image) if image else None)
+        open_folder(user_path(prefix))
+        if prefix
+        else choose_environment(os.fspath(image) if image else None, progress=progress)
     )
     if isinstance(environment, Folder):
         check_host(environment.lock.platform)

@@ -38,7 +38,9 @@ def verify(
     With `repair`, a folder that differs is installed again from the store, and then compared once more.
     Warnings among the findings name the user's files and packages that this has set aside.
     """
-    environment = choose_environment(None if image is None else os.fspath(image), displaced_ok=True)
+    environment = choose_environment(
+        None if image is None else os.fspath(image), displaced_ok=True, progress=progress
+    )
     expected = read_lock(user_path(lock)) if lock else environment.lock
     if not repair:
         return _compare(environment, expected)[0]

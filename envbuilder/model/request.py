@@ -79,6 +79,8 @@ def parse_options(kind: type[Options], values: Mapping[str, object], origin: str
                 f"{origin} has no option named {key!r}.",
                 f"{did_you_mean(key, known)}The options are {', '.join(known)}.",
             )
+        if field in parsed:  # as `with-conda` and as `with_conda`
+            raise InputError(f"{origin} gives `{option_name(field)}` twice.", "Keep one of the two.")
         where = f"{origin}: `{key}`"
         if value is None:
             continue

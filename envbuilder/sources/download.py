@@ -22,7 +22,7 @@ from requests.utils import should_bypass_proxies
 from envbuilder.core.causes import causes
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, file_sha256, is_disk_full, write_atomically
-from envbuilder.core.paths import cache_dir, check_cache_is_writable
+from envbuilder.core.paths import cache_dir, check_cache_is_writable, in_project
 from envbuilder.core.text import redact
 from envbuilder.sources.sources import Sources
 from envbuilder.sources.store import store_dir, stored_file
@@ -111,7 +111,8 @@ def file_name(url: str) -> str:
 
 
 def local_path(url: str) -> Path:
-    return Path(url2pathname(urlsplit(url).path))
+    """Return the file that a `file:` address names. A relative one starts at the project's folder."""
+    return in_project(url2pathname(urlsplit(url).path))
 
 
 def _also_named(file: Path, name: Path) -> Path:

@@ -11,6 +11,7 @@ from envbuilder.compat.extensions import needs_nvcc
 from envbuilder.compat.hardware import Target
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import project_root, relative_to_project
 from envbuilder.model.lock import Checks, Lock
 from envbuilder.planning.constraints import Constraints, is_installed, package_name, with_plain_names
 from envbuilder.planning.plan import Plan
@@ -26,12 +27,12 @@ from envbuilder.project.model import Dependency, LocalFolder, Located, Project, 
 
 
 def code_folder(path: Path | None) -> Path | None:
-    """Return the folder of the code that --from stands for. A file may lie one below the current folder."""
+    """Return the folder of the code that --from stands for. A file may lie one below the project's folder."""
     if path is None or path.is_dir():
         return path
     if path.suffix == notebooks.SUFFIX:
         return path.parent
-    above = [path.parent.parent] if path.parent.parent.resolve() == Path.cwd() else []
+    above = [path.parent.parent] if path.parent.parent.resolve() == project_root() else []
     folders = (path.parent, *above)
     return next(
         (
@@ -126,7 +127,11 @@ class CodeNeeds:
     def checks(self, lock: Lock) -> Checks:
         declared = (dep.name for dep in (*self._project.dependencies, *self._project.addresses))
         names = {package.name for package in lock.project.packages}.intersection(declared)
-        return Checks(project=str(self._code.root) if self._code else None, packages=tuple(sorted(names)))
+        project = None
+        if self._code:
+            root = self._code.root
+            project = str(root) if root.is_absolute() else relative_to_project(root)
+        return Checks(project=project, packages=tuple(sorted(names)))
 
     def review(self, lock: Lock, recipe: Recipe) -> tuple[Finding, ...]:
         """Return a note of the undeclared packages that the lock has, and warn of those that it lacks."""

@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from envbuilder.core.files import file_sha256
+from envbuilder.core.paths import relative_to_project
 from envbuilder.model.platform import verdict
 from envbuilder.planning.addresses import ARCHIVES, likely_name, parse_address
 from envbuilder.project.limits import MAX_REQUIREMENT_LENGTH, WRONG_FILE
@@ -72,8 +73,8 @@ def add_location(
         if not location.endswith(ARCHIVES):
             project.folders.append(LocalFolder(path, origin, extras))
             return
-        location = f"file:{quote(os.fsencode(os.path.relpath(path)))}"  # from where the lock is
-        sha256 = file_sha256(path) if _exists(location) else None
+        location = f"file:{quote(os.fsencode(relative_to_project(path)))}"  # from where the lock is
+        sha256 = file_sha256(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
     try:
         source = parse_address(location)
     except ValueError as error:
