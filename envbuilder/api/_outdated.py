@@ -108,7 +108,7 @@ def recorded_request(lock: Lock, option: str) -> Request:
 def as_options(request: Request) -> str:
     """Return the request as a shell's words."""
     words = []
-    for field, value in request.given().items():
+    for field, value in request.fit_to_save().given().items():
         for item in value if isinstance(value, tuple) else [value]:
             words += [f"--{option_name(field)}", *([] if item is True else [str(item)])]
     return shlex.join(words)

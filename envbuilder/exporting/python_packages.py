@@ -7,6 +7,7 @@ from urllib.parse import quote
 import tomlkit
 from msgspec.structs import replace
 
+from envbuilder.core.credentials import public_address
 from envbuilder.core.findings import Finding
 from envbuilder.core.text import without_credentials
 from envbuilder.exporting.model import Export, ExportOptions
@@ -98,6 +99,7 @@ def _vendor_of(package: PythonPackage, lock: Lock) -> str | None:
 
 
 def _index_option(address: str) -> str:
+    address = public_address(address)
     return f"--find-links {address}" if address.endswith(".html") else f"--extra-index-url {address}"
 
 
@@ -111,7 +113,7 @@ def _line(package: PythonPackage) -> str:
 
 
 def _unspaced(address: str) -> str:
-    return quote(address, safe="%/:=&?~+!$,@[]")  # a space would let it add options to its line
+    return quote(public_address(address), safe="%/:=&?~+!$,@[]")  # a space would let it add options
 
 
 def _pylock_entry(
@@ -122,20 +124,20 @@ def _pylock_entry(
     if origin.git:
         return {
             "name": package.name,
-            "vcs": {"type": "git", "url": origin.git, "commit-id": origin.commit, **folder},
+            "vcs": {"type": "git", "url": public_address(origin.git), "commit-id": origin.commit, **folder},
         }
     entry = {"name": package.name, "version": package.version}
     if origin.url:
-        return {**entry, "archive": {"url": origin.url, "hashes": hashes, **folder}}
+        return {**entry, "archive": {"url": public_address(origin.url), "hashes": hashes, **folder}}
     found = (find_file(downloader, index, package.name, package.file) for index in indexes)
     if not (url := next(filter(None, found), None)):
         raise transfer_error(package.file, "source-lacks-file", "None of your indexes lists it.")
-    return _file_entry(package, Source(url).bare_url)
+    return _file_entry(package, url)
 
 
 def _file_entry(package: PythonPackage, url: str) -> dict[str, Any]:
     entry = {"name": package.name, "version": package.version}
-    file = {"name": package.file, "url": url, "hashes": {"sha256": package.sha256}}
+    file = {"name": package.file, "url": public_address(url), "hashes": {"sha256": package.sha256}}
     return {**entry, "wheels": [file]} if package.is_wheel else {**entry, "sdist": file}
 
 

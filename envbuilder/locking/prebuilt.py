@@ -22,7 +22,7 @@ from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.findings import Finding
 from envbuilder.core.processes import within
 from envbuilder.core.progress import Progress
-from envbuilder.core.text import redact, without_login
+from envbuilder.core.text import redact, without_credentials, without_login
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.model.stack import Stack
 from envbuilder.planning.constraints import allows
@@ -50,7 +50,7 @@ class PrebuiltWheel(NamedTuple):
 
 
 class _Link(NamedTuple):
-    url: str  # as the lock records it: before any mirror, and without a login
+    url: str  # before any mirror, and without a login; the lock records it without its tokens
     name: str
     version: Version
     tags: frozenset[Tag]
@@ -174,7 +174,7 @@ class PrebuiltFinder:
                 Finding("arch-not-in-build", message, "Nothing needs doing.", severity="note")
             )
             return None
-        origin = Origin(url=link.url)
+        origin = Origin(url=without_credentials(link.url))
         package = PythonPackage(
             name=link.name, version=version, file=file, sha256=path.parent.name, origin=origin
         )
@@ -187,8 +187,7 @@ class PrebuiltFinder:
 
 def _parse_link(url: str) -> _Link | None:
     url = without_login(url)
-    # An address with a token in it must not reach the lock.
-    if url.startswith(("http://", "https://")) and url.isprintable() and redact(url) == url:
+    if url.startswith(("http://", "https://")) and url.isprintable():
         with suppress(InvalidWheelFilename, InvalidVersion):
             name, version, _, tags = parse_wheel_filename(file_name(url))
             return _Link(url, name, version, tags)

@@ -73,3 +73,14 @@ def test_git_goes_by_commit_and_no_password_is_written(tmp_path, monkeypatch):
     pylock, hashed, git = (Path(file).read_text() for file in files)
     assert "s3cret" not in pylock and f'commit-id = "{"a" * 40}"' in pylock and "tree" not in hashed
     assert f"tree @ git+https://git.example/a%20b.git@{'a' * 40}#subdirectory=sub\n" in git
+
+
+def test_no_token_of_an_index_or_of_an_earlier_lock_is_written(index, monkeypatch):
+    alpha, beta = published(index, "alpha"), published(index, "beta", by_address=True)
+    index.files["/t/s3cret/alpha/"] = f'<a href="{alpha.file}?ticket=s3cret">x</a>'.encode()
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.rstrip("/") + "/t/s3cret")
+    write_lock(alpha, replace(beta, origin=Origin(url=f"{beta.origin.url}?ticket=s3cret")))
+    for name in ("pylock", "requirements"):
+        (file,) = api.export(name).files
+        text = Path(file).read_text()
+        assert beta.origin.url in text and "s3cret" not in text
