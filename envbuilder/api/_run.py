@@ -18,7 +18,13 @@ from envbuilder.model.environment import Folder, Image
 from envbuilder.model.host import Host
 from envbuilder.model.run_settings import RunSettings, parse_run_settings
 from envbuilder.project.settings import read_settings
-from envbuilder.running.command import RunOptions, chosen_gpus, container_spec, folder_command
+from envbuilder.running.command import (
+    RunOptions,
+    chosen_gpus,
+    container_spec,
+    folder_command,
+    working_copy_volumes,
+)
 from envbuilder.running.consent import Ask, require_consent
 from envbuilder.running.options import anchored_volume, parse_access
 from envbuilder.running.unapplied import needs_container, unapplied_warnings
@@ -76,6 +82,8 @@ def run(
             warnings := unapplied_warnings(lost, "A folder install", "Build an image to have them.")
         )
         return RunResult(launch(*started), warnings)
+    if is_local():
+        saved = replace(saved, volume=(*saved.volume, *working_copy_volumes(environment.lock)))
     if not trust:
         require_consent(saved, ask, local=is_local())
     if is_local():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import in_project, lock_path
+from envbuilder.model import layout
 from envbuilder.model.lock import Lock, lock_digest
 from envbuilder.model.lockfile import read_lock
 from envbuilder.project.imports.modules import python_path
@@ -33,6 +34,17 @@ def import_folders(lock: Lock, folder: Path) -> list[Path]:
     """Return the folders to put on Python's path. Sources must not hide a package built from them."""
     is_installed = any(in_project(package.path).resolve() == folder for package in lock.local.packages)
     return [] if is_installed else [folder / name for name in python_path(folder)]
+
+
+def working_copies(lock: Lock) -> list[str]:
+    """Return the paths of the current project's editable packages, relative to its folder."""
+    paths = [package.path for package in lock.local.packages if package.editable]
+    return paths if paths and is_lock_of_here(lock) else []
+
+
+def project_variable(lock: Lock, folder: Path) -> dict[str, str]:
+    """Return the variable that leads the editable packages to `folder`, the project as a process sees it."""
+    return {layout.PROJECT_VARIABLE: str(folder)} if working_copies(lock) else {}
 
 
 def _lock_of_here() -> Lock | None:

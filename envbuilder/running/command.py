@@ -16,7 +16,13 @@ from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.host import Host, device_ids
 from envbuilder.model.lock import Lock
-from envbuilder.project.own_code import import_folders, project_folder, with_checks_of_here
+from envbuilder.project.own_code import (
+    import_folders,
+    project_folder,
+    project_variable,
+    with_checks_of_here,
+    working_copies,
+)
 from envbuilder.running.options import parse_mount, parse_port, parse_variables
 
 _SHELL = ("bash",)
@@ -56,6 +62,7 @@ def container_spec(
     terminal = parse_variables(["TERM", "COLORTERM"] if tty else [])
     seen = [folder for folder in _import_folders(image.lock) if local and folder.is_relative_to(root)]
     own_packages = _python_path(mount_point(root) / folder.relative_to(root) for folder in seen)
+    own_packages |= project_variable(image.lock, mount_point(root)) if local else {}
     return ContainerSpec(
         image=image.name,
         command=tuple(options.command or _SHELL),
@@ -89,10 +96,20 @@ def folder_command(
         )
     variables = {**os.environ, layout.DEVICE_VARIABLE: "gpu" if gpus else "cpu"}
     variables |= _python_path([*filter(None, [os.environ.get("PYTHONPATH")]), *_import_folders(folder.lock)])
+    variables |= project_variable(folder.lock, project_root())
     if narrow:
         variables["CUDA_VISIBLE_DEVICES"] = ",".join(device_ids(gpus) if gpus else ())
     arguments = [str(folder.prefix / layout.ENTER), *(options.command or _SHELL)]
     return arguments, variables | parse_variables(options.env)
+
+
+def working_copy_volumes(lock: Lock) -> tuple[str, ...]:
+    """Return a volume for each editable package that lies outside the project's folder."""
+    root = project_root()
+    outside = (path for path in working_copies(lock) if path.split("/")[0] == "..")
+    return tuple(
+        f"{os.path.normpath(root / p)}:{os.path.normpath(mount_point(root) / p)}:ro" for p in outside
+    )
 
 
 def _import_folders(lock: Lock) -> list[Path]:

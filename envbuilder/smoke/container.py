@@ -7,12 +7,15 @@ from pathlib import Path
 
 from envbuilder.core.archives import PROBE_IN_CONTAINER, probe_archive
 from envbuilder.core.errors import UnavailableError
+from envbuilder.core.paths import project_root
+from envbuilder.engine.address import is_local
 from envbuilder.engine.container_spec import HOME, ContainerSpec, Mount, home_key, mount_point
 from envbuilder.engine.containers import started
 from envbuilder.model.environment import Image
 from envbuilder.model.host import Host
 from envbuilder.probe.config import Config
 from envbuilder.probe.confine import mount_points
+from envbuilder.project.own_code import project_variable, working_copies
 
 _CONFIG = "/envbuilder-probe.json"
 
@@ -23,7 +26,10 @@ class ContainerLauncher:
         self._image, self._host = image, host
 
     def lines(self, config: Config) -> Generator[str, None, None]:
-        config, mounts = _as_seen_inside(config)
+        lock, root = self._image.lock, project_root()
+        copies = working_copies(lock) if config.project and is_local() else []
+        places = {(root / p).resolve(): Path(os.path.normpath(mount_point(root) / p)) for p in copies}
+        config, mounts = _as_seen_inside(config, places)
         home = home_key(self._image.lock.stack)
         if config.project and config.project.runs_unasked_code:
             home += "-smoke"  # the home folder of `run` may hold the user's results and logins
@@ -31,6 +37,7 @@ class ContainerLauncher:
             image=self._image.name,
             command=("python", PROBE_IN_CONTAINER, f"@{_CONFIG}"),
             gpus=None if config.device == "cpu" else self._host,
+            env=project_variable(lock, mount_point(root)),
             home=home,
             workdir=HOME,
             network="none",
@@ -44,11 +51,15 @@ class ContainerLauncher:
                 raise UnavailableError(killed.message, killed.fix, cause=killed.cause)
 
 
-def _as_seen_inside(config: Config) -> tuple[Config, tuple[Mount, ...]]:
-    """Return the config with the container's paths, and the read-only mounts that give them."""
+def _as_seen_inside(config: Config, copies: dict[Path, Path]) -> tuple[Config, tuple[Mount, ...]]:
+    """Return the config with the container's paths, and the read-only mounts that give them.
+
+    `copies` gives the place in the container of each editable package's working copy.
+    """
     if not (project := config.project):
         return config, ()
     targets = {Path(project.folder): mount_point(Path(project.folder))} if project.folder else {}
+    targets |= {path: place for path, place in copies.items() if not any(map(path.is_relative_to, targets))}
     for number, path in enumerate(map(Path, project.python_path)):
         if not any(map(path.is_relative_to, targets)):
             targets[path] = Path(f"/envbuilder-path-{number}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct, structs
 
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import project_root
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.detect import GpuRefusedError
@@ -21,7 +22,7 @@ from envbuilder.model.host import Host, device_ids
 from envbuilder.model.lock import Lock
 from envbuilder.planning.recipes import Recipe
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
-from envbuilder.project.own_code import with_checks_of_here
+from envbuilder.project.own_code import project_variable, with_checks_of_here
 from envbuilder.smoke.configure import local_config, locked_config
 from envbuilder.smoke.consent import Ask, may_run_unconfined
 from envbuilder.smoke.events import Done, parse_event
@@ -77,6 +78,7 @@ def _in_process(
     variables = {}
     if options.devices is not None and host.gpus:
         variables = {"CUDA_VISIBLE_DEVICES": ",".join(device_ids(chosen)), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    variables |= project_variable(folder.lock, project_root()) if folder else {}
     launcher = ProcessLauncher(folder.prefix if folder else None, variables)
     lock = with_checks_of_here(folder.lock) if folder else None
     checks, warnings = project_checks(lock, options.command, options.saved_commands)
