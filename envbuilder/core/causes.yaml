@@ -169,8 +169,8 @@ host-unserved: {fix: "Leave those hosts out, or change what their refusal names.
 newer-on-vendor-index: {fix: "To take the newer build, ask for its version."}
 
 # Reading a project.
-not-editable:
-  fix: After you edit the package, run `envbuilder build` again.
+not-editable: {fix: "After you edit the package, run `envbuilder build` again."}
+project-index: {fix: "Nothing needs doing if you trust the project's indexes."}
 not-reproduced: {fix: "Add what the project needs with --with or --with-conda."}
 taken-from-readme: {fix: "To use a list alone, give that file to --from."}
 not-applicable: {fix: "Nothing needs doing."}

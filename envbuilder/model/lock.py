@@ -55,7 +55,7 @@ class CondaPackage(Package, frozen=True, kw_only=True):
 class Origin(_Section, frozen=True, kw_only=True):
     """Where a package comes from when it is not on the user's indexes. It never holds credentials."""
 
-    index: Address | None = None  # a vendor's index or page of links
+    index: Address | None = None  # a vendor's index, or an index or page of links that the project names
     url: Line | None = None  # the file's own address
     git: Line | None = None  # a repository, whose tree at `commit` is packed into the file
     commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None

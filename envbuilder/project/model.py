@@ -17,8 +17,6 @@ from envbuilder.planning.constraints import DirectSource
 from envbuilder.project.limits import MAX_ENTRIES, WRONG_FILE
 from envbuilder.sources.sources import IndexRole
 
-_QUERY = re.compile(r"(://[^\s?]*)\?\S+")  # signed addresses carry their secret here
-
 
 @dataclass(frozen=True)
 class SourceLine:
@@ -33,7 +31,7 @@ class SourceLine:
         return f"{self.file}:{self.line}" if self.line else str(self.file)
 
     def __str__(self) -> str:
-        text = _QUERY.sub(r"\1?****", redact(" ".join(self.text.split())[:1000]))
+        text = redact(" ".join(self.text.split()))
         return f"{self.where}: {text[:200]}" if text else self.where
 
     def error(self, problem: str, fix: str) -> InputError:

@@ -81,7 +81,10 @@ class CureFinder:
 
     def _cures(self, failure: FailedImport) -> Iterator[str]:
         # The framework is gigabytes, and the GPU has a say in its version.
-        suspects = [one for one in failure.suspects if one.name != self._lock.framework_package]
+        # The name of a package from elsewhere may be private, and a stranger's on the user's indexes.
+        locked = (*self._lock.python.packages, *self._lock.project.packages)
+        spared = {self._lock.framework_package, *(package.name for package in locked if package.origin)}
+        suspects = [one for one in failure.suspects if canonicalize_name(one.name) not in spared]
         for suspect in suspects[:_SUSPECTS]:
             self._progress.step(f"Looking for a release of {suspect.name} with which {failure.where} works")
             with suppress(InvalidVersion):

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
+from envbuilder.core.credentials import has_unreadable_login
 from envbuilder.core.errors import InputError
 from envbuilder.core.text import redact, without_login
 
@@ -119,7 +120,7 @@ def parse_source(address: str) -> Source:
         valid = parts.scheme == "file" or (parts.scheme in ("http", "https") and parts.port != 0)
     except ValueError:
         valid = False
-    if not valid:
+    if not valid or has_unreadable_login(address):
         raise InputError(
             "One of your pip, uv or conda settings names a source that is not an http, https or file URL.",
             "Correct it. In a password, write characters such as / and # percent-encoded.",

@@ -20,6 +20,7 @@ _INSTALL = re.compile(
 )
 _FILE_OPTIONS = {"pip": ("-r", "--requirement"), "conda": ("-f", "--file"), "apt": ()}
 _CHANNEL_OPTIONS = ("-c", "--channel")
+_EDITABLE = "--editable"
 _OPTIONS_WITH_A_VALUE = {
     *("-r", "--requirement", "--file", "--constraint", *INDEX_OPTIONS, *_CHANNEL_OPTIONS),
     *("-n", "--name", "-p", "--prefix", "-t", "--target", "-o", "-C", "--config-settings", "--global-option"),
@@ -64,6 +65,7 @@ def installs_in(origin: SourceLine) -> Iterator[Install]:
             elif word in ("-e", "--editable"):  # always a folder or an address, never an index's package
                 target = next(words, ".")
                 packages.append(target if re.search(r"[./@]", target) else f"./{target}")
+                options.append((_EDITABLE, packages[-1]))
             elif word and not word.startswith("-"):
                 packages.append(word)
         tool = next(name for name in _FILE_OPTIONS if match[name])
@@ -82,7 +84,8 @@ def add_install(project: Project, install: Install, folder: Path) -> None:
             elif install.tool == "conda":
                 add_conda_specs(project, [one], channels=install.values(_CHANNEL_OPTIONS))
             else:
-                add_entry(project, word, one, folder)
+                with project.editable_folders((_EDITABLE, word) in install.options):
+                    add_entry(project, word, one, folder)
         except InputError:  # a shell's line can hold anything, and is no list to be corrected
             project.leave_out("These words are not understood.", "Add what they name with --with.", one)
     add_indexes(project, install, [dep.name for dep in project.dependencies[known:]])

@@ -57,6 +57,8 @@ class _Entry(Struct):
     index: str = ""  # an address in pylock.toml, and a source's name in Pipfile.lock
     path: str = ""
     subdirectory: str = ""
+    editable: bool = False
+    develop: bool = False  # Poetry's word for `editable`
 
 
 class _Pin(NamedTuple):
@@ -66,6 +68,7 @@ class _Pin(NamedTuple):
     location: str = ""  # its address or folder, as pip writes it
     commit: str = ""
     index_url: str = ""
+    editable: bool = False
 
 
 def is_lock(path: Path) -> bool:
@@ -99,7 +102,8 @@ def read_lock(project: Project, path: Path) -> None:
         )
         if is_the_list:
             is_folder = pin.location and "://" not in pin.location
-            add_entry(project, pin.location if is_folder else origin.text, origin, path.parent)
+            with project.editable_folders(pin.editable):
+                add_entry(project, pin.location if is_folder else origin.text, origin, path.parent)
         elif pin.commit:
             _pin_commit(project, name, pin.commit)
         elif pin.version and not pin.location:
@@ -177,7 +181,8 @@ def _located(entry: _Entry, source: _Source, marker: str) -> _Pin:
     editable = other.editable if isinstance(other.editable, str) else ""
     location = url or entry.file or entry.path or other.path or other.directory or editable or other.virtual
     return pin._replace(
-        location=location if not location or re.match(r"\w+:|/", location) else f"./{location}"
+        location=location if not location or re.match(r"\w+:|/", location) else f"./{location}",
+        editable=bool(other.editable or entry.editable or entry.develop),
     )
 
 

@@ -26,6 +26,8 @@ class PoetryDependency(Struct):
     url: str = ""
     file: str = ""  # Pipenv's word for `url`
     workspace: bool = False
+    editable: bool | None = None
+    develop: bool = False  # Poetry's word for `editable`
     rev: str = ""
     tag: str = ""
     branch: str = ""
@@ -36,6 +38,11 @@ class PoetryDependency(Struct):
     sys_platform: str = ""  # Pipenv's, such as "== 'linux'"
     source: str = ""  # the name of its index
     index: str = ""  # the word of uv, Pipenv and pixi for `source`
+
+    @property
+    def is_editable(self) -> bool:
+        """A member of uv's workspace is editable unless it says otherwise."""
+        return (self.develop or self.workspace) if self.editable is None else self.editable
 
     @property
     def location(self) -> str:
@@ -82,7 +89,8 @@ def add_dependency(project: Project, name: str, dependency: PoetryDependency, or
         versions = version_range(project, dependency.version, origin)
         add_entry(project, name + versions + suffix, origin, origin.file.parent)
     elif applies(project, (named := parse_entry(name + suffix, origin)).marker, origin):
-        add_location(project, dependency.location, origin, origin.file.parent, named)
+        with project.editable_folders(dependency.is_editable):
+            add_location(project, dependency.location, origin, origin.file.parent, named)
 
 
 def version_range(project: Project, text: str, origin: SourceLine) -> str:

@@ -251,7 +251,8 @@ class Pyproject:
                 continue
             location = self._member(name) if source.workspace else source.location
             if location and applies(project, requirement.marker, origin):
-                add_location(project, location, origin, folder, requirement)
+                with project.editable_folders(source.is_editable):
+                    add_location(project, location, origin, folder, requirement)
             elif source.workspace and not location:
                 project.leave_out(
                     "These members of a workspace were not found.", "Pass each as --with ./FOLDER.", origin
