@@ -84,6 +84,7 @@ def differences(lock: Lock, environment: Image | Folder, inventory: Sequence[Ins
 
     if environment.lock.stack != lock.stack:
         yield finding("It was built for another plan: its versions, target, variables or scripts differ.")
+    yield from map(finding, _from_other_sources(lock, environment.lock))
     wheels = (*lock.python.packages, *lock.project.packages)
     locked = {("conda", package.name): package.file for package in lock.conda}
     locked |= {("python", canonicalize_name(package.name)): package.version for package in wheels}
@@ -117,6 +118,20 @@ def differences(lock: Lock, environment: Image | Folder, inventory: Sequence[Ins
         yield finding(f"The {kind} package {name} ({wanted}) is locked but not installed.")
     if (local := sum(package.kind == "local" for package in inventory)) != len(lock.local.packages):
         yield finding(f"Local packages: {local} installed, {len(lock.local.packages)} locked.")
+
+
+def _from_other_sources(lock: Lock, installed: Lock) -> Iterator[str]:
+    """Name the packages that were installed from other files than the lock's, which no version shows."""
+    hashes = {
+        (p.name, p.version): p.sha256 for p in (*installed.python.packages, *installed.project.packages)
+    }
+    for package in (*lock.python.packages, *lock.project.packages):
+        if hashes.get((package.name, package.version), package.sha256) != package.sha256:
+            yield f"The python package {package.name} was installed from another file than the lock's."
+    sources = {local.path: local.sha256 for local in installed.local.packages}
+    for local in lock.local.packages:
+        if sources and sources.get(local.path) != local.sha256:
+            yield f"The local package {local.path} was not built from the sources that the lock names."
 
 
 def _remedy(environment: Image | Folder) -> str:

@@ -10,6 +10,7 @@ import pytest
 from envbuilder import api
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.model import layout
+from envbuilder.model.lockfile import format_lock
 from tests.fixtures.folders import SITE, value_of
 
 DAMAGE = {
@@ -63,6 +64,13 @@ def test_damage_that_the_store_shares_and_no_time_shows_is_repaired(shop):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     (prefix / "bin/alias").unlink()  # reflinks do not share the damage until the next install
     assert api.verify(prefix, repair=True).ok and value_of(prefix, "alpha") == "1.0"
+
+
+def test_the_same_version_from_another_file_is_a_difference(shop):
+    prefix = shop.install(shop.lock(shop.wheel("alpha")))
+    other = shop.root / "other.lock"
+    other.write_text(format_lock(shop.lock(shop.wheel("alpha", files={"alpha/fix.py": ""}))))
+    assert "alpha was installed from another file" in said(api.verify(prefix, lock=other).findings)
 
 
 def test_a_release_that_conda_brings_as_an_egg_counts_as_installed(shop):
