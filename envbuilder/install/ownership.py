@@ -150,16 +150,24 @@ def real_names(prefix: Path, names: Iterable[str]) -> dict[str, str]:
 
     A record is not trusted to stay inside, and a folder may have been replaced by a link.
     """
-    root, result = prefix.resolve(), {}
+    root, result = f"{prefix.resolve()}/", {}
 
     @cache
     def real_folder(folder: str) -> str | None:
-        here = Path(os.path.realpath(root / folder))
-        return f"{here}/".removeprefix(f"{root}/") if here.is_relative_to(root) else None
+        """Return the folder's real name, which ends in a slash unless it is the top."""
+        if not folder:
+            return ""
+        parent, _, last = folder.rpartition("/")
+        if (above := real_folder(parent)) is None:
+            return None
+        path = root + above + last
+        if last in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114 (a Path for each is slow)
+            path = os.path.realpath(path)
+        return f"{path}/".removeprefix(root) if f"{path}/".startswith(root) else None
 
     for name in names:
         folder, _, file = name.rpartition("/")
-        if (real := real_folder(folder)) is not None:
+        if not name.startswith("/") and (real := real_folder(folder)) is not None:
             result[name] = real + file
     return result
 

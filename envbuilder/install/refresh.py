@@ -14,9 +14,12 @@ from envbuilder.sources import store
 
 def refresh(prefix: Path, lock: Lock, progress: Progress) -> None:
     """Convert a folder of release 0.1, and undo a `chmod` that reached it through another folder."""
-    if not os.access(prefix / "envbuilder", os.W_OK):  # somebody else's, or read-only
-        return
     if not (prefix / ownership.MANIFEST).exists():
+        if not os.access(prefix / "envbuilder", os.W_OK):
+            progress.step(
+                f"{prefix} is from an older envbuilder, and is left so because you cannot write to it"
+            )
+            return
         progress.step(f"Giving {prefix} its own copies of the files that it shares")
         try:
             _convert(prefix, lock)
