@@ -1,3 +1,3 @@
 """Pick, lock, build and prove a GPU stack. The public interface is the command line and `api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -170,6 +170,8 @@ newer-on-vendor-index: {fix: "To take the newer build, ask for its version."}
 
 # Reading a project.
 not-editable: {fix: "After you edit the package, run `envbuilder build` again."}
+set-aside: {fix: "Apply your changes again from the folder that is named, and then delete it."}
+folder-in-use: {fix: "Stop the programs that run from the folder, or install into another one."}
 project-index: {fix: "Nothing needs doing if you trust the project's indexes."}
 not-reproduced: {fix: "Add what the project needs with --with or --with-conda."}
 taken-from-readme: {fix: "To use a list alone, give that file to --from."}
