@@ -233,3 +233,12 @@ def test_its_own_failures_exit_125(envbuilder, arguments, message):
     result = envbuilder("run", *arguments, stdin=subprocess.DEVNULL)
     assert result.returncode == 125
     assert message in result.stderr
+
+
+def test_in_a_subfolder_the_whole_project_is_shared(envbuilder, image, tmp_path):
+    (tmp_path / "scripts").mkdir()
+    (tmp_path / "envbuilder.toml").write_text('[run]\nvolume = ["note.txt:/note.txt:ro"]\n')
+    (tmp_path / "note.txt").write_text("seen\n")
+    script = "pwd; cat ../note.txt /note.txt"
+    result = envbuilder("run", "--image", image, "--", "sh", "-c", script, cwd=tmp_path / "scripts")
+    assert result.stdout.splitlines() == [str(tmp_path / "scripts"), "seen", "seen"]
