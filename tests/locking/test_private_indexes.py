@@ -38,6 +38,9 @@ TIED = {
         "pyproject.toml": '[tool.poetry.dependencies]\nframe = "*"\nplain = "*"\n'
         'secret = {version = "1.0", source = "lab"}\n' + POETRY + 'priority = "explicit"\n'
     },
+    "older poetry": {
+        "pyproject.toml": PROJECT + '[tool.poetry.dependencies]\nsecret = {source = "lab"}\n' + POETRY
+    },
     "pdm": {
         "pyproject.toml": PROJECT
         + '[[tool.pdm.source]]\nname = "lab"\nurl = "URL"\ninclude_packages = ["sec*"]'

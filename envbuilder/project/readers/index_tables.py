@@ -1,6 +1,6 @@
 """The tables in which uv, Poetry, PDM and Pipenv name their indexes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -25,7 +25,7 @@ class IndexRow(Struct):
     default: bool = False  # uv, and Poetry before 1.5
     format: str = ""  # uv
     secondary: bool = False  # Poetry before 1.5
-    priority: str = "primary"  # Poetry
+    priority: str = ""  # Poetry
     type: str = ""  # PDM
     include_packages: tuple[str, ...] = ()  # PDM
 
@@ -73,10 +73,17 @@ def read_uv_settings(project: Project, path: Path) -> None:
             project.files_read.add(path.resolve())
 
 
-def add_poetry_indexes(project: Project, path: Path, rows: Sequence[IndexRow]) -> None:
-    """Add Poetry's sources. A primary one replaces the public index, unless that is listed too."""
+def add_poetry_indexes(
+    project: Project, path: Path, rows: Sequence[IndexRow], tied_to: Collection[str]
+) -> None:
+    """Add Poetry's sources. A primary one replaces the public index, unless that is listed too.
+
+    Older Poetry searched the public index after a source with no priority. That is followed only where the
+    project says which of its packages are private, by tying them to the source.
+    """
     for row in rows:
-        is_primary = row.priority in ("primary", "default") and not row.secondary
+        is_unmarked = not (row.priority or row.secondary or row.name in tied_to)
+        is_primary = row.priority in ("primary", "default") or row.default or is_unmarked
         role: IndexRole = "explicit" if row.priority == "explicit" else "default" if is_primary else "first"
         add_index(project, path, row, role)
 

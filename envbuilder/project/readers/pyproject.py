@@ -201,9 +201,11 @@ class Pyproject:
         path, poetry = self._path, self._poetry
         read_uv_settings(project, path.with_name("uv.toml"))
         add_uv_indexes(project, path, self._uv)
-        add_poetry_indexes(project, path, poetry.source)
+        tables = (Dependencies(self._uv.sources), poetry.dependencies, *poetry.groups.values())
+        tied_to = {row.source for table in tables for value in table.values() for row in _rows(value)}
+        add_poetry_indexes(project, path, poetry.source, tied_to - {""})
         add_pdm_indexes(project, path, self._pdm.source)
-        for table in (Dependencies(self._uv.sources), poetry.dependencies, *poetry.groups.values()):
+        for table in tables:
             for name, value in table.items():
                 if not (tied := [row for row in _rows(value) if row.index or row.source]):
                     continue
