@@ -121,7 +121,7 @@ def _enter_namespaces(network: bool) -> None:
 def _apply(may_write: dict[Path, bool]) -> None:
     """Make each folder a mount of its own, and then each mount read-only unless its nearest rule allows."""
     for folder in sorted(may_write):
-        if folder != folder.parent and folder.exists():
+        if folder != folder.parent and os.path.exists(folder):  # noqa: PTH110 (never raises)
             _mount(folder, folder, _BIND | _RECURSIVE)
     for point in mount_points():
         if next(may_write[folder] for folder in (point, *point.parents) if folder in may_write):
@@ -147,9 +147,9 @@ def _replace(shared: Path, private: Path, needed: Sequence[str]) -> None:
         _mount(private, shared, _BIND)
         for name in names:
             source = Path(f"/proc/self/fd/{covered}", name)
-            if source.is_dir():
+            if os.path.isdir(source):  # noqa: PTH112 (never raises)
                 (shared / name).mkdir(exist_ok=True)
-            elif source.exists():
+            elif os.path.exists(source):  # noqa: PTH110
                 (shared / name).touch()
             else:
                 continue
