@@ -8,6 +8,7 @@ import ensurepip
 import fcntl
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -24,6 +25,7 @@ ROOT = Path("/tmp/envbuilder-release")
 TOOLS = ROOT / "tools"  # not recorded: the tiny conda packages lead to the real programs here
 CACHE, DATA_HOME = ROOT / "cache", ROOT / "data"
 SITE = "lib/python3.11/site-packages"
+_UPLOADED = "2020-01-01T12:00:00Z"
 
 # The modules that each project's environment holds. A module's NAME is its name.
 PROJECTS = {
@@ -84,6 +86,7 @@ class Workstation:
 
     def go_offline(self):
         self.mirror.files.clear()
+        self.mirror.listings.clear()
         shutil.rmtree(ROOT / "repositories")
 
     def save(self, archive):
@@ -100,6 +103,11 @@ class Workstation:
         subprocess.run(["tar", "-xpf", archive, "--no-same-owner", "-C", ROOT], check=True)
         pages = json.loads((ROOT / "mirror.json").read_text())
         self.mirror.files |= {path: content.encode("latin-1") for path, content in pages.items()}
+        # A lock with a date needs upload times to be solved again, and only JSON pages give them.
+        for path, page in pages.items():
+            for url, digest, file in re.findall(r'<a href="(.+?)#sha256=(\w+)">(.+?)</a>', page):
+                entry = {"filename": file, "url": url, "hashes": {"sha256": digest}}
+                self.mirror.listings.setdefault(path, []).append(entry | {"upload-time": _UPLOADED})
 
 
 @contextmanager
