@@ -29,13 +29,13 @@ test-pythons: $(VENV)/installed
 # Builds a real image of every recipe. Takes root and micromamba.
 test-frameworks: $(VENV)/installed
 	scripts/system-packages test
-	$(BIN)/pytest -m slow --ignore tests/exports --ignore tests/faults --ignore tests/test_pythons.py \
+	$(BIN)/pytest -m slow --ignore tests/exporting --ignore tests/faults --ignore tests/test_pythons.py \
 		--numprocesses 2 --dist loadgroup
 
 # Puts each export through its real tool: Apptainer, Compose, Slurm and Kubernetes. Takes root.
 test-cluster: $(VENV)/installed
 	scripts/system-packages cluster
-	$(BIN)/pytest -m slow tests/exports
+	$(BIN)/pytest -m slow tests/exporting
 
 # Every fault, on both builders. Takes root.
 test-faults: $(VENV)/installed

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.measure import ENVBUILDER, IMPORT_TYPER, Comparison, run, side_by_side
 from benchmarks.plain import pinned, write_context
 from envbuilder.engine.client import connect
-from envbuilder.install.cleanup import build_cache
+from envbuilder.environment.cleanup import build_cache
 from envbuilder.model.lock import Base, Lock
 from envbuilder.model.lockfile import read_lock
 from envbuilder.sources.settings import user_sources

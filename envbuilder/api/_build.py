@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from envbuilder.api._lock import LockMode, LockUpdate, bundled_lock, obtain_lock
+from envbuilder.api._lock import lock_result
 from envbuilder.api._plan import PlanOptions, PlanResult, answer_result
 from envbuilder.api._result import StrPath
 from envbuilder.core.errors import IncompatibleError, InputError
@@ -14,11 +14,13 @@ from envbuilder.core.files import check_writable, write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_dir, lock_path, user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.install.find import remember
+from envbuilder.environment.find import remember
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock, lock_digest, pushed_image
 from envbuilder.model.request import parse_request
 from envbuilder.planning.refusal import Refusal
+from envbuilder.resolve.update import LockMode, LockUpdate, bundled_lock, obtain_lock
+from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -64,36 +66,37 @@ def build(
     folder = None if prefix is None else user_path(prefix).resolve()
     mode = LockMode(locked, upgrade, base, bootstrap_base, needs_base=True)
     if folder:
-        from envbuilder.install.folder import check_prefix, host_glibc
+        from envbuilder.environment.install.folder import check_prefix, host_glibc
 
         if network or no_cache or tag is not None or mode.names_base:
             raise InputError("--prefix builds no image.", "Drop the options that are about one.")
         check_prefix(folder)
         mode = LockMode(locked, upgrade, folder_glibc=host_glibc())
     elif tag is not None:
-        from envbuilder.install.registry import check_name
+        from envbuilder.engine.registry import check_name
 
         check_name(tag, "--tag")
     request, how = parse_request(options, "build()"), _ImageOptions(network, no_cache, tag)
+    workspace = Workspace(progress)
     if bundle is None:
-        update = obtain_lock(request, mode, progress)
+        update = obtain_lock(request, mode, workspace)
         if isinstance(update, Refusal):
             return answer_result(BuildResult, update)
-        return _build(update, folder, how, progress)
-    from envbuilder.install.bundle import open_bundle
+        return _build(update, folder, how, workspace)
+    from envbuilder.exporting.bundle_import import open_bundle
 
     with open_bundle(user_path(bundle)) as opened:
-        update = bundled_lock(opened.lock, request, mode, progress)
+        update = bundled_lock(opened.lock, request, mode, workspace)
         with opened.taken_in(update.lock, folder, progress) as base_archive:
             is_its_base = update.lock.base == opened.lock.base
             how = how._replace(is_offline=True, base_archive=base_archive if is_its_base else None)
-            return _build(update, folder, how, progress)
+            return _build(update, folder, how, workspace)
 
 
-def _build(update: LockUpdate, folder: Path | None, how: _ImageOptions, progress: Progress) -> BuildResult:
-    lock = update.lock
+def _build(update: LockUpdate, folder: Path | None, how: _ImageOptions, workspace: Workspace) -> BuildResult:
+    lock, progress = update.lock, workspace.progress
     if update.previous is None:
-        update.save(progress)
+        workspace.save_lock(update.lock)
     elif lock != update.previous:
         check_writable(lock_path())
         progress.step(f"{lock_path()} stays as it is until this is built and checked")
@@ -109,9 +112,11 @@ def _build(update: LockUpdate, folder: Path | None, how: _ImageOptions, progress
         environment = _tagged(environment, how.tag)
     remember(environment)
     if ok and update.previous:
-        update.save(progress)
+        workspace.save_lock(update.lock)
     where = {"image": environment.name} if isinstance(environment, Image) else {"prefix": str(folder)}
-    return update.result(BuildResult, ok=ok, reused=not is_new, findings=findings + update.warnings, **where)
+    return lock_result(
+        BuildResult, update, ok=ok, reused=not is_new, findings=findings + update.warnings, **where
+    )
 
 
 def render(
@@ -125,26 +130,26 @@ def render(
     **options: "Unpack[PlanOptions]",
 ) -> RenderResult:
     """Lock, then write into `out` a folder that plain `docker build` can build."""
-    from envbuilder.install.prefetch import host_files
-    from envbuilder.render.dockerfile import render_image
-    from envbuilder.render.output_folder import write_folder
+    from envbuilder.environment.install.prefetch import host_files
+    from envbuilder.environment.render.dockerfile import render_image
+    from envbuilder.environment.render.output_folder import write_folder
     from envbuilder.sources.settings import user_sources
 
-    mode = LockMode(locked, upgrade, base, bootstrap_base)
-    update = obtain_lock(parse_request(options, "render()"), mode, progress)
+    mode, workspace = LockMode(locked, upgrade, base, bootstrap_base), Workspace(progress)
+    update = obtain_lock(parse_request(options, "render()"), mode, workspace)
     if isinstance(update, Refusal):
         return answer_result(RenderResult, update)
-    update.save(progress)
+    workspace.save_lock(update.lock)
     sources = user_sources()
     write_folder(
         render_image(update.lock, sources) | host_files(update.lock, sources, progress), user_path(out)
     )
-    return update.result(RenderResult, dockerfile=str(user_path(out) / "Dockerfile"))
+    return lock_result(RenderResult, update, dockerfile=str(user_path(out) / "Dockerfile"))
 
 
 def _install_folder(folder: Folder, progress: Progress) -> tuple[bool, tuple[Finding, ...]]:
     """Return whether the lock had to be installed, what was set aside, and what its check found."""
-    from envbuilder.install.folder import holds, install_folder
+    from envbuilder.environment.install.folder import holds, install_folder
 
     findings: list[Finding] = []
 
@@ -168,10 +173,10 @@ def _install_folder(folder: Folder, progress: Progress) -> tuple[bool, tuple[Fin
 
 def _build_image(lock: Lock, how: _ImageOptions, progress: Progress) -> tuple[Image, bool]:
     """Return the lock's image, and whether it had to be built."""
+    from envbuilder.engine.base_image import from_archive
     from envbuilder.engine.client import connect, engine_errors
-    from envbuilder.install.base import from_archive
-    from envbuilder.install.emulation import check_engine
-    from envbuilder.install.image import build_image, is_built, tag_for
+    from envbuilder.engine.emulation import check_engine
+    from envbuilder.environment.install.image import build_image, is_built, tag_for
 
     client, tag = connect(), tag_for(lock)
     with engine_errors():
@@ -194,7 +199,7 @@ def _build_image(lock: Lock, how: _ImageOptions, progress: Progress) -> tuple[Im
 
 def _tagged(image: Image, name: str) -> Image:
     from envbuilder.engine.client import connect, engine_errors
-    from envbuilder.install.registry import tag_image
+    from envbuilder.engine.registry import tag_image
 
     with engine_errors():
         tag_image(connect(), image.name, name)

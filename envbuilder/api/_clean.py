@@ -4,7 +4,7 @@ from envbuilder.api._result import Result
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.engine.client import connect, engine_errors
-from envbuilder.install import cleanup
+from envbuilder.environment import cleanup
 
 
 class Item(Result, frozen=True):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from envbuilder.api._result import Result, StrPath, at_most_one
-from envbuilder.core.errors import InputError, did_you_mean
+from envbuilder.api._result import Result, StrPath
+from envbuilder.core.errors import InputError, at_most_one, did_you_mean
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, user_path
 from envbuilder.core.progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from envbuilder.running.consent import Ask
+    from envbuilder.environment.start.consent import Ask
 
 
 class Format(NamedTuple):
@@ -83,12 +83,12 @@ def export(
 
     A format that starts commands takes `[run]` from envbuilder.toml, with consent as for `run`.
     """
+    from envbuilder.environment.render.output_folder import check_folder, write_export
+    from envbuilder.environment.start.consent import require_consent
+    from envbuilder.environment.start.options import parse_access
     from envbuilder.exporting.model import Export, ExportOptions
-    from envbuilder.model.run_settings import RunSettings
+    from envbuilder.model.request import RunSettings
     from envbuilder.project.settings import read_settings
-    from envbuilder.render.output_folder import check_folder, write_export
-    from envbuilder.running.consent import require_consent
-    from envbuilder.running.options import parse_access
 
     name = format.lower()
     given = {"COMMAND": command or None, "--cpu": cpu or None, "--gpus": gpus, "--prefix": prefix}
@@ -132,7 +132,7 @@ def export(
         require_consent(saved, ask, local=True)
     paths = [options.out / file for file in made.files]
     if made.sif:
-        from envbuilder.exporting.sif import make_sif
+        from envbuilder.exporting.hpc import make_sif
 
         check_folder(made.files, options.out)  # before minutes of work
         file, image_id = made.sif

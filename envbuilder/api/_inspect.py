@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import asdict
 
 from envbuilder.api._result import Result, StrPath, plain_result
-from envbuilder.api._targets import resolve_targets
 from envbuilder.binaries.check import DAMAGED, check_scan
 from envbuilder.binaries.scan_path import scan_path
 from envbuilder.core.errors import InputError, UnavailableError
@@ -16,6 +15,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.request import parse_request
+from envbuilder.resolve.targets import resolve_targets
 
 _IMAGE_NAME = re.compile(r"[a-z0-9][\w.:@/-]*", re.ASCII)
 _FILE_NAME = re.compile(r"[^:]*\.(so(\.[0-9.]+)?|whl|zip|o|a|fatbin)")
@@ -87,6 +87,6 @@ def _scan(subject: str) -> dict[str, Any]:
 
 
 def _scan_image(name: str) -> dict[str, Any]:
-    from envbuilder.install.scan_image import scan_image  # late, because it imports the Docker SDK
+    from envbuilder.environment.scan_image import scan_image  # late, because it imports the Docker SDK
 
     return scan_image(name)

@@ -1,47 +1,17 @@
 """`lock`: keep envbuilder.lock in step with a request, changing as little as possible."""
 
-from contextlib import nullcontext
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
-from envbuilder.api import _outdated
-from envbuilder.api._exclusive import changed_meanwhile, changing_project
-from envbuilder.api._paths import as_saved, as_typed, names_another_project
-from envbuilder.api._plan import (
-    P,
-    PlanOptions,
-    PlanResult,
-    answer_result,
-    problem_of,
-    read_saved_problem,
-    stack_fields,
-)
-from envbuilder.api._planning import Problem
-from envbuilder.api._result import at_most_one
-from envbuilder.api._solvers import at_newest_pin, run_solvers
-from envbuilder.compat.hardware import Target
-from envbuilder.compat.versions import Version
-from envbuilder.core.documents import to_plain
-from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
-from envbuilder.core.files import write_atomically
-from envbuilder.core.findings import Finding, by_severity
-from envbuilder.core.paths import in_project, lock_path, project_root, user_path
+from envbuilder.api._plan import P, PlanOptions, PlanResult, answer_result
+from envbuilder.core.errors import at_most_one
+from envbuilder.core.findings import by_severity
+from envbuilder.core.paths import lock_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.locking.diff import describe_changes
-from envbuilder.model.environment import DEFAULT_GLIBC
-from envbuilder.model.lock import Base, Checks, Lock, lock_digest, pushed_image
-from envbuilder.model.lockfile import existing_lock, format_lock, required_lock
-from envbuilder.model.platform import Platform
-from envbuilder.model.request import Request, parse_request
-from envbuilder.planning.constraints import allows, parse_framework
-from envbuilder.planning.plan import Plan
-from envbuilder.planning.planner import distinct_kinds
-from envbuilder.planning.recipes import find_recipe
+from envbuilder.model.request import parse_request
 from envbuilder.planning.refusal import Refusal
-from envbuilder.project.settings import read_settings
+from envbuilder.resolve.summary import lock_fields
+from envbuilder.resolve.update import LockMode, LockUpdate, check_lock, obtain_lock
+from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -50,52 +20,6 @@ if TYPE_CHECKING:
 class LockResult(PlanResult, frozen=True, kw_only=True):
     lock: str | None = None  # the file
     prefix: str | None = None  # after `add` and `remove`: the folder install that awaits the change
-
-
-@dataclass(frozen=True)
-class LockMode:
-    """How a lock is to be obtained."""
-
-    locked: bool = False
-    upgrade: bool = False
-    base: str | None = None
-    bootstrap_base: bool = False
-    needs_base: bool = False  # an image is to be built from it
-    folder_glibc: Version | None = None  # set where it is to be installed into a folder
-
-    @property
-    def names_base(self) -> bool:
-        return bool(self.base or self.bootstrap_base)
-
-
-@dataclass(frozen=True)
-class LockUpdate:
-    """A lock that is ready and not yet saved."""
-
-    lock: Lock
-    previous: Lock | None
-    warnings: tuple[Finding, ...]
-
-    def save(self, progress: Progress) -> None:
-        """Write the lock, unless that would undo what another command has written since it was read."""
-        if (lock := self.lock) == self.previous:
-            return
-        with changing_project(progress):
-            if existing_lock() not in (self.previous, lock):
-                raise changed_meanwhile(lock_path())
-            write_atomically(lock_path(), format_lock(lock))
-        python = len(lock.python.packages) + len(lock.project.packages)
-        progress.step(f"Wrote {lock_path()}: {len(lock.conda)} conda packages and {python} Python packages")
-
-    def result(self, kind: type[P], **fields: Any) -> P:
-        lock = self.lock
-        known: dict[str, Any] = {
-            "ok": True,
-            "machine": lock.machine,
-            "index": lock.python.index,
-            "as_of": lock.as_of,
-        }
-        return kind(**{**stack_fields(lock.stack), **known, "findings": by_severity(self.warnings), **fields})
 
 
 def lock(
@@ -112,226 +36,22 @@ def lock(
 
     With `check`, only say whether the lock still answers the request and the project's files.
     """
-    given = parse_request(options, "lock()")
+    given, workspace = parse_request(options, "lock()"), Workspace(progress)
     if check:
         for name, value in (("--locked", locked), ("--upgrade", upgrade), ("--base", base or bootstrap_base)):
             at_most_one({"--check": True, name: value})
-        return _check(as_saved(given))
-    with changing_project(progress):
-        update = obtain_lock(given, LockMode(locked, upgrade, base, bootstrap_base), progress)
+        current = check_lock(given, workspace)
+        return lock_result(LockResult, current, ok=not current.warnings, lock=str(lock_path()))
+    with workspace.changing_project():
+        update = obtain_lock(given, LockMode(locked, upgrade, base, bootstrap_base), workspace)
         if isinstance(update, Refusal):
             return answer_result(LockResult, update)
-        update.save(progress)
-    return update.result(LockResult, lock=str(lock_path()))
+        workspace.save_lock(update.lock)
+    return lock_result(LockResult, update, lock=str(lock_path()))
 
 
-def obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpdate | Refusal:
-    """Return the lock for the given options and envbuilder.toml; with neither, the existing lock."""
-    at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
-    with nullcontext() if mode.locked else changing_project(progress):
-        return _obtain_lock(as_saved(given), mode, progress)
-
-
-def _obtain_lock(given: Request, mode: LockMode, progress: Progress) -> LockUpdate | Refusal:
-    settings = read_settings()
-    previous = required_lock() if mode.locked else existing_lock()
-    # --recipes alone chooses nothing: it says where the recipe of the lock's own request is now.
-    chooses = bool(given.given().keys() - {"recipes"})
-    plans_again = mode.upgrade or (given.recipes and previous and previous.request)
-    if previous and (mode.locked or not (settings or chooses or plans_again)):
-        _check_nothing_is_chosen(previous, given, mode)
-        warnings = _outdated.outdated_warnings(previous, settings.request if settings else None)
-        progress.warn(warnings)
-        return LockUpdate(_rebased(previous, mode, progress), previous, warnings)
-    if settings:
-        framework = settings.request.framework or (previous.stack.framework if previous else None)
-        _check_same_project(given, replace(settings.request, framework=framework))
-        return relock(settings.request.overridden_by(given), previous, mode, progress)
-    if previous and not chooses:
-        request = _outdated.recorded_request(previous, "--upgrade").overridden_by(given)
-        return _solve(request, read_saved_problem(request, previous.targets, None), previous, mode, progress)
-    dropped = _outdated.dropped_packages_warnings(previous, given) if previous else ()
-    if previous:
-        earlier = replace(previous.request or Request(), framework=previous.stack.framework)
-        _check_same_project(given, earlier, drops_packages=bool(dropped))
-    problem = problem_of(given, previous, upgrade=mode.upgrade)
-    return _solve(given, problem, previous, mode, progress, dropped)
-
-
-def bundled_lock(bundled: Lock, given: Request, mode: LockMode, progress: Progress) -> LockUpdate:
-    """Return a bundle's lock, or envbuilder.lock if that has the same packages. Another is refused."""
-    at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
-    if mode.upgrade or given.given():
-        raise InputError(
-            "--bundle installs the lock that it holds, so nothing can be chosen.", "Drop the other options."
-        )
-    previous = existing_lock()
-    if previous and lock_digest(replace(previous, base=bundled.base)) != lock_digest(bundled):
-        raise InputError(
-            f"{lock_path()} has other packages than the bundle's lock, and was left as it is.",
-            "Move it away to take the bundle's, or build in another folder.",
-            evidence=list(describe_changes(previous, bundled))[:10],
-        )
-    lock = previous or bundled
-    if mode.needs_base and lock.base is None:
-        lock = replace(lock, base=bundled.base)
-    return LockUpdate(_rebased(lock, mode, progress), previous, ())
-
-
-def relock(
-    request: Request, previous: Lock | None, mode: LockMode, progress: Progress
-) -> LockUpdate | Refusal:
-    """Return the lock for a project's saved request."""
-    problem = problem_of(request, previous, inherit_targets=True, upgrade=mode.upgrade)
-    return _solve(request, problem, previous, mode, progress)
-
-
-def _check(given: Request) -> LockResult:
-    settings = read_settings()
-    if not (current := existing_lock()):
-        raise IncompatibleError(
-            f"There is no {lock_path()}.", "Run `envbuilder lock`.", cause=_outdated.OUTDATED
-        )
-    request = settings.request.overridden_by(given) if settings else given if given.given() else None
-    if not settings and given.given().keys() == {"recipes"}:
-        request = _outdated.recorded_request(current, "--check").overridden_by(given)
-    findings = _outdated.check_lock(current, request)
-    return LockUpdate(current, current, findings).result(LockResult, ok=not findings, lock=str(lock_path()))
-
-
-def _solve(
-    request: Request,
-    problem: Problem,
-    previous: Lock | None,
-    mode: LockMode,
-    progress: Progress,
-    warnings: tuple[Finding, ...] = (),
-) -> LockUpdate | Refusal:
-    best = problem.answer()
-    if problem.awaits_pin_date and isinstance(best, Plan):
-        problem = at_newest_pin(problem)
-        best = problem.answer()
-    if isinstance(best, Refusal):
-        return best
-    _show(best, progress)
-    progress.warn(shown := warnings + best.findings)
-    kept = previous if previous and previous.platform == best.build.platform else None
-    base = _choose_base(kept, best.build.platform, mode, progress)
-    glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-    if previous and not mode.upgrade and previous.glibc <= glibc and _outdated.is_made_for(previous, best):
-        solved, warnings = previous, shown
-    else:
-        solved, taken, notes = run_solvers(problem, glibc, None if mode.upgrade else kept, progress)
-        solved = replace(solved, as_of=to_plain(taken.constraints.as_of))
-        if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
-            why = "the best that your packages and sources allow"
-            _show(replace(taken, reasons=taken.reasons | {"framework": why}), progress)
-        warnings += taken.findings + notes
-        progress.warn([finding for finding in warnings if finding not in shown])
-    new = replace(solved, base=base)
-    if solved is not previous or previous.request:  # a lock of format 1 that still answers stays as it is
-        new = _with_provenance(new, request.fit_to_save(), problem)
-    if previous and previous.stack.framework == new.stack.framework:
-        for line in describe_changes(previous, new):
-            progress.step(f"  {line}")
-    progress.warn(late := problem.review(new))
-    return LockUpdate(new, previous, warnings + late)
-
-
-def _show(plan: Plan, progress: Progress) -> None:
-    progress.table(answer_result(PlanResult, plan).rows())
-    if "target" in plan.reasons:
-        progress.step(plan.reasons["target"])
-
-
-def _with_provenance(lock: Lock, request: Request, problem: Problem) -> Lock:
-    # A detected driver's every update must not rewrite a lock that is otherwise the same.
-    is_same = lock.request == request and not (request.gpu or request.host)
-    unnamed = tuple(Target(t.driver, t.gpus, t.machine) for t in distinct_kinds(problem.targets))
-    inputs = _outdated.input_digests(problem.project.files if problem.project else ())
-    lock = replace(lock, checks=problem.project.checks(lock) if problem.project else Checks())
-    return replace(lock, request=request, targets=lock.targets if is_same else unnamed, inputs=inputs)
-
-
-def _check_same_project(given: Request, own: Request, *, drops_packages: bool = False) -> None:
-    """Raise where options typed in a subfolder describe another project than the one whose lock is above."""
-    root = project_root()
-    if root == Path.cwd():
-        return
-    specs = {one.framework for one in (given, own) if one.framework}
-    names = {parse_framework(spec)[0].lower() for spec in specs}
-    if len(names) > 1:  # a recipe also goes by the names of its packages
-        folders = [in_project(user_path(name)) for name in given.recipes or own.recipes]
-        names = {find_recipe(name, folders).name for name in names}
-    if drops_packages or names_another_project(given, own) or len(names) > 1:
-        raise InputError(
-            f"This folder belongs to the project in {root}, and these options would replace its lock.",
-            "To make this folder a project of its own, run `envbuilder init` with these options. "
-            "To change that project, run the command in its folder.",
-        )
-
-
-def _check_nothing_is_chosen(lock: Lock, given: Request, mode: LockMode) -> None:
-    if mode.upgrade or given.given().keys() - {"framework", "recipes"}:
-        raise InputError(
-            f"--locked uses {lock_path()} as it is, so nothing can be chosen.",
-            "Drop --locked, or the other options.",
-        )
-    if given.framework:
-        name, constraints = parse_framework(given.framework)
-        if name.lower() != lock.stack.framework:
-            name = find_recipe(name, map(user_path, as_typed(given).recipes)).name
-        if name.lower() != lock.stack.framework or not allows(constraints.version, lock.stack.version):
-            raise InputError(
-                f"{lock_path()} holds {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
-                "Drop --locked to lock that instead.",
-            )
-
-
-def _rebased(lock: Lock, mode: LockMode, progress: Progress) -> Lock:
-    """Return the lock with the base that was asked for, or with one where an image needs it."""
-    if not (mode.names_base or (mode.needs_base and lock.base is None)):
-        return lock
-    base = _choose_base(lock, lock.platform, mode, progress)
-    if base and base.glibc < lock.glibc:
-        raise InputError(
-            f"The lock's packages need glibc {lock.glibc}; {base.image} has {base.glibc}.",
-            "Use a newer base, or lock again with --framework.",
-        )
-    return replace(lock, base=base)
-
-
-def _choose_base(
-    previous: Lock | None, platform: Platform, mode: LockMode, progress: Progress
-) -> Base | None:
-    """Pin a base image. A lock with none is still good for folders, and the first image build pins it."""
-    kept, is_needed = previous.base if previous else None, mode.needs_base or mode.names_base
-    if mode.folder_glibc or (previous and not kept and not is_needed):
-        return kept
-    if previous and pushed_image(previous) and not (mode.names_base or mode.upgrade):
-        return kept  # the pushed image holds it, even where this engine does not
-    from envbuilder.engine.client import connect, engine_errors
-    from envbuilder.install.base import choose_base
-    from envbuilder.install.emulation import check_engine, runs_containers_for
-
-    try:
-        client = connect()
-    except UnavailableError:
-        if is_needed:
-            raise
-        progress.step("No engine answers, so the base image is left as it is until the first build")
-        return kept
-    with engine_errors():
-        if not is_needed and not runs_containers_for(client, platform):
-            progress.step(f"The base image is pinned by the first build on an {platform.title} engine")
-            return kept
-        check_engine(client, platform)
-        return choose_base(
-            client,
-            previous,
-            progress,
-            platform=platform,
-            named=mode.base,
-            bootstrap=mode.bootstrap_base,
-            upgrade=mode.upgrade,
-        )
+def lock_result(kind: type[P], update: LockUpdate, **fields: Any) -> P:
+    """Return the result of a command that has obtained a lock. `fields` override the lock's."""
+    return kind(
+        **{"ok": True, **lock_fields(update.lock), "findings": by_severity(update.warnings), **fields}
+    )

@@ -11,8 +11,7 @@ from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.measuring.store import store_toolchain
 from envbuilder.measuring.toolchains import builds_to_measure, measure_toolchain
-from envbuilder.planning.recipes import find_recipe, recipe_folders
-from envbuilder.planning.toolchains import TOOLCHAINS_FILE
+from envbuilder.planning.recipes import TOOLCHAINS_FILE, find_recipe, recipe_folders
 
 
 class ToolchainsResult(Result, frozen=True):

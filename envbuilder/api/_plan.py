@@ -1,35 +1,34 @@
 """`plan`, and the result that `lock`, `render` and `build` extend."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from msgspec import field
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from envbuilder.api._paths import as_saved, as_typed, names_another_project
-from envbuilder.api._planning import Problem, read_problem
 from envbuilder.api._result import Result, StrPath
-from envbuilder.api._targets import resolve_targets
 from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import InputError
 from envbuilder.core.findings import Finding, by_severity
-from envbuilder.model.platform import parse_platform
-from envbuilder.model.request import Request, parse_request
-from envbuilder.model.stack import Stack
+from envbuilder.core.paths import in_project, user_path
+from envbuilder.model.lockfile import LOCK_FILE, required_lock
+from envbuilder.model.request import Request, option_name, parse_request
 from envbuilder.planning.fleet import FleetRefusal
+from envbuilder.planning.locked import judge_lock
 from envbuilder.planning.plan import Plan
+from envbuilder.planning.recipes import find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
+from envbuilder.project.locked_packages import judge_packages
 from envbuilder.project.settings import read_settings
+from envbuilder.resolve.paths import as_saved, as_typed, names_another_project
+from envbuilder.resolve.request import problem_of
+from envbuilder.resolve.summary import lock_fields, plan_fields, table_rows
+from envbuilder.resolve.targets import resolve_targets
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from envbuilder.compat.hardware import Target
-    from envbuilder.model.lock import Lock
-
-_TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN", "gcc": "gcc"}
-_SOURCES = {"machine": "machine", "index": "index", "as_of": "as of"}
 
 
 class PlanOptions(TypedDict, total=False):
@@ -86,12 +85,7 @@ class PlanResult(Result, frozen=True, kw_only=True):
 
     def rows(self) -> list[tuple[str, str, str]]:
         """Return the stack as a table: each part, its version, and why it was chosen."""
-        titles = {part: title for part, title in (_TITLES | _SOURCES).items() if part in self.reasons}
-        first = self.framework, str(self.version), self.reasons["framework"]
-        return [
-            first,
-            *((title, getattr(self, part) or "-", self.reasons[part]) for part, title in titles.items()),
-        ]
+        return table_rows(asdict(self))
 
 
 P = TypeVar("P", bound=PlanResult)
@@ -106,8 +100,6 @@ def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResul
     request = parse_request(options, "plan()")
     settings = read_settings()
     if locked:
-        from envbuilder.api._plan_locked import plan_locked
-
         return plan_locked(request, as_typed(settings.request) if settings else None)
     request = as_saved(request)
     if not settings or names_another_project(request, settings.request):
@@ -118,37 +110,9 @@ def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResul
     return answer_result(PlanResult, problem.answer())
 
 
-def problem_of(
-    request: Request, previous: "Lock | None", *, inherit_targets: bool = False, upgrade: bool = False
-) -> Problem:
-    """Read a saved request. With `inherit_targets`, a host with no GPU plans for the targets of the lock."""
-    targets = resolve_targets(as_typed(request))
-    if previous and inherit_targets and not targets:
-        named = request.machine and parse_platform(request.machine)
-        targets = previous.targets if named in (None, previous.platform) else ()
-    return read_saved_problem(request, targets, None if upgrade else previous)
-
-
-def read_saved_problem(request: Request, targets: "tuple[Target, ...]", lock: "Lock | None") -> Problem:
-    """Read a request whose paths start at the project's folder. All that --with names must be installable."""
-    if lock and lock.request:
-        lock = replace(lock, request=as_typed(lock.request))
-    problem = read_problem(as_typed(request), targets, lock)
-    for finding in problem.project.notes() if problem.project else ():
-        entries = [line for line in finding.evidence if line.startswith("--with")]
-        if entries and finding.leaves_something_out:
-            raise InputError(finding.message, finding.fix, cause=finding.cause, evidence=entries)
-    return problem
-
-
 def answer_result(kind: type[P], answer: Plan | Refusal, hosts: tuple[str, ...] = ()) -> P:
     if isinstance(answer, Plan):
-        fields: dict[str, Any] = stack_fields(answer.stack)
-        fields |= {"index": answer.build.ingredients.index, "machine": answer.build.platform.machine}
-        fields |= {"as_of": to_plain(answer.constraints.as_of)}
-        return kind(
-            ok=True, **fields, reasons=answer.reasons, findings=by_severity(answer.findings), hosts=hosts
-        )
+        return kind(ok=True, **plan_fields(answer), findings=by_severity(answer.findings), hosts=hosts)
     groups = answer.groups if isinstance(answer, FleetRefusal) else ()
     return kind(
         ok=False,
@@ -161,6 +125,26 @@ def answer_result(kind: type[P], answer: Plan | Refusal, hosts: tuple[str, ...] 
     )
 
 
-def stack_fields(stack: Stack) -> dict[str, Any]:
-    fields = {name: to_plain(getattr(stack, name)) for name in ("framework", "version", *_TITLES, "nvcc")}
-    return fields | {"archs": tuple(map(str, stack.archs)), "needs_driver": str(stack.min_driver)}
+def plan_locked(given: Request, saved: Request | None) -> PlanResult:
+    if choices := given.given().keys() - {"gpu", "driver", "host", "devices", "machine", "recipes"}:
+        raise InputError(
+            f"--locked judges {LOCK_FILE} as it is, so --{option_name(min(choices))} cannot be chosen.",
+            "Drop --locked, or that option.",
+        )
+    lock, request = required_lock(), (saved or Request()).overridden_by(given)
+    if not (targets := resolve_targets(request)):
+        raise InputError("There is no GPU here to judge the lock for.", "Pass --gpu and --driver, or --host.")
+    recorded = (in_project(user_path(name)) for name in (lock.request or Request()).recipes)
+    folders = request.recipes or [str(folder) for folder in recorded if folder.is_dir()]
+    recipe, recipes = None, load_recipes()
+    with suppress(InputError):  # a lock builds without its recipe, so it must be judged without one too
+        recipe = find_recipe(lock.stack.framework, map(user_path, folders))
+        recipes = load_recipes(map(user_path, folders))
+    findings = judge_lock(lock, recipe, targets)
+    if same_processor := [target for target in targets if target.machine == lock.machine]:
+        findings = by_severity(findings + judge_packages(lock, list(recipes.values()), same_processor))
+    return PlanResult(
+        ok=all(finding.severity != "error" for finding in findings),
+        **lock_fields(lock),
+        findings=findings,
+    )

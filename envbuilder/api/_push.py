@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from envbuilder.api._exclusive import changing_project
 from envbuilder.api._result import Result
 from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError
 from envbuilder.core.files import write_atomically
@@ -12,13 +11,14 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import lock_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.client import connect, engine_errors
-from envbuilder.install.find import choose_environment
-from envbuilder.install.find_image import named_image
-from envbuilder.install.registry import check_name, pull_image, push_image, tag_image
+from envbuilder.engine.find_image import named_image
+from envbuilder.engine.registry import check_name, pull_image, push_image, tag_image
+from envbuilder.environment.find import choose_environment
+from envbuilder.environment.verify import differences, take_inventory
 from envbuilder.model.environment import Folder
 from envbuilder.model.lock import Lock, Pushed, lock_digest
 from envbuilder.model.lockfile import existing_lock, format_lock
-from envbuilder.verifying.compare import differences, take_inventory
+from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -48,7 +48,7 @@ def push(name: str, *, image: str | None = None, progress: Progress = SILENT) ->
     pushed = Pushed(image=f"{name}@{digest}", lock=lock_digest(environment.lock))
     problem = f"{lock_path()} is not this image's lock."
     try:
-        with changing_project(progress):  # the lock is read only now, since a push takes minutes
+        with Workspace(progress).changing_project():  # the lock is read only now, since a push takes minutes
             if (lock := existing_lock()) and lock_digest(lock) == pushed.lock:
                 write_atomically(path := lock_path(), format_lock(replace(lock, pushed=pushed)))
                 progress.step(f"Wrote {path}. Commit it, and `envbuilder build` elsewhere pulls this image.")

@@ -5,29 +5,30 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from envbuilder.api._result import Result, StrPath, at_most_one
-from envbuilder.api._targets import engine_host
+from envbuilder.api._result import Result, StrPath
+from envbuilder.core.errors import at_most_one
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.diagnosis import explain
 from envbuilder.engine.address import is_local
-from envbuilder.host.detect import detect_host
-from envbuilder.install.find import choose_environment, open_folder
-from envbuilder.model.environment import Folder, Image
-from envbuilder.model.host import Host
-from envbuilder.model.run_settings import RunSettings, parse_run_settings
-from envbuilder.project.settings import read_settings
-from envbuilder.running.command import (
+from envbuilder.environment.find import choose_environment, open_folder
+from envbuilder.environment.start.command import (
     RunOptions,
     chosen_gpus,
     container_spec,
     folder_command,
     working_copy_volumes,
 )
-from envbuilder.running.consent import Ask, require_consent
-from envbuilder.running.options import anchored_volume, parse_access
-from envbuilder.running.unapplied import needs_container, unapplied_warnings
+from envbuilder.environment.start.consent import Ask, require_consent
+from envbuilder.environment.start.options import anchored_volume, parse_access
+from envbuilder.environment.start.unapplied import needs_container, unapplied_warnings
+from envbuilder.host.detect import detect_host
+from envbuilder.model.environment import Folder, Image
+from envbuilder.model.host import Host
+from envbuilder.model.request import RunSettings, parse_run_settings
+from envbuilder.project.settings import read_settings
+from envbuilder.resolve.targets import engine_host
 
 
 class RunResult(Result, frozen=True):
@@ -109,7 +110,7 @@ def _in_container(
     from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
     from envbuilder.engine.containers import started
     from envbuilder.engine.terminal import has_terminal, relay
-    from envbuilder.running.surroundings import unshared_links, with_surroundings
+    from envbuilder.environment.start.surroundings import unshared_links, with_surroundings
 
     local, terminal = is_local(), has_terminal()
     spec = container_spec(image, _run_options(command, settings), gpus, local=local, tty=terminal)

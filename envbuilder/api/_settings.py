@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from envbuilder.api._exclusive import changed_meanwhile, changing_project
-from envbuilder.api._lock import LockMode, LockResult, relock
-from envbuilder.api._paths import as_saved
-from envbuilder.api._plan import PlanOptions, PlanResult, answer_result, problem_of
+from envbuilder.api._lock import LockResult, lock_result
+from envbuilder.api._plan import PlanOptions, PlanResult, answer_result
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import check_writable, write_atomically
 from envbuilder.core.paths import lock_path, new_project_here, settings_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.core.text import without_credentials
-from envbuilder.install.find import prefix_built_here
+from envbuilder.environment.find import prefix_built_here
 from envbuilder.model.lockfile import existing_lock
-from envbuilder.model.request import Request, parse_request
-from envbuilder.model.run_settings import RunSettings, parse_run_settings
+from envbuilder.model.request import Request, RunSettings, parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
 from envbuilder.project.readers.entries import is_location
 from envbuilder.project.settings import edited_settings, read_settings, settings_text
+from envbuilder.resolve.paths import as_saved
+from envbuilder.resolve.request import problem_of
+from envbuilder.resolve.update import LockMode, relock
+from envbuilder.workspace import Workspace, changed_meanwhile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -43,7 +44,7 @@ def init(
     The named keywords are saved for `run`, with your consent to them.
     """
     named = {"volume": volume, "env": env, "publish": publish, "network": network, "caches": caches}
-    with new_project_here(), changing_project(SILENT):
+    with new_project_here(), Workspace().changing_project():
         return _init(parse_request(options, "init()"), parse_run_settings(named, "init()"))
 
 
@@ -59,8 +60,8 @@ def _init(request: Request, run: RunSettings) -> PlanResult:
     if result.ok:
         sections = {"run": run.given()} if run.given() else {}
         if sections:
-            from envbuilder.running.consent import record_consent
-            from envbuilder.running.options import parse_mount, parse_port, parse_variables
+            from envbuilder.environment.start.consent import record_consent
+            from envbuilder.environment.start.options import parse_mount, parse_port, parse_variables
 
             _ = parse_variables(run.env), list(map(parse_port, run.publish))  # refuse now what `run` would
             _ = [parse_mount(volume, local=True) for volume in run.volume]
@@ -80,20 +81,20 @@ def add(*packages: str, conda: bool = False, progress: Progress = SILENT) -> Loc
         _refuse_version_after_at(entry)
     added = dict.fromkeys(getattr(as_saved(typed), field))
     names = set(map(_package_name, added))
-    with changing_project(progress):
+    with (workspace := Workspace(progress)).changing_project():
         text, request = settings_text(), _saved_request()
         kept = [entry for entry in getattr(request, field) if _package_name(entry) not in names]
-        return _change(text, request, {field: (*kept, *added)}, progress)
+        return _change(text, request, {field: (*kept, *added)}, workspace)
 
 
 def remove(*packages: str, progress: Progress = SILENT) -> LockResult:
     """Take packages out of envbuilder.toml, and lock again."""
     entries = as_saved(parse_request({"with": packages}, "remove()")).with_
-    with changing_project(progress):
-        return _remove(list(map(_package_name, entries)), progress)
+    with (workspace := Workspace(progress)).changing_project():
+        return _remove(list(map(_package_name, entries)), workspace)
 
 
-def _remove(names: list[str], progress: Progress) -> LockResult:
+def _remove(names: list[str], workspace: Workspace) -> LockResult:
     text, request = settings_text(), _saved_request()
     listed = list(map(_package_name, request.with_ + request.with_conda))
     if missing := next((name for name in names if name not in listed), None):
@@ -107,7 +108,7 @@ def _remove(names: list[str], progress: Progress) -> LockResult:
         for field, entries in (("with_", request.with_), ("with_conda", request.with_conda))
         if entries
     }
-    return _change(text, request, changes, progress)
+    return _change(text, request, changes, workspace)
 
 
 def _saved_request() -> Request:
@@ -133,13 +134,13 @@ def _refuse_version_after_at(entry: str) -> None:
 
 
 def _change(
-    text: str | None, request: Request, changes: dict[str, tuple[str, ...]], progress: Progress
+    text: str | None, request: Request, changes: dict[str, tuple[str, ...]], workspace: Workspace
 ) -> LockResult:
     """Lock the changed request, and write both files. `text` is envbuilder.toml as it was read."""
     request = replace(request, **changes)
     for path in (settings_path(), lock_path()):  # so that neither changes without the other
         check_writable(path)
-    update = relock(request, existing_lock(), LockMode(), progress)
+    update = relock(request, workspace.lock, LockMode(), workspace)
     if isinstance(update, Refusal):
         return answer_result(LockResult, update)
     if settings_text() != text:  # an editor does not wait for us
@@ -149,9 +150,9 @@ def _change(
     saved = request.fit_to_save()
     edits = saved.given() if text is None else {field: getattr(saved, field) for field in changes}
     write_atomically(settings_path(), edited_settings(text, edits))
-    progress.step(f"Wrote {settings_path()}")
-    update.save(progress)
-    return update.result(LockResult, lock=str(lock_path()), prefix=prefix_built_here())
+    workspace.progress.step(f"Wrote {settings_path()}")
+    workspace.save_lock(update.lock)
+    return lock_result(LockResult, update, lock=str(lock_path()), prefix=prefix_built_here())
 
 
 def _package_name(entry: str) -> str:

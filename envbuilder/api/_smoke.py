@@ -6,25 +6,25 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from envbuilder.api._result import Result, StrPath, at_most_one
-from envbuilder.api._targets import engine_host
-from envbuilder.core.errors import InputError
+from envbuilder.api._result import Result, StrPath
+from envbuilder.core.errors import InputError, at_most_one
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.install.emulation import check_host
-from envbuilder.install.find import choose_environment, open_folder
+from envbuilder.engine.emulation import check_host
+from envbuilder.environment.find import choose_environment, open_folder
 from envbuilder.model.environment import Folder
 from envbuilder.model.host import Host
 from envbuilder.planning.recipes import load_recipes
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 from envbuilder.project.settings import read_settings
+from envbuilder.resolve.targets import engine_host
 from envbuilder.smoke.collect import collect as collect_logs
 from envbuilder.smoke.consent import Ask
+from envbuilder.smoke.events import Report, SeenGpu, Stage
 from envbuilder.smoke.judge import judge_file
 from envbuilder.smoke.launch import SmokeOptions, smoke_folder, smoke_image, smoke_local
-from envbuilder.smoke.report import Report, SeenGpu, Stage
 
 
 class SmokeResult(Result, frozen=True, kw_only=True):

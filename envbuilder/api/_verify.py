@@ -9,13 +9,13 @@ from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.install.find import choose_environment, displacement, remember
-from envbuilder.install.refresh import refresh
+from envbuilder.environment.find import choose_environment, displacement, remember
+from envbuilder.environment.install.refresh import refresh
+from envbuilder.environment.verify import differences, take_inventory
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import read_lock
 from envbuilder.sources import store
-from envbuilder.verifying.compare import differences, take_inventory
 
 
 class VerifyResult(Result, frozen=True):
@@ -63,8 +63,8 @@ def verify(
 
 
 def _reinstall(folder: Folder, progress: Progress) -> VerifyResult:
-    from envbuilder.install.folder import install_folder
-    from envbuilder.install.repair import discard_stored
+    from envbuilder.environment.install.folder import install_folder
+    from envbuilder.environment.install.repair import discard_stored
 
     set_aside = install_folder(folder.lock, folder.prefix, progress, repair=True).findings
     result, changed = _compare(folder, folder.lock)

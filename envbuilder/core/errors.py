@@ -1,6 +1,6 @@
 """Failures that end a command with a message and an exit status, never with a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from envbuilder.core.findings import Finding
@@ -46,6 +46,12 @@ class UnavailableError(EnvbuilderError):
 
     exit_status = 3
     default_cause = "unavailable"
+
+
+def at_most_one(options: Mapping[str, object]) -> None:
+    """Raise an InputError where more than one of these options was given."""
+    if len(given := [name for name, value in options.items() if value not in (None, False)]) > 1:
+        raise InputError(f"{' and '.join(given)} exclude each other.", "Give one of them.")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from envbuilder.compat.hardware import Driver, Target
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.core.causes import causes
 from envbuilder.diagnosis.case import Case
-from envbuilder.diagnosis.fitting import (
+from envbuilder.diagnosis.fixes import (
     gpu_arguments,
     machine_implied_by,
     machine_of,

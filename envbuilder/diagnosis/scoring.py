@@ -8,15 +8,14 @@ from msgspec.structs import replace
 
 from envbuilder.core.causes import causes
 from envbuilder.core.findings import Finding, Severity
-from envbuilder.diagnosis import package_checks, rule_checks
-from envbuilder.diagnosis.case import Case
+from envbuilder.diagnosis import checks as package_checks, checks as rule_checks
+from envbuilder.diagnosis.case import Case, SignatureMatch, match_signatures, names_and_tags
 from envbuilder.diagnosis.catalog import all_patterns
+from envbuilder.diagnosis.checks import FATAL, MODERATE, STRONG, WEAK, BrokenRule
 from envbuilder.diagnosis.checkup import Checkup
 from envbuilder.diagnosis.facts import LogFacts, extract_facts
 from envbuilder.diagnosis.fixes import fix_for
-from envbuilder.diagnosis.matches import SignatureMatch, match_signatures, names_and_tags
 from envbuilder.diagnosis.patterns import Text
-from envbuilder.diagnosis.rule_checks import FATAL, MODERATE, STRONG, WEAK, BrokenRule
 
 CERTAIN = 90
 LIKELY = 60

@@ -1,4 +1,8 @@
-"""What a container is to run and as which user, and the engine API's request that creates it."""
+"""What a container is to run and as which user, and the engine API's request that creates it.
+
+Sources: NVIDIA/cloud-native-docs `container-toolkit/docker-specialized.md` for the driver's capabilities;
+moby/moby `oci/devices_linux.go`, by which a folder stands for every device in it.
+"""
 
 import getpass
 import os
@@ -10,11 +14,45 @@ import msgspec
 from msgspec import Struct
 
 from envbuilder.core.documents import to_plain
-from envbuilder.engine.access import Access
 from envbuilder.engine.gpus import GpuRequest
 from envbuilder.model import layout
 from envbuilder.model.host import Host
 from envbuilder.model.stack import Stack
+
+CAPABILITIES = ("graphics", "video", "display", "compat32")
+UNLIMITED = -1
+
+_CUDA_CAPABILITIES = ("compute", "utility")
+_INFINIBAND = "/dev/infiniband"
+
+
+class Ulimit(Struct, frozen=True):
+    name: str  # as Docker and prlimit spell it: `memlock`
+    soft: int
+    hard: int
+
+
+class Access(Struct, frozen=True, kw_only=True):
+    capabilities: tuple[str, ...] = ()
+    infiniband: bool = False
+    ulimits: tuple[Ulimit, ...] = ()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The toolkit's variable replaces its default, so CUDA's own capabilities are named too."""
+        names = ",".join(dict.fromkeys([*_CUDA_CAPABILITIES, *self.capabilities]))
+        return {"NVIDIA_DRIVER_CAPABILITIES": names} if self.capabilities else {}
+
+    @property
+    def devices(self) -> tuple[str, ...]:
+        return (_INFINIBAND,) if self.infiniband else ()
+
+    @property
+    def limits(self) -> tuple[Ulimit, ...]:
+        """The limits to set; of two with one name, the later. RDMA pins the memory that it registers."""
+        implied = [Ulimit("memlock", UNLIMITED, UNLIMITED)] if self.infiniband else []
+        return tuple({limit.name: limit for limit in (*implied, *self.ulimits)}.values())
+
 
 HOME = "/home/envbuilder"
 HOSTNAME = "envbuilder"  # fixed, because JIT caches are keyed by it

@@ -12,15 +12,14 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import check_writable, file_sha256, write_error
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
+from envbuilder.environment.install import compiled
+from envbuilder.environment.install.supply import Supply, downloads_of
+from envbuilder.environment.render.builds import all_builds
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.select import chosen_lock
-from envbuilder.install import compiled
-from envbuilder.install.bundle import downloads_of
-from envbuilder.install.supply import Supply
 from envbuilder.model import bundle as parts
 from envbuilder.model.lock import LocalPackage, Lock
 from envbuilder.model.lockfile import format_lock
-from envbuilder.render.builds import all_builds
 from envbuilder.sources import local_package, store
 from envbuilder.sources.settings import user_sources
 
@@ -83,9 +82,9 @@ def _check_place(path: Path, progress: Progress) -> None:
 
 def _save_base(lock: Lock, path: Path, options: ExportOptions, progress: Progress) -> Finding | None:
     """Save the lock's base image. Return a warning where there can be none."""
+    from envbuilder.engine import base_image as base
     from envbuilder.engine.client import connect, engine_errors
-    from envbuilder.install import base
-    from envbuilder.install.emulation import runs_containers_for
+    from envbuilder.engine.emulation import runs_containers_for
 
     def without(reason: str) -> Finding:
         return Finding(

@@ -9,10 +9,10 @@ import yaml
 
 from envbuilder.core.archives import probe_archive
 from envbuilder.core.errors import InputError
+from envbuilder.environment.render.dockerfile import load_template, title_of
 from envbuilder.exporting.model import ExportOptions
 from envbuilder.model.lock import Lock
 from envbuilder.model.stack import Stack
-from envbuilder.render.dockerfile import load_template, title_of
 from envbuilder.smoke.configure import locked_config
 
 # Go's parsers read `y`, `1e3` and `0o17` as other types, and PyYAML would leave them bare.

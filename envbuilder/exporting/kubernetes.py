@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import HOME, HOSTNAME, home_key
+from envbuilder.environment.start.unapplied import unapplied_warnings
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, CONFIG, as_script, as_yaml, probe_files
 from envbuilder.exporting.model import Export, ExportOptions, Reference
 from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_reference
 from envbuilder.exporting.workstation import device_variables
 from envbuilder.model import layout
-from envbuilder.running.unapplied import unapplied_warnings
 from envbuilder.smoke.collect import RESULTS
 
 GPU = "nvidia.com/gpu"

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.engine.access import Access
+from envbuilder.engine.container_spec import Access
 from envbuilder.model.lock import Lock
-from envbuilder.model.run_settings import RunSettings
+from envbuilder.model.request import RunSettings
 
 
 class ExportOptions(Struct, frozen=True, kw_only=True):

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from envbuilder.core.credentials import public_address
 from envbuilder.core.findings import Finding
 from envbuilder.core.text import without_credentials
+from envbuilder.environment.render.dockerfile import title_of
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.select import chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.project.readers.lists import EXPORT_MARK
-from envbuilder.render.dockerfile import title_of
 from envbuilder.sources.download import Downloader, transfer_error
 from envbuilder.sources.index import default_index, find_file
 from envbuilder.sources.locate import locate
@@ -79,7 +79,7 @@ def export_requirements(options: ExportOptions) -> Export:
 
 
 def _packages(lock: Lock) -> list[PythonPackage]:
-    return sorted(lock.python.packages + lock.project.packages, key=lambda package: package.name)
+    return sorted(lock.python_packages, key=lambda package: package.name)
 
 
 def _private_urls(lock: Lock) -> dict[str, str]:

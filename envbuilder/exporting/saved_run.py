@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from envbuilder.engine.container_spec import Mount, Port
-from envbuilder.model.run_settings import RunSettings
-from envbuilder.running.options import anchored_volume, parse_mount, parse_port, parse_variables
+from envbuilder.environment.start.options import anchored_volume, parse_mount, parse_port, parse_variables
+from envbuilder.model.request import RunSettings
 
 
 class Sharing(Struct, frozen=True, kw_only=True):
@@ -20,7 +20,7 @@ def read_sharing(saved: RunSettings, *, on_this_machine: bool) -> Sharing:
     variables: dict[str, str | None] = {}
     mounts = [parse_mount(anchored_volume(v), local=True, must_exist=on_this_machine) for v in saved.volume]
     if saved.caches and on_this_machine:
-        from envbuilder.running.surroundings import model_caches
+        from envbuilder.environment.start.surroundings import model_caches
 
         folders, passed = model_caches()
         mounts[:0] = (Mount(folder, folder) for folder in folders.values())

@@ -8,11 +8,11 @@ from typing import Any
 from packageurl import PackageURL
 
 from envbuilder import __version__
+from envbuilder.environment.render.dockerfile import title_of
 from envbuilder.exporting.files import as_json
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.select import chosen_lock
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage, lock_digest
-from envbuilder.render.dockerfile import title_of
 
 Component = dict[str, Any]
 
@@ -57,7 +57,7 @@ def _installed(lock: Lock) -> Iterator[Component]:
         yield base | _hashed(lock.base.digest.removeprefix("sha256:"))
     yield from map(_conda, lock.conda)
     yield from map(_debian, lock.debian)
-    yield from map(_python, (*lock.python.packages, *lock.project.packages))
+    yield from map(_python, lock.python_packages)
     for local in lock.local.packages:
         # Its digest is of a folder, by a rule of our own, so it is no `hash` that others could check.
         digest = {"name": "envbuilder:folder:sha256", "value": local.sha256}

@@ -2,8 +2,8 @@
 
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import container_user
+from envbuilder.environment.find import choose_environment, open_folder
 from envbuilder.exporting.model import ExportOptions, Reference
-from envbuilder.install.find import choose_environment, open_folder
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock, pushed_image
 from envbuilder.model.lockfile import existing_lock
@@ -34,7 +34,7 @@ def chosen_image(options: ExportOptions) -> Image:
 
 def chosen_reference(options: ExportOptions) -> Reference:
     """Return the image by the name that it was pushed under, if any, and else by its name on this engine."""
-    from envbuilder.install.registry import check_name
+    from envbuilder.engine.registry import check_name
 
     if options.pushed_as is not None:
         check_name(options.pushed_as, "--pushed-as", with_digest=True)

@@ -8,13 +8,13 @@ from typing import Any
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import project_root
 from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, Mount, Port, home_key
+from envbuilder.environment.render.dockerfile import title_of
 from envbuilder.exporting.files import as_json, as_yaml
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_reference
 from envbuilder.model import layout
 from envbuilder.model.stack import with_prefix
-from envbuilder.render.dockerfile import title_of
 
 SERVICE = "env"
 

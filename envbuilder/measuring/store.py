@@ -11,8 +11,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.documents import parse_yaml, to_plain
 from envbuilder.core.files import read_text, write_atomically
 from envbuilder.model.platform import X86_64
-from envbuilder.planning.recipes import FORMAT, MEASURED_FILE, BuildRow
-from envbuilder.planning.toolchains import TOOLCHAINS_FILE, Toolchain
+from envbuilder.planning.recipes import FORMAT, MEASURED_FILE, TOOLCHAINS_FILE, BuildRow, Toolchain
 
 _HEADING = "# Written by `envbuilder measure` from the wheels that each row names. Do not edit.\n"
 _TOOLCHAINS_HEADING = "# Written by `envbuilder measure --toolchains` from what compiled. Do not edit.\n"

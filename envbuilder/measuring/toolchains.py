@@ -22,8 +22,7 @@ from envbuilder.planning.builds import Build, builds_of
 from envbuilder.planning.constraints import Constraints, parse_framework
 from envbuilder.planning.plan import served_archs
 from envbuilder.planning.planner import wanted_builds
-from envbuilder.planning.recipes import Recipe
-from envbuilder.planning.toolchains import Toolchain
+from envbuilder.planning.recipes import Recipe, Toolchain
 from envbuilder.probe.compiler_errors import first_error
 
 _WITH_NVCC = Constraints(nvcc=True)

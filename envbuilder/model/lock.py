@@ -148,6 +148,11 @@ class Lock(_Section, frozen=True, kw_only=True):
     def platform(self) -> Platform:
         return PLATFORMS[self.machine]
 
+    @property
+    def python_packages(self) -> tuple[PythonPackage, ...]:
+        """The Python packages that are installed, apart from the local ones."""
+        return self.python.packages + self.project.packages
+
     def package_lists(self) -> Iterator[tuple[Package, ...]]:
         """Yield each set of packages that is installed together, build tools included."""
         yield from ((self.installer,), self.conda, self.python.packages + self.project.packages)

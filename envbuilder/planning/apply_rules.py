@@ -13,7 +13,7 @@ from envbuilder.core.findings import Finding, Severity
 from envbuilder.model.platform import AARCH64, PLATFORMS, Platform
 from envbuilder.planning.builds import Build
 from envbuilder.planning.constraints import Constraints, machines_of
-from envbuilder.planning.toolchains import Toolchain, safest_gcc
+from envbuilder.planning.recipes import Toolchain, safest_gcc
 
 # conda-forge has nvcc from CUDA 12. Before that, the only one that can be locked is Debian's.
 DEBIAN_NVCC = Version("11.8")

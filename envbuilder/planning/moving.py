@@ -1,7 +1,7 @@
 """Move a project's pinned framework forward to the nearest release that runs on the target."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -114,3 +114,24 @@ def _unpinned(constraints: Constraints, recipe: Recipe) -> Constraints:
         ),
         conda_or_pip=tuple((conda, loosened(pip)) for conda, pip in constraints.conda_or_pip),
     )
+
+
+def limits_beside(
+    recipes: Sequence[Recipe], targets: tuple[Target, ...], constraints: Constraints
+) -> Iterator[str]:
+    """Yield an upper limit for each of these frameworks whose newest releases would not run there."""
+    from packaging.requirements import Requirement
+
+    for recipe in recipes:
+        name = recipe.packages[0] if recipe.packages else None
+        lines = (*constraints.pip, *(pip for _, pip in constraints.conda_or_pip))
+        if not (ranges := [str(Requirement(line).specifier) for line in lines if package_name(line) == name]):
+            continue
+        wanted = [
+            build
+            for build in builds_of(recipe, {target.machine for target in targets})
+            if not build.ingredients.index and all(allows(one, build.version) for one in ranges)
+        ]
+        running = [build.version for build in wanted if is_possible(build, targets, Constraints())]
+        if running and max(running) < max(build.version for build in wanted):
+            yield f"{name}<={max(running)}"

@@ -1,7 +1,9 @@
 """Which recipe a project is built on, and what its lines ask of that recipe."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -11,10 +13,10 @@ from envbuilder.compat.extensions import find_extension
 from envbuilder.compat.packages import conda_table, wheel_table
 from envbuilder.core.errors import InputError
 from envbuilder.planning.builds import builds_of
-from envbuilder.planning.constraints import overlap
+from envbuilder.planning.constraints import Constraints, allows, conflicting_pins, overlap, pythons_for
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.cuda_tags import cuda_in
-from envbuilder.project.model import Dependency, Project
+from envbuilder.project.model import Dependency, Project, SourceLine
 
 # A local version such as +cu118, or the post-release that stands for one (2.4.2.post117).
 _VARIANT = re.compile(r"\+[\w.]+|\.post(?=[0-9]{3}\b)[0-9]+")
@@ -126,3 +128,46 @@ def companion_series(dep: Dependency, recipe: Recipe) -> SpecifierSet | None:
     series = f"=={pin[1]}.*"
     has_series, has_patch = (any(overlap(one, wanted) for one in fixed) for wanted in (series, pin[0]))
     return SpecifierSet(series) if has_series and not has_patch else None
+
+
+def clashing_lines(
+    deps: Iterable[Dependency], recipe: Recipe, constraints: Constraints
+) -> Iterator[SourceLine]:
+    """Yield the lines, other than the framework's own, whose pins conflict with a wanted build."""
+    builds = [
+        b for b in builds_of(recipe) if allows(constraints.version, b.version) and pythons_for(b, constraints)
+    ]
+    specs = {build.fill(spec) for build in builds for spec in build.ingredients.pip}
+    fixed = {canonicalize_name(Requirement(spec).name) for spec in specs}
+    for dep in deps:
+        if dep.name in fixed and not is_supplied(dep, recipe):
+            alone = Constraints(python=constraints.python, pip=(str(dep.requirement),))
+            if any(conflicting_pins(build, alone) for build in builds):
+                yield dep.origin
+
+
+def note_cpu_build(project: Project, origin: SourceLine) -> None:
+    project.warn(
+        "pin-changed",
+        "These ask for a build without CUDA; one for NVIDIA GPUs is planned.",
+        "Nothing needs doing if that is what you want: it also runs on a CPU.",
+        origin,
+    )
+
+
+def is_cpu_index(address: str) -> bool:
+    """Whether a vendor's address is that of a folder for the CPU, or for others' GPUs."""
+    return bool(re.search(r"/(cpu|xpu|rocm[0-9.]*)(/|$)", address))
+
+
+def replace_cpu_builds(project: Project, recipe: Recipe) -> None:
+    """Replace a CPU-only package with the framework's GPU package, which holds the same modules."""
+    for deps in (project.dependencies, project.constraints):
+        for index, dep in enumerate(deps):
+            if (twin := wheel_table().gpu_twins.names.get(dep.name, "")) in recipe.packages:
+                requirement = copy(dep.requirement)
+                requirement.name = twin
+                deps[index] = replace(dep, requirement=requirement)
+                note_cpu_build(project, dep.origin)
+            elif is_supplied(dep, recipe) and "cpu" in dep.build:
+                note_cpu_build(project, dep.origin)

@@ -1,6 +1,6 @@
 """Other GPU packages, beside the framework: checked against its CUDA, or named as unchecked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from envbuilder.compat.extensions import Release, find_extension, span
 from envbuilder.compat.packages import wheel_table
@@ -9,8 +9,15 @@ from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import allows, overlap
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.cuda_tags import cuda_in
-from envbuilder.project.frameworks import cuda_hint_of, is_cpu_only, is_framework, plain_specifier, variant_of
-from envbuilder.project.model import Dependency, Project, SourceLine
+from envbuilder.project.frameworks import (
+    cuda_hint_of,
+    is_cpu_only,
+    is_framework,
+    is_supplied,
+    plain_specifier,
+    variant_of,
+)
+from envbuilder.project.model import Dependency, Located, Project, SourceLine
 
 
 def releases_of(dep: Dependency) -> list[Release]:
@@ -129,3 +136,21 @@ def _note_mismatch(notes: Project, dep: Dependency, built_for: str, stack: Stack
         "It may not find its libraries. Choose a release that fits, or another CUDA with --cuda.",
         dep.origin,
     )
+
+
+def cuda_hints(project: Project, recipe: Recipe) -> Iterator[Located]:
+    """Yield the CUDA versions that the project points to, the strongest evidence first."""
+    for dep in project.dependencies:
+        if is_supplied(dep, recipe) and (cuda := cuda_hint_of(dep)):
+            yield Located(cuda, dep.origin)
+    yield from sorted(project.cuda, key=lambda hint: "." not in hint.value)
+    for index in project.indexes:
+        if cuda := cuda_in(index.value):
+            yield Located(cuda, index.origin)
+    for dep in project.dependencies:
+        exact = (pin.version for pin in dep.requirement.specifier if pin.operator == "==")
+        if dep.name in wheel_table().cuda_version and (cuda := cuda_in(f"cuda{next(exact, '')}")):
+            yield Located(cuda, dep.origin)
+    for dep in project.dependencies:
+        if len(versions := {row.cuda for row in releases_of(dep) if row.cuda}) == 1:
+            yield Located(str(versions.pop()), dep.origin)

@@ -17,7 +17,7 @@ from envbuilder.core.text import without_credentials, without_login
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.recipes import Recipe
-from envbuilder.project.cpu_builds import is_cpu_index, note_cpu_build
+from envbuilder.project.frameworks import is_cpu_index, note_cpu_build
 from envbuilder.project.model import NamedIndex, Project, SourceLine
 from envbuilder.sources.sources import ProjectIndex
 

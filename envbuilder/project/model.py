@@ -1,4 +1,4 @@
-"""What a project declares, each item with the line that declares it."""
+"""What a project declares, each item with the line that declares it, and how large its files may be."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,12 +10,30 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from envbuilder.core.errors import InputError
+from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding, Severity, by_severity
 from envbuilder.core.text import redact
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.constraints import DirectSource
-from envbuilder.project.limits import MAX_ENTRIES, WRONG_FILE
 from envbuilder.sources.sources import IndexRole
+
+MAX_ENTRIES = 5_000  # in all the files of a project; a large `pip freeze` has some hundreds
+MAX_LINES = 200_000
+MAX_BUILD_FILE_LENGTH = 2**19  # their parsers take the whole file before anything can be counted
+MAX_REQUIREMENT_LENGTH = 4096
+MAX_INCLUDE_DEPTH = 32
+
+WRONG_FILE = "Check that this is the right file."
+
+
+def read_build_file(path: Path) -> str:
+    """Return the text of a pyproject.toml, setup.py or setup.cfg, if it is within the size limit."""
+    text = read_text(path, "project file")
+    if len(text) > MAX_BUILD_FILE_LENGTH:
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_BUILD_FILE_LENGTH // 1024} KiB.", WRONG_FILE
+        )
+    return text
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from envbuilder.core.documents import check_format, convert, parse_toml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.paths import SETTINGS_NAME, settings_path
-from envbuilder.model.request import Request, option_name, parse_request
-from envbuilder.model.run_settings import RunSettings, parse_run_settings
+from envbuilder.model.request import Request, RunSettings, option_name, parse_request, parse_run_settings
 
 FORMAT = 1
 SETTINGS_FILE = Path(SETTINGS_NAME)  # the bare name; `settings_path` gives the project's

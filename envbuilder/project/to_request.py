@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from envbuilder.compat.extensions import needs_nvcc
+from envbuilder.compat.hardware import Target
 from envbuilder.compat.history import history
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError, UnavailableError
@@ -19,27 +20,29 @@ from envbuilder.model.lock import Checks, Lock
 from envbuilder.model.lockfile import LOCK_FILE
 from envbuilder.model.platform import holds
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
-from envbuilder.planning.constraints import Constraints, allows, overlap
+from envbuilder.planning.constraints import Constraints, allows, overlap, parse_requirement
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import Recipe
-from envbuilder.project.clashes import clashing_lines
-from envbuilder.project.cpu_builds import replace_cpu_builds
-from envbuilder.project.cuda_hints import cuda_hints
 from envbuilder.project.cuda_tags import cuda_in
 from envbuilder.project.frameworks import (
+    clashing_lines,
     companion_series,
     installed_as,
     is_framework,
     is_supplied,
     plain_specifier,
+    replace_cpu_builds,
     variant_of,
 )
-from envbuilder.project.gpu_packages import check_packages, fitting_constraints, framework_range
-from envbuilder.project.imports.needs import CodeNeeds
+from envbuilder.project.gpu_packages import check_packages, cuda_hints, fitting_constraints, framework_range
+from envbuilder.project.imports.needs import CodeNeeds, code_folder
 from envbuilder.project.indexes import link_pages, private_indexes
-from envbuilder.project.model import Dependency, Located, Project, SourceLine
+from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine
+from envbuilder.project.readers.discover import read_project
 from envbuilder.project.readers.dockerfile import is_dockerfile
-from envbuilder.project.readers.readme import is_readme
+from envbuilder.project.readers.entries import add_entry, is_location
+from envbuilder.project.readers.local_packages import local_sources
+from envbuilder.project.readers.readme import add_mentioned, is_readme
 
 
 class ProjectRequest:
@@ -342,7 +345,7 @@ class ProjectRequest:
 
 def _check_hashes(notes: Project, project: Project, deps: Sequence[Dependency], lock: Lock) -> None:
     """Raise if an index gave another file than a line's --hash allows. Warn where the choice was ours."""
-    packages = {package.name: package for package in (*lock.python.packages, *lock.project.packages)}
+    packages = {package.name: package for package in lock.python_packages}
     for dep in deps:
         allowed, package = project.hashes.get(dep.origin), packages.get(dep.name)
         if not (allowed and package) or f"sha256:{package.sha256}" in allowed:
@@ -379,3 +382,53 @@ def _note_other_channels(notes: Project, deps: Sequence[Dependency], lock: Lock)
 
 def _joined(*ranges: str) -> str:
     return str(SpecifierSet(",".join(filter(None, ranges))))
+
+
+def read_project_request(
+    path: Path | None,
+    added: Sequence[str],
+    recipe: Recipe | None,
+    recipes: Sequence[Recipe],
+    asked: Constraints,
+    selection: Selection,
+    targets: Sequence[Target] = (),
+) -> ProjectRequest:
+    project = read_project(path, selection, asked.platform) if path else Project(platform=asked.platform)
+    deps = _read_added(project, added)
+    code = CodeNeeds(project, code_folder(path), path)
+    if path and path.is_dir():  # a file that is given alone is all that is installed
+        code.build_if_incomplete()
+    asked = replace(asked, local=local_sources(project))
+    _override_dependencies(project, deps)
+    recipe = recipe or code.recipe(recipes)
+    add_mentioned(project, lambda dep: code.imports(dep.name) and not is_supplied(dep, recipe))
+    code.pin_framework(recipe, targets, asked)
+    return ProjectRequest(project, recipe, recipes, replace(asked, imported=code.undeclared(recipe)), code)
+
+
+def _read_added(project: Project, added: Sequence[str]) -> list[Dependency]:
+    """Return the packages that --with names, and add its folders to the project."""
+    deps, declared = [], len(project.addresses)
+    for text in added:
+        origin = SourceLine(Path("--with"), text=text)
+        if is_location(text) or "@" in text:
+            add_entry(project, text, origin, Path())
+        else:
+            deps.append(Dependency(Requirement(parse_requirement(text)), origin))
+    for dep in project.addresses[declared:]:
+        deps.append(
+            Dependency(dep.requirement, dep.origin, source=dep.source and replace(dep.source, dated=False))
+        )
+    del project.addresses[declared:]
+    return deps
+
+
+def _override_dependencies(project: Project, added: list[Dependency]) -> None:
+    names = {dep.name for dep in added}
+    for deps in (project.dependencies, project.constraints, project.overrides, project.addresses):
+        for dep in deps:
+            if dep.name in names and (dep.source or dep.requirement.specifier):
+                project.warn("pin-changed", "--with overrides these.", "Update them to match.", dep.origin)
+        deps[:] = [dep for dep in deps if dep.name not in names]
+    project.dependencies += (dep for dep in added if not dep.source)
+    project.addresses += (dep for dep in added if dep.source)

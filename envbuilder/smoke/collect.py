@@ -1,10 +1,11 @@
 """Merge many nodes' logs into one result. Each node has a log from the start, so a silent one shows."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,10 +15,9 @@ from envbuilder.core.errors import InputError
 from envbuilder.core.files import files_under, read_text
 from envbuilder.core.findings import Finding
 from envbuilder.probe.events import MARK
-from envbuilder.smoke.events import Speed
+from envbuilder.smoke.events import Report, Speed
+from envbuilder.smoke.faults import warning_for
 from envbuilder.smoke.judge import ProbeLog
-from envbuilder.smoke.report import Report
-from envbuilder.smoke.speeds import slow_nodes
 
 RESULTS = "envbuilder-results"  # holds a folder for each run, and that a NODE.log for each node
 NO_ANSWER = "no-answer"
@@ -146,3 +146,26 @@ def _no_answer(node: str, message: str, fix: str, evidence: Sequence[str] = ()) 
 def _natural_order(log: Path, report: Report) -> tuple[str, Path]:
     """Return a sort key that puts gpu2 before gpu10."""
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), str(report.node)), log
+
+
+# Our own choice: a link of half its lanes or of the generation before gives about 0.5.
+SLOW_SHARE = 0.7
+
+
+def slow_nodes(nodes: Sequence[Sequence[Speed]]) -> Iterator[tuple[int, Finding]]:
+    """Yield a node's position and a warning, for each measure in which its slowest GPU is far behind."""
+    alike: dict[tuple[str, str], dict[int, list[Speed]]] = defaultdict(lambda: defaultdict(list))
+    for position, speeds in enumerate(nodes):
+        for speed in speeds:
+            alike[speed.gpu, speed.of][position].append(speed)
+    for by_node in alike.values():
+        typical = {position: median(speed.value for speed in own) for position, own in by_node.items()}
+        for position, own in by_node.items() if len(by_node) > 1 else ():
+            usual = median(value for other, value in typical.items() if other != position)
+            worst = min(own, key=lambda speed: speed.value)
+            if worst.value < SLOW_SHARE * usual:
+                message = (
+                    f"{worst.gpu} ({worst.uuid}) is slow at {worst.of}: {worst.value:g} {worst.unit}, "
+                    f"where the other nodes' median is {usual:g}."
+                )
+                yield position, warning_for("slow-node", message)

@@ -1,15 +1,40 @@
 """The probe's events, read from lines that may be mixed with anything else."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from envbuilder.core.errors import InputError
+from envbuilder.core.findings import Finding
 from envbuilder.probe.config import Statement
 from envbuilder.probe.events import FORMAT, MARK
-from envbuilder.smoke.report import SeenGpu, Status
+
+Status = Literal["pass", "skipped", "fail", "hang", "blocked", "incomplete"]
+
+
+class Stage(Struct, frozen=True):
+    name: str
+    status: Status
+    seconds: float
+    summary: str
+
+
+class SeenGpu(Struct, frozen=True):
+    """A GPU as the probe saw it from inside the environment."""
+
+    name: str
+    compute_capability: str
+    uuid: str | None = None
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
+    stages: tuple[Stage, ...]
+    findings: tuple[Finding, ...]
+    node: str | None = None
+    gpus: tuple[SeenGpu, ...] = ()
 
 
 class _Event(Struct, frozen=True, tag_field="event"):

@@ -10,10 +10,20 @@ from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.core.progress import Progress
 from envbuilder.probe.events import BAD_STATUSES, MARK, verdict_of
-from envbuilder.smoke.events import Begin, Done, End, FailedImport, Speed, Start, Working, parse_event
-from envbuilder.smoke.import_faults import FindCure, import_findings
-from envbuilder.smoke.report import Report, SeenGpu, Stage
-from envbuilder.smoke.stage_faults import finding_for, warning_for
+from envbuilder.smoke.events import (
+    Begin,
+    Done,
+    End,
+    FailedImport,
+    Report,
+    SeenGpu,
+    Speed,
+    Stage,
+    Start,
+    Working,
+    parse_event,
+)
+from envbuilder.smoke.faults import FindCure, finding_for, import_findings, warning_for
 
 _INCOMPLETE = "The probe stopped early, or its output is incomplete."
 

@@ -23,18 +23,16 @@ from envbuilder.model.lock import Lock
 from envbuilder.planning.recipes import Recipe
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
 from envbuilder.project.own_code import project_variable, with_checks_of_here
-from envbuilder.smoke.configure import local_config, locked_config
+from envbuilder.smoke.configure import local_config, locked_config, project_checks
 from envbuilder.smoke.consent import Ask, may_run_unconfined
-from envbuilder.smoke.events import Done, parse_event
-from envbuilder.smoke.import_faults import FindCure
+from envbuilder.smoke.events import Done, Report, parse_event
+from envbuilder.smoke.faults import FindCure
 from envbuilder.smoke.judge import blocked, judge
 from envbuilder.smoke.limits import confined
 from envbuilder.smoke.process import ProcessLauncher
-from envbuilder.smoke.project_checks import project_checks
-from envbuilder.smoke.report import Report
 
 if TYPE_CHECKING:
-    from envbuilder.smoke.cure import CureFinder
+    from envbuilder.smoke.find_working_version import CureFinder
 
 
 class Launcher(Protocol):
@@ -91,7 +89,7 @@ def _in_process(
 
 def _own_variables(folder: Folder | None) -> Iterable[str]:
     """Return the names of the variables that a folder install sets."""
-    from envbuilder.render.dockerfile import variables_of
+    from envbuilder.environment.render.dockerfile import variables_of
 
     return variables_of(folder.lock.stack, str(folder.prefix)) if folder else ()
 
@@ -134,7 +132,7 @@ def _cure_finder(launcher: Launcher, config: Config, lock: Lock, progress: Progr
 
     @cache
     def finder() -> "CureFinder":  # its imports, and its clock, wait for a failure
-        from envbuilder.smoke.cure import CureFinder
+        from envbuilder.smoke.find_working_version import CureFinder
 
         return CureFinder(lock, config, last_stage, progress)
 

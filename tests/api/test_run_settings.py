@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
-from envbuilder.model.run_settings import RunSettings
+from envbuilder.environment.start.consent import require_consent
+from envbuilder.model.request import RunSettings
 from envbuilder.project.settings import SETTINGS_FILE, read_settings
-from envbuilder.running.consent import require_consent
 
 
 @pytest.fixture(autouse=True)

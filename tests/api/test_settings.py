@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
-from envbuilder.install.find import remember
+from envbuilder.environment.find import remember
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder
 from envbuilder.model.lockfile import LOCK_FILE, read_lock

@@ -7,19 +7,19 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
-from envbuilder.api._paths import as_saved, as_typed
-from envbuilder.install.find import choose_environment, remember
+from envbuilder.environment.find import choose_environment, remember
+from envbuilder.environment.start.command import RunOptions, container_spec
+from envbuilder.environment.start.consent import require_consent
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lockfile import existing_lock, read_lock
 from envbuilder.model.request import Request
 from envbuilder.project.settings import read_settings
-from envbuilder.running.command import RunOptions, container_spec
-from envbuilder.running.consent import require_consent
+from envbuilder.resolve.paths import as_saved, as_typed
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
-LOCK = Path(__file__).parents[1] / "install/format-1.lock"
+LOCK = Path(__file__).parents[1] / "environment/format-1.lock"
 TARGET = {"gpu": ["8.6"], "driver": "550"}
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from envbuilder import api
-from envbuilder.install.ownership import WORK
+from envbuilder.environment.install.ownership import WORK
 
 
 def test_it_is_not_called_a_strangers_folder(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.engine.client import connect
-from envbuilder.install import scan_image as image
+from envbuilder.environment import scan_image as image
 from tests.binaries.made import fatbin, library
 
 _FILES_IN_USE = """

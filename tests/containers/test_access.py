@@ -10,9 +10,9 @@ from envbuilder.core.errors import InputError
 from envbuilder.core.files import write_atomically
 from envbuilder.engine import gpus, podman
 from envbuilder.engine.container_spec import ContainerSpec, creation_request
-from envbuilder.engine.reload import device_nodes, has_current_cdi_spec
+from envbuilder.engine.gpus import device_nodes, has_current_cdi_spec
+from envbuilder.environment.start.options import parse_access
 from envbuilder.model.host import Device, Host
-from envbuilder.running.options import parse_access
 
 HOST = Host(driver=Version("550.54.14"), gpus=(Device(name="A100", index=0, uuid="GPU-b"),))
 

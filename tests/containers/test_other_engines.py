@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from envbuilder.api._remote_host import detect_remote
-from envbuilder.api._targets import resolve_targets
 from envbuilder.model.request import Request
+from envbuilder.resolve.remote_host import detect_remote
+from envbuilder.resolve.targets import resolve_targets
 from tests.engines import dockerd, podman, require_dockerd
 from tests.standins.runtime import LIBRARIES, uuid
 

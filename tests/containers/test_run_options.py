@@ -6,8 +6,8 @@ from hypothesis import given, strategies as st
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import Mount, Port, container_user
 from envbuilder.engine.gpus import ways_to_pass
+from envbuilder.environment.start.options import parse_access, parse_mount, parse_port, parse_variables
 from envbuilder.model.host import Device, Host
-from envbuilder.running.options import parse_access, parse_mount, parse_port, parse_variables
 
 
 @pytest.mark.parametrize(

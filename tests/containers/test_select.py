@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import home_key
-from envbuilder.install.find import choose_environment, remember
+from envbuilder.environment.find import choose_environment, remember
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lockfile import LOCK_FILE, format_lock

@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from envbuilder.engine.reload import has_current_cdi_spec
+from envbuilder.engine.gpus import has_current_cdi_spec
 from envbuilder.host.detect import detect_host
 from tests.containers.test_other_engines import cdi_engine
 from tests.engines import dockerd

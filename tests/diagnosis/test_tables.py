@@ -1,8 +1,8 @@
 import yaml
 
 from envbuilder.core.causes import causes
+from envbuilder.diagnosis.case import match_signatures
 from envbuilder.diagnosis.catalog import TABLES, all_patterns, fact_rows, fix_rows, frameworks, signatures
-from envbuilder.diagnosis.matches import match_signatures
 from envbuilder.diagnosis.patterns import Text
 from envbuilder.planning.recipes import recipe_folders
 from tests.diagnosis.logs import FAULTY, HEALTHY

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from envbuilder.core.errors import UnavailableError
+from envbuilder.engine import base_image as base
 from envbuilder.engine.client import stream_error
-from envbuilder.install import base
 from tests.engines import wait_for
 
 slow = pytest.mark.slow

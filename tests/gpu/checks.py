@@ -9,7 +9,7 @@ from pathlib import Path
 
 from envbuilder import __version__, api
 from envbuilder.core.progress import Progress
-from envbuilder.install.find import choose_environment
+from envbuilder.environment.find import choose_environment
 from envbuilder.model.environment import Image
 from envbuilder.planning.recipes import load_recipes
 from envbuilder.smoke.configure import local_config

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from envbuilder.api._targets import resolve_targets
 from envbuilder.compat.archs import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError, UnavailableError
@@ -13,6 +12,7 @@ from envbuilder.host.devices import select_devices
 from envbuilder.host.hostfile import read_host_file
 from envbuilder.model.host import Device, Host, device_ids
 from envbuilder.model.request import Request, parse_request
+from envbuilder.resolve.targets import resolve_targets
 
 HOST = Host(
     driver=Version("535.54.03"),
@@ -93,7 +93,7 @@ def test_a_remote_engine_brings_its_own_gpus(this_host, monkeypatch):
     this_host(Host())
     monkeypatch.setenv("DOCKER_HOST", "ssh://lab.invalid")
     monkeypatch.setitem(
-        sys.modules, "envbuilder.api._remote_host", SimpleNamespace(detect_remote=lambda: HOST)
+        sys.modules, "envbuilder.resolve.remote_host", SimpleNamespace(detect_remote=lambda: HOST)
     )
     assert resolved()[0][1:] == ("535.54.03", ["5.0", "8.9", "8.0"])
 

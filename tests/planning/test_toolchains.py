@@ -8,8 +8,7 @@ from envbuilder.core.errors import InputError
 from envbuilder.measuring.store import store_toolchain
 from envbuilder.measuring.toolchains import builds_to_measure
 from envbuilder.planning.apply_rules import measured_toolchain
-from envbuilder.planning.recipes import find_recipe
-from envbuilder.planning.toolchains import Toolchain
+from envbuilder.planning.recipes import Toolchain, find_recipe
 
 RECIPE = """
 format: 1

@@ -1,7 +1,7 @@
 import pytest
 
 from envbuilder.core.errors import InputError
-from envbuilder.project.limits import MAX_BUILD_FILE_LENGTH, MAX_ENTRIES, MAX_INCLUDE_DEPTH, MAX_LINES
+from envbuilder.project.model import MAX_BUILD_FILE_LENGTH, MAX_ENTRIES, MAX_INCLUDE_DEPTH, MAX_LINES
 
 HALF = [f"p{number}" for number in range(MAX_ENTRIES // 2 + 1)]
 LINES = "\n".join(HALF * 2)

@@ -11,7 +11,7 @@ import pytest
 
 from envbuilder.host import driver_faults, nvml
 from envbuilder.probe import binding, cublas, cuda, cudnn, health, kernel, libraries, nccl, opencl
-from envbuilder.smoke.stage_faults import fault_rows
+from envbuilder.smoke.faults import fault_rows
 from tests.smoke.nvidia import unpack
 from tests.standins.driver import SOURCES
 

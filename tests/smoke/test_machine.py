@@ -9,10 +9,10 @@ from envbuilder.probe.binding import Library
 from envbuilder.probe.config import Config, Task
 from envbuilder.probe.faults import Fault, Skip
 from envbuilder.probe.nccl import find_nccl
+from envbuilder.smoke.faults import fault_rows
 from envbuilder.smoke.launch import SmokeOptions, run_probe
 from envbuilder.smoke.process import ProcessLauncher
-from envbuilder.smoke.stage_faults import fault_rows
-from tests.exports.tools import free_port
+from tests.exporting.tools import free_port
 from tests.standins.driver import build_nccl
 from tests.standins.nvml import StandInGpu, build_nvml, gpu_uuid
 

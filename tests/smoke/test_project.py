@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
-from envbuilder.smoke.cure import Result, nearest_that_works
+from envbuilder.smoke.find_working_version import Result, nearest_that_works
 from tests.smoke.folders import smoke
 
 

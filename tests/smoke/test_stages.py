@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from envbuilder.smoke.events import SeenGpu
 from envbuilder.smoke.launch import SmokeOptions
-from envbuilder.smoke.report import SeenGpu
 from tests.standins.driver import SCRIPT, build_driver
 
 

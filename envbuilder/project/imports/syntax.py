@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from envbuilder.compat.versions import Version
-from envbuilder.project.imports import language
 
 _IMPORT_LINE = re.compile(rb"^(?:import|from)[ \t][^\n(]*(?:\([^()]*\))?", re.MULTILINE)
 _PARSER_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -175,13 +174,13 @@ class _Reader:
     def _note_python(self, node: ast.AST, when: When) -> None:
         match node:
             case ast.NamedExpr():
-                self._pythons.setdefault(language.ASSIGNMENT_EXPRESSIONS, node.lineno)
+                self._pythons.setdefault(ASSIGNMENT_EXPRESSIONS, node.lineno)
             case ast.Match():
-                self._pythons.setdefault(language.MATCH_STATEMENTS, node.lineno)
+                self._pythons.setdefault(MATCH_STATEMENTS, node.lineno)
             case ast.arg(annotation=hint) | ast.AnnAssign(annotation=hint) | ast.FunctionDef(returns=hint):
                 is_deferred = any(item.module == "__future__" for item in self._bound.get("annotations", ()))
                 is_evaluated = when is When.ON_IMPORT and not is_deferred
-                if hint and is_evaluated and (python := language.python_to_evaluate(hint)):
+                if hint and is_evaluated and (python := python_to_evaluate(hint)):
                     self._pythons.setdefault(python, hint.lineno)
 
     def _note_version_check(self, variable: str, test: ast.Compare) -> None:
@@ -238,3 +237,29 @@ def _catches(node: ast.AST) -> bool:
     if isinstance(node, ast.With):
         return any("suppress(" in ast.unparse(item) for item in node.items)
     return bool(getattr(node, "handlers", None))
+
+
+_CONTAINERS = ("dict", "frozenset", "list", "set", "tuple", "type")
+_PLAIN_TYPES = ("bool", "bytes", "float", "int", "str")
+
+ASSIGNMENT_EXPRESSIONS = Version("3.8")  # PEP 572
+BUILTIN_GENERICS = Version("3.9")  # PEP 585
+UNION_OPERATOR = MATCH_STATEMENTS = Version("3.10")  # PEP 604, PEP 634
+
+
+def python_to_evaluate(annotation: ast.expr) -> Version | None:
+    """Return the first Python that can evaluate an annotation, if older ones certainly cannot."""
+    needed = None
+    for node in ast.walk(annotation):
+        match node:
+            case ast.BinOp(left, ast.BitOr(), right) if _is_builtin(left) or _is_builtin(right):
+                return UNION_OPERATOR
+            case ast.Subscript(ast.Name(name)) if name in _CONTAINERS:
+                needed = BUILTIN_GENERICS
+    return needed
+
+
+def _is_builtin(node: ast.expr) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id in (*_CONTAINERS, *_PLAIN_TYPES)
+    return isinstance(node, ast.Constant) and node.value is None

@@ -1,4 +1,4 @@
-"""conda's environment.yml."""
+"""Read conda's environment.yml, and send each package to a wheel, to conda-forge or to the recipe."""
 
 from pathlib import Path
 

@@ -10,8 +10,7 @@ from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import system_error
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.project.imports import notebooks
-from envbuilder.project.limits import WRONG_FILE, read_build_file
-from envbuilder.project.model import LocalFolder, Project, Selection, SourceLine
+from envbuilder.project.model import WRONG_FILE, LocalFolder, Project, Selection, SourceLine, read_build_file
 from envbuilder.project.readers import pixi
 from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile
 from envbuilder.project.readers.index_tables import read_uv_settings

@@ -9,8 +9,7 @@ from packaging.requirements import Requirement
 
 from envbuilder.compat.packages import conda_table
 from envbuilder.project.cuda_tags import cuda_in
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import Dependency, Located, Project, SourceLine
+from envbuilder.project.model import Dependency, Located, Project, SourceLine, read_build_file
 from envbuilder.project.readers.commands import (
     MAX_COMMAND_LENGTH,
     Install,

@@ -1,7 +1,10 @@
 """One requirement, as pip takes it: a name, a local folder or an address."""
 
+import dataclasses
 import os
 import re
+import sys
+from copy import copy
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -10,13 +13,20 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from envbuilder.compat.packages import conda_table
 from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import relative_to_project
 from envbuilder.model.platform import verdict
 from envbuilder.planning.addresses import ARCHIVES, likely_name, parse_address
-from envbuilder.project.limits import MAX_REQUIREMENT_LENGTH, WRONG_FILE
-from envbuilder.project.model import Dependency, LocalFolder, Project, SourceLine
-from envbuilder.project.readers.corrections import add_corrected
+from envbuilder.project.model import (
+    MAX_REQUIREMENT_LENGTH,
+    WRONG_FILE,
+    Dependency,
+    LocalFolder,
+    Project,
+    SourceLine,
+)
+from envbuilder.project.readers.conda_specs import add_conda_specs
 
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|git@|git\+|file:")
 _EXTRAS = re.compile(r"\[([^\[\]]*)\]$")
@@ -165,3 +175,34 @@ def _marker(text: str, origin: SourceLine) -> Marker | None:
         return Marker(text) if text else None
     except (InvalidMarker, RecursionError):
         raise origin.error("what follows the ; is not a marker", "Correct it, or remove it.") from None
+
+
+# They were backported, and a project that lists one may mean the backport.
+_ALSO_ON_THE_INDEX = frozenset({"configparser", "statistics"})
+
+
+def add_corrected(project: Project, dep: Dependency) -> None:
+    """Add the dependency as its author meant it."""
+    table, name = conda_table(), dep.name
+    if name == "python" or name in table.not_wheels:
+        # With one `=`, conda reads 3.9 as its whole series, which is what is meant here too.
+        text = name + re.sub(r"^==(?=[0-9.]+$)", "=", str(dep.requirement.specifier))
+        add_conda_specs(project, [dep.origin], texts=[text])
+    elif dep.requirement.name in sys.stdlib_module_names - _ALSO_ON_THE_INDEX:
+        project.note("not-applicable", "These are part of Python itself.", "Nothing needs doing.", dep.origin)
+    elif name in table.frozen_by_accident:
+        project.warn(
+            "not-applicable",
+            "These are left out: they belong to conda or to the system on which the list was made.",
+            "If the project imports one, add a package that holds it with --with or --with-conda.",
+            dep.origin,
+        )
+    elif meant := table.misnamed.names.get(name):
+        requirement = copy(dep.requirement)
+        requirement.name = meant
+        if re.fullmatch(r"==0\.0(\.\w+)?", str(requirement.specifier)):  # the placeholder's own version
+            requirement.specifier = type(requirement.specifier)()
+        project.dependencies.append(dataclasses.replace(dep, requirement=requirement))
+        project.note("pin-changed", f"{name} is installed as {meant}.", "Nothing needs doing.", dep.origin)
+    else:
+        project.dependencies.append(dep)

@@ -9,8 +9,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from envbuilder.core.documents import convert, parse_toml
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import NamedIndex, Project, SourceLine
+from envbuilder.project.model import NamedIndex, Project, SourceLine, read_build_file
 from envbuilder.sources.sources import IndexRole
 
 _PUBLIC_NAME = "pypi"  # Poetry, PDM and Pipenv know the public index by this name

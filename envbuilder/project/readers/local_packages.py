@@ -13,9 +13,9 @@ from envbuilder.project.model import LocalFolder, Project, Selection, SourceLine
 from envbuilder.project.readers.entries import add_location, parse_entry
 from envbuilder.project.readers.pyproject import Pyproject
 from envbuilder.project.readers.setup_py import read_setup, setup_name
-from envbuilder.project.readers.submodules import submodule_address
 from envbuilder.sources.build_inputs import BUILD_FILES as BUILD_FILES
 from envbuilder.sources.local_package import PackageSources
+from envbuilder.sources.local_tree import ask_git
 
 _MAX_FILES_NAMED = 50
 # Such code looks for a compiled library beside its own file, and a working copy has none there.
@@ -144,3 +144,20 @@ def _name_untracked_files(
 
 def _holds_package(path: Path) -> bool:
     return os.path.isdir(path) and is_package(path)  # noqa: PTH112 - unlike Path's, it takes any name
+
+
+def submodule_address(folder: Path, root: Path) -> str | None:
+    """Return pip's address for a folder that is in one of the repository's submodules, at its commit."""
+    if not (root / ".gitmodules").is_file():
+        return None
+    listing = ask_git(root, "config", "--file", ".gitmodules", "--null", "--list") or ""
+    values = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
+    inside = Path(os.path.relpath(folder, root))
+    for key, path in values.items():
+        url = values.get(f"{key.removesuffix('.path')}.url", "")
+        # As with git itself, a cloned project may not name a repository on this machine.
+        is_remote = url.startswith(("https://", "http://", "ssh://", "git://", "git@"))
+        if key.endswith(".path") and inside.is_relative_to(path) and is_remote:
+            commit = (ask_git(root, "rev-parse", "--verify", "--quiet", f"HEAD:./{path}") or "").strip()
+            return f"git+{url}@{commit}#subdirectory={inside.relative_to(path)}" if commit else None
+    return None

@@ -12,8 +12,7 @@ from packaging.utils import canonicalize_name
 
 from envbuilder.core.documents import convert, parse_toml, parse_yaml
 from envbuilder.core.files import read_text
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine
+from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine, read_build_file
 from envbuilder.project.readers.conda_specs import add_conda_specs
 from envbuilder.project.readers.index_tables import IndexRow, add_index, tie_to_address
 from envbuilder.project.readers.locks import pin_version

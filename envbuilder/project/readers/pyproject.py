@@ -11,8 +11,7 @@ from packaging.utils import canonicalize_name
 
 from envbuilder.core.documents import convert, parse_toml
 from envbuilder.model.platform import verdict
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine
+from envbuilder.project.model import Dependency, Located, Project, Selection, SourceLine, read_build_file
 from envbuilder.project.readers.entries import add_entry, add_location, applies, parse_entry
 from envbuilder.project.readers.index_tables import (
     IndexRow,

@@ -9,8 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from envbuilder.core.errors import InputError
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import Dependency, Project, SourceLine
+from envbuilder.project.model import Dependency, Project, SourceLine, read_build_file
 from envbuilder.project.readers.commands import Install, add_indexes, add_install, installs_in, joined_lines
 
 _PAGE = re.compile(r"(readme|install(ation)?)(\.(md|rst|txt))?", re.IGNORECASE)

@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from envbuilder.core.files import read_text
-from envbuilder.project.limits import MAX_INCLUDE_DEPTH, MAX_LINES, WRONG_FILE
-from envbuilder.project.model import NamedIndex, Project, SourceLine
+from envbuilder.project.model import MAX_INCLUDE_DEPTH, MAX_LINES, WRONG_FILE, NamedIndex, Project, SourceLine
 from envbuilder.project.readers.conda_specs import add_conda_specs
 from envbuilder.project.readers.entries import add_entry
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from envbuilder.project.limits import read_build_file
-from envbuilder.project.model import Located, Project, Selection, SourceLine
+from envbuilder.project.model import Located, Project, Selection, SourceLine, read_build_file
 from envbuilder.project.readers.requirements import read_line, read_requirements
 
 _LIST_KEYS = ("install_requires", "python_requires", "setup_requires")

@@ -1,0 +1,321 @@
+"""The planner's rules, run on the facts of a log, and how much each broken rule proves by itself."""
+
+import re
+from collections.abc import Iterator, Set
+
+from msgspec import Struct, structs
+
+from envbuilder.compat import rules
+from envbuilder.compat.extensions import declaring_packages, find_extension, tied_release
+from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.toolkits import Toolkit, arm_only, find_cudnn, find_toolkit
+from envbuilder.compat.versions import Version
+from envbuilder.core.findings import Finding
+from envbuilder.diagnosis.case import Case, SignatureMatch
+from envbuilder.diagnosis.catalog import find_library
+from envbuilder.diagnosis.facts import LogFacts
+from envbuilder.model.platform import AARCH64
+from envbuilder.planning.builds import Build, builds_of
+from envbuilder.planning.recipes import find_recipe, recipe_folders
+
+# How much a broken rule weighs.
+FATAL = 64  # the program cannot work like this
+STRONG = 45  # it seldom works, so it is worth saying even where nothing is seen to fail
+MODERATE = 35  # it may work: the fact may be about software that the program does not use
+WEAK = 15  # common on healthy machines, so it only backs an error message
+
+
+class BrokenRule(Struct, frozen=True):
+    finding: Finding
+    weight: int
+    package: str | None = None  # the one at fault, where it is not the framework
+
+
+def broken_rules(facts: LogFacts, tags: Set[str]) -> list[BrokenRule]:
+    """Return the rules that the facts break. `tags` holds the log's signature names and tags."""
+    results = [
+        *_driver_checks(facts, tags),
+        *_compiler_checks(facts, tags),
+        *_cudnn_checks(facts),
+        *(result for gpu in facts.gpus for result in _gpu_checks(facts, gpu, tags)),
+    ]
+    return [
+        BrokenRule(structs.replace(finding, evidence=facts.evidence(*fact_names)), weight)
+        for finding, weight, fact_names in results
+        if finding
+    ]
+
+
+def driver_is_known_to_fit(facts: LogFacts) -> bool:
+    """Tell whether the facts show that the driver is new enough for the CUDA in use."""
+    driver, (_, cuda, weight) = _driver(facts), _cuda_in_use(facts)
+    return bool(driver and cuda and weight == FATAL and cuda.paired.is_met_by(driver))
+
+
+def gpus_are_known_to_fit(facts: LogFacts) -> bool:
+    """Tell whether the facts show that the CUDA in use knows every GPU."""
+    _, cuda, weight = _cuda_in_use(facts)
+    return bool(facts.gpus and cuda and weight == FATAL and all(gpu.sm in cuda.archs for gpu in facts.gpus))
+
+
+_RuleResult = tuple[Finding | None, int, tuple[str, ...]]  # with its weight and the names of its facts
+
+
+def _driver(facts: LogFacts) -> Driver | None:
+    """Return the log's driver, or else the branch that its "CUDA Version" implies."""
+    newest = find_toolkit(facts.host.driver_cuda) if facts.host.driver_cuda else None
+    return facts.driver or (Driver(newest.paired.driver.cut(1)) if newest else None)
+
+
+def _cuda_in_use(facts: LogFacts) -> tuple[str, Toolkit | None, int]:
+    """Return the fact that names the program's CUDA, that CUDA, and the most that it can weigh."""
+    if facts.runtime:
+        return "runtime", facts.runtime, FATAL
+    bundled = facts.framework and facts.framework.bundles_cuda
+    if facts.toolkit:
+        return "toolkit", facts.toolkit, WEAK if bundled else FATAL
+    return "stated_cuda", facts.stated_cuda, MODERATE if bundled else FATAL
+
+
+def _cudnn_in_use(facts: LogFacts) -> tuple[str, Version | None]:
+    return ("cudnn", facts.cudnn) if facts.cudnn else ("cudnn_installed", facts.cudnn_installed)
+
+
+def _compiles(facts: LogFacts, tags: Set[str]) -> bool:
+    return "compiling" in tags or bool(facts.framework and facts.framework.compiles_with)
+
+
+def _driver_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
+    driver = _driver(facts)
+    if driver is None or "jetson" in tags:  # a Jetson's driver has numbers of its own
+        return
+    name, cuda, weight = _cuda_in_use(facts)
+    if facts.runtime_floor and not facts.runtime:
+        name, cuda, weight = "runtime_major", facts.runtime_floor, FATAL
+    fact_names = (name, "driver" if facts.driver else "driver_cuda")
+    shown = facts.host.driver_cuda
+    # A forward-compatibility package raises the CUDA version that an old driver shows.
+    if cuda and not (shown and shown >= cuda.version):
+        yield _with_upgrade_advice(rules.driver_runs_toolkit(driver, cuda), facts), weight, fact_names
+    offered = [build.toolkit for build in _builds_of_release(facts) if build.toolkit]
+    too_new = [rules.driver_runs_toolkit(driver, toolkit) for toolkit in offered]
+    if too_new and all(too_new) and not facts.runtime:
+        yield too_new[0], MODERATE, fact_names[1:]
+    elif not (facts.runtime or facts.stated_cuda or driver.windows):
+        yield _driver_runs_usual_build(facts, driver), MODERATE, fact_names[1:]
+    if "ptx-refused" in tags or (facts.framework and facts.framework.compiles_with == "nvcc"):
+        for source, maker in (("toolkit", facts.toolkit), (name, cuda)):
+            if maker:
+                yield rules.driver_reads_ptx(driver, maker), MODERATE, (source, fact_names[1])
+    if facts.driver and facts.cudnn:
+        yield rules.driver_runs_cudnn(driver, facts.cudnn), MODERATE, ("cudnn", "driver")
+    if facts.driver and facts.driver_library and not driver.windows:
+        yield _module_matches_libraries(facts), FATAL, ("driver", "driver_library")
+
+
+def _driver_runs_usual_build(facts: LogFacts, driver: Driver) -> Finding | None:
+    """Check the driver against a release's default package, for a log that names no CUDA."""
+    if not (facts.framework and facts.version):
+        return None
+    usual = [cuda for first, cuda in facts.framework.usual_cuda.items() if first <= facts.version]
+    toolkit = find_toolkit(max(usual)) if usual else None
+    if toolkit is None or (finding := rules.driver_runs_toolkit(driver, toolkit)) is None:
+        return None
+    lead = f"The default package of {facts.framework.name} {facts.version} is built for {toolkit} or later."
+    return structs.replace(finding, message=f"{lead} {finding.message}")
+
+
+def _with_upgrade_advice(finding: Finding | None, facts: LogFacts) -> Finding | None:
+    if finding is None or not facts.gpus:
+        return finding
+    oldest = min(facts.gpus, key=lambda gpu: gpu.sm)
+    return structs.replace(finding, fix=f"{finding.fix.removesuffix('.')}; {rules.upgrade_advice(oldest)}.")
+
+
+def _module_matches_libraries(facts: LogFacts) -> Finding | None:
+    module, library = facts.host.driver, facts.driver_library
+    if module is None or library is None or module.is_in(library) or library.is_in(module):
+        return None
+    return Finding(
+        "driver-library-mismatch",
+        f"The loaded kernel module is {module}, but the driver's libraries are {library}.",
+        "Reboot. If they still differ, remove every NVIDIA driver package and install one version.",
+    )
+
+
+def _compiler_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
+    toolkit = facts.toolkit or facts.stated_cuda
+    if toolkit and facts.gcc and "windows" not in tags:
+        # The log's gcc need not be the one that nvcc was given, unless the framework itself names both.
+        named = facts.toolkit and facts.framework and facts.framework.compiles_with == "nvcc"
+        weight = FATAL if named else MODERATE if _compiles(facts, tags) else WEAK
+        name = "toolkit" if facts.toolkit else "stated_cuda"
+        yield rules.compiler_fits_toolkit(facts.gcc, toolkit), weight, (name, "gcc")
+    nvcc, runtime = facts.toolkit, facts.runtime
+    if nvcc and runtime and nvcc.version.major != runtime.version.major and _compiles(facts, tags):
+        finding = Finding(
+            "library-conflict",
+            f"The framework was built with {runtime}, but its GPU code is compiled here with {nvcc}.",
+            f"Install the toolkit of {runtime}, and point PATH and CUDA_HOME at it.",
+        )
+        yield finding, MODERATE, ("runtime", "toolkit")
+
+
+def _cudnn_checks(facts: LogFacts) -> Iterator[_RuleResult]:
+    loaded, installed = facts.cudnn, facts.cudnn_installed
+    name, cuda, weight = _cuda_in_use(facts)
+    source, cudnn = _cudnn_in_use(facts)
+    if cudnn and cuda:
+        yield rules.cudnn_fits_toolkit(cudnn, cuda), min(weight, MODERATE), (source, name)
+    if loaded and (built := facts.cudnn_built) and (loaded.major != built.major or loaded < built.cut(2)):
+        finding = Finding(
+            "cudnn-mismatch",
+            f"The framework was built with cuDNN {built}, but {loaded} was loaded.",
+            f"Install cuDNN {built.cut(2)}, or a later release of the same major version.",
+        )
+        yield finding, MODERATE, ("cudnn_built", "cudnn")
+    if loaded and installed and loaded.cut(2) != installed.cut(2):
+        finding = Finding(
+            "library-conflict",
+            f"cuDNN {installed} is installed, but {loaded} was loaded: there is a second copy.",
+            "Find it with `LD_DEBUG=libs COMMAND 2>&1 | grep libcudnn`, and remove it or take its folder "
+            "off LD_LIBRARY_PATH.",
+        )
+        yield finding, WEAK, ("cudnn", "cudnn_installed")
+
+
+def _gpu_checks(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResult]:
+    # Of several different GPUs, the program may use another.
+    max_weight = FATAL if len({other.sm for other in facts.gpus}) == 1 else MODERATE
+    if facts.driver and "jetson" not in tags:
+        yield rules.driver_supports_gpu(facts.driver, gpu), MODERATE, ("gpu", "driver")
+    if facts.code:
+        yield rules.code_runs_on_gpu("The build", facts.code, gpu), max_weight, ("archs", "gpu")
+    else:
+        yield from _release_runs_on_gpu(facts, gpu, max_weight)
+    for finding, weight, fact_names in (
+        *_compiler_knows_gpu(facts, gpu, tags),
+        *_build_knows_gpu(facts, gpu),
+    ):
+        yield finding, min(weight, max_weight), fact_names
+    name, cudnn = _cudnn_in_use(facts)
+    if cudnn and (release := find_cudnn(cudnn)):
+        weight = max_weight if gpu.sm < release.sm[0] else WEAK
+        yield rules.cudnn_supports_gpu(cudnn, gpu), weight, (name, "gpu")
+
+
+def _builds_of_release(facts: LogFacts) -> list[Build]:
+    """Return the recipe's builds that the log may be about."""
+    if not (facts.framework and facts.version and facts.framework.name in recipe_folders(())):
+        return []
+    machine = AARCH64.machine if any(map(arm_only().includes, facts.gpus)) else facts.host.machine
+    builds = [
+        build
+        for build in builds_of(find_recipe(facts.framework.name), [machine])
+        if build.version == facts.version and facts.runtime in (None, build.toolkit)
+    ]
+    return [build for build in builds if build.platform.machine == machine] or builds
+
+
+def _release_runs_on_gpu(facts: LogFacts, gpu: Gpu, max_weight: int) -> Iterator[_RuleResult]:
+    """Check the GPU against the code that the recipe lists for each build of the release."""
+    findings = [
+        rules.code_runs_on_gpu(str(build), code, gpu) if (code := build.ingredients.code) else None
+        for build in _builds_of_release(facts)
+    ]
+    if findings and all(findings):
+        # Without its CUDA version, this may be a build that the recipe does not list.
+        yield findings[0], max_weight if facts.runtime else MODERATE, ("runtime", "gpu")
+
+
+def _compiler_knows_gpu(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResult]:
+    name, toolkit = ("toolkit", facts.toolkit) if facts.toolkit else ("stated_cuda", facts.stated_cuda)
+    if toolkit:
+        compiler = facts.framework and facts.framework.compiles_with
+        carried_by_ptx = compiler != "nvcc" and gpu.sm > max(toolkit.archs)
+        proven = facts.toolkit and not carried_by_ptx and not _has_code_for_family(toolkit, gpu)
+        weight = WEAK if not _compiles(facts, tags) else FATAL if proven else MODERATE
+        yield rules.toolkit_targets_gpu(toolkit, gpu), weight, (name, "gpu")
+
+
+def _build_knows_gpu(facts: LogFacts, gpu: Gpu) -> Iterator[_RuleResult]:
+    """Check that the build's toolkit knew the GPU; if not, the build has no machine code for it."""
+    name, cuda, weight = _cuda_in_use(facts)
+    if cuda and (finding := rules.toolkit_targets_gpu(cuda, gpu)):
+        if _has_code_for_family(cuda, gpu) or (facts.framework and facts.framework.compiles_with):
+            weight = WEAK
+        elif gpu.sm > max(cuda.archs):  # its PTX may still carry the program, but seldom its cuDNN
+            weight = min(weight, STRONG if name == "runtime" else MODERATE)
+        elif name != "runtime":
+            weight = min(weight, MODERATE)
+        message = f"A build for {cuda} holds no kernels made for the {gpu}."
+        yield structs.replace(finding, cause="arch-not-in-build", message=message), weight, (name, "gpu")
+
+
+def _has_code_for_family(toolkit: Toolkit, gpu: Gpu) -> bool:
+    """Tell whether code for an older minor runs on the GPU, as that for SM 8.6 does on 8.9."""
+    return any(arch.major == gpu.sm.major and arch <= gpu.sm for arch in toolkit.archs)
+
+
+MISMATCH = "extension-abi-mismatch"
+BOTH_KNOWN = 90
+
+# Any other version is a build from source, which fits whatever it was compiled against.
+_PUBLISHED = re.compile(r"(\d+(?:\.\d+)+(?:\.post\d+)?)(?:\+(?:cpu|cu\d+))?")
+# Local versions, as in +cu118, +pt21cu118, +cu12torch2.4 and +cu.12.8.torch.2.11.
+_BUILT_FOR_CUDA = re.compile(r"\+.*?cu\.?(1\d)")
+_BUILT_FOR_RELEASE = re.compile(r"\+.*?(?:pt|torch\.?)(\d)\.?(\d\d?)")
+
+
+def broken_ties(case: Case, matches: list[SignatureMatch]) -> Iterator[BrokenRule]:
+    """Yield a rule for each package that was built for another release of the framework, or another CUDA."""
+    facts = case.facts
+    for name, listed in facts.packages.items():
+        if problem := _misfit(name, listed.version, facts):
+            evidence = tuple(dict.fromkeys((listed.line, *facts.evidence("version", "runtime"))))
+            message = f"{name} {listed.version} is built for {problem}."
+            yield BrokenRule(Finding(MISMATCH, message, "", evidence), FATAL, name)
+    for match in matches:
+        if "library-missing" in match.signature.causes:
+            yield from _library_of_other_cuda(case.about(match), match)
+
+
+def _misfit(name: str, version: str, facts: LogFacts) -> str | None:
+    """Return what a package needs and what is installed, where the two differ."""
+    framework, installed, runtime = facts.framework, facts.version, facts.runtime
+    if not (framework and installed and framework.modules):
+        return None
+    base, row = framework.modules[0], find_extension(name)
+    if not (row.framework == base if row else name.startswith(base) and name != base):
+        return None
+    published = _PUBLISHED.fullmatch(version)
+    release = tied_release(name, published[1], base) if published else None
+    if release and not release.fits(str(installed), release.cuda):
+        return f"{base}{release.framework}, but {base} {installed} is installed"
+    if (tag := _BUILT_FOR_RELEASE.search(version)) and not installed.is_in(Version(f"{tag[1]}.{tag[2]}")):
+        return f"{base} {tag[1]}.{tag[2]}, but {installed} is installed"
+    if runtime and (tag := _BUILT_FOR_CUDA.search(version)) and int(tag[1]) != runtime.version.major:
+        return f"CUDA {tag[1]}, but {base} is built for {runtime}"
+    return None
+
+
+def _library_of_other_cuda(case: Case, match: SignatureMatch) -> Iterator[BrokenRule]:
+    """Yield a rule where a tied package lacks a CUDA library, which a fitting framework would bring."""
+    file, runtime = case.captured.get("library", ""), case.facts.runtime
+    library = find_library(file)
+    if not (library and library.cuda and case.package and _is_tied(case.package)):
+        return
+    if runtime and runtime.version.major == library.cuda.major:
+        return
+    framework = f"is built for {runtime}" if runtime else "does not bring it"
+    message = (
+        f"{case.package} needs {file}, so it is built for CUDA {library.cuda}, but the framework {framework}."
+    )
+    finding = Finding(MISMATCH, message, "", (*match.quotes, *case.facts.evidence("runtime")))
+    # Just ahead of the missing library, and certain only where both CUDA versions are known.
+    yield BrokenRule(finding, BOTH_KNOWN if runtime else BOTH_KNOWN - 1, case.package)
+
+
+def _is_tied(package: str) -> bool:
+    row = find_extension(package)
+    return package in declaring_packages() or bool(row and row.tie in ("compiled", "undeclared"))

@@ -1,0 +1,338 @@
+"""Solve conda-forge packages for the target, never for this machine."""
+
+import os
+import re
+import subprocess
+import sys
+import weakref
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cache
+
+import msgspec
+import rattler
+from msgspec.structs import replace
+from rattler import exceptions
+
+from envbuilder.compat.history import history
+from envbuilder.compat.packages import system_libraries
+from envbuilder.compat.versions import Version
+from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, UnsolvableError
+from envbuilder.core.findings import Finding
+from envbuilder.core.paths import cache_dir
+from envbuilder.model.lock import CondaPackage, Lock, PythonPackage
+from envbuilder.model.platform import X86_64, Platform
+from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC, nvcc_can_be_locked
+from envbuilder.planning.constraints import package_name
+from envbuilder.planning.plan import Plan
+from envbuilder.resolve import explain
+from envbuilder.resolve.sdists import Sdist
+from envbuilder.sources.download import (
+    ATTEMPTS,
+    STALL_SECONDS,
+    certificate_bundle,
+    network_error,
+    transfer_error,
+)
+from envbuilder.sources.sources import CHANNEL, Sources
+
+# Newer headers clash with nvcc, and code built against an old sysroot runs on every later glibc.
+_NEWEST_SYSROOT = Version("2.28")
+
+_FIRST_PYTHON_WITH_LIBXCRYPT = Version("3.8")
+
+_BEFORE_THE_FRAMEWORK = {"python", "cuda-version", "cudatoolkit"}
+
+
+class Record(msgspec.Struct, frozen=True):
+    """A package as the channel lists it."""
+
+    name: str
+    version: str
+    build_number: int
+    file: str
+    sha256: str | None
+    subdir: str
+    depends: list[str]
+    built: date | None = None
+
+
+Records = Sequence[Record]
+
+
+class _Reply(msgspec.Struct):
+    records: list[Record] = []
+    unsolvable: str | None = None
+    unreachable: str | None = None
+
+
+def specs_for(plan: Plan) -> list[str]:
+    """Return the conda specs of the planned Python, compiler and toolkit, and the recipe's own."""
+    stack = plan.stack
+    specs = [f"python {stack.python}.* *_cp*", "pip", "uv >=0.8"]
+    if stack.python < _FIRST_PYTHON_WITH_LIBXCRYPT:
+        specs.append("libxcrypt")  # Python.h includes crypt.h, which the compiler's sysroot lacks
+    if stack.gcc:
+        specs += [f"{plan.build.platform.conda_compiler} {stack.gcc}.*", "binutils"]
+    if stack.nvcc:
+        if lack := nvcc_can_be_locked(plan.build.platform):  # a need that only the solved packages showed
+            raise IncompatibleError(lack.message, lack.fix, cause=lack.cause)
+        specs.append("ninja")  # for extension loaders, and for compiling in parallel
+    if stack.nvcc and stack.nvcc > DEBIAN_NVCC:
+        specs += [f"cuda-nvcc {stack.nvcc}.*", "cuda-cudart-dev"]
+    return specs + [plan.build.fill(spec) for spec in plan.build.ingredients.conda]
+
+
+class CondaSolver:
+    """Asks rattler, in a child process that lives as long as this object and keeps the package lists."""
+
+    def __init__(self, sources: Sources, platform: Platform = X86_64) -> None:
+        login = sources.conda.login
+        headers = {"Authorization": f"Basic {b64encode(':'.join(login).encode()).decode()}"} if login else {}
+        self._source, self._subdir = sources.conda, platform.conda_subdir
+        self._settings = {
+            "url": sources.conda.bare_url,
+            "subdir": self._subdir,
+            "headers": headers,
+            "cache": str(cache_dir() / "repodata"),
+            "retries": ATTEMPTS - 1,
+            "timeout": 5 * STALL_SECONDS,
+        }
+        variables = {
+            "SSL_CERT_FILE": str(certificate_bundle(sources)),
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        }
+        self._worker = subprocess.Popen(
+            [sys.executable, "-m", "envbuilder.resolve.rattler_worker"],
+            env=os.environ | sources.proxies | variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd="/",  # Python would import from the user's folder
+            start_new_session=True,  # Ctrl-C is for this process, which then stops the worker
+        )
+        weakref.finalize(self, _stop, self._worker)
+
+    def solve(
+        self,
+        specs: Sequence[str],
+        cuda: Version | None,
+        glibc: Version,
+        keep: Iterable[CondaPackage],
+        limits: Iterable[str] = (),
+    ) -> Records:
+        """Return the packages in installation order. Those in `keep` stay wherever they still fit."""
+        virtual = {"__unix": "0", "__linux": "4.18", "__glibc": str(glibc)}
+        constraints = [f"sysroot_{self._subdir} <={min(glibc, _NEWEST_SYSROOT)}", *limits]
+        if cuda:
+            virtual["__cuda"] = str(cuda)
+            constraints += [f"cuda-version {cuda}.*", f"cudatoolkit {cuda}.*"]
+        for spec in specs:
+            _match_spec(spec)
+        kept = {package.name: package.file for package in keep}
+        reply = self._ask("solve", specs=specs, constraints=constraints, virtual=virtual, keep=kept)
+        if reply.unsolvable is not None:
+            self.installer()  # raises where the channel has no list, which rattler takes for an empty one
+            raise UnsolvableError(
+                f"{CHANNEL} has no packages that fit together.",
+                "Loosen the pins that it names, or use a mirror that holds more versions.",
+                evidence=reply.unsolvable.strip().splitlines()[:12],
+            )
+        return reply.records
+
+    def solve_with_git(
+        self,
+        specs: Sequence[str],
+        cuda: Version | None,
+        glibc: Version,
+        keep: Sequence[CondaPackage],
+        limits: Sequence[str] = (),
+    ) -> Records:
+        """Solve with git, which experiment trackers call, unless the channel has none that fits."""
+        try:
+            records = self.solve([*specs, "git"], cuda, glibc, keep, limits)
+        except UnsolvableError:
+            return self.solve(specs, cuda, glibc, keep, limits)
+        # Perl is half of git's size, and only such commands as `git svn` and `git send-email` use it.
+        wanted = [*specs, *(need for record in records if record.name != "git" for need in record.depends)]
+        needs_perl = any(re.match(r"(.*::)?(perl|git)(?![\w.-])", spec) for spec in wanted)
+        return [record for record in records if needs_perl or record.name != "perl"]
+
+    def native_among(self, specs: Sequence[str]) -> set[str]:
+        """Return the specs that the channel has and that are not Python packages."""
+        names = {spec: _match_spec(spec).name.normalized for spec in specs}
+        records = self._ask("query", names=set(names.values())).records if names else ()
+        pythons = {r.name for r in records if any(n.split()[0] == "python" for n in r.depends)}
+        native = {record.name for record in records} - pythons
+        return {spec for spec, name in names.items() if name in native}
+
+    def absent_among(self, specs: Sequence[str]) -> set[str]:
+        """Return the specs whose package the channel does not have in any version."""
+        names = {spec: _match_spec(spec).name.normalized for spec in specs}
+        records = self._ask("query", names=set(names.values())).records if names else ()
+        present = {record.name for record in records}
+        return {spec for spec, name in names.items() if name not in present}
+
+    def ask_for_pythons(self) -> Callable[[], set[Version]]:
+        """Start to load the channel. Return a function that waits for the Python series which it has.
+
+        Call that before any other method.
+        """
+        self._send("query", names=["python"])
+
+        @cache
+        def pythons() -> set[Version]:
+            found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
+            return {Version(series[0]) for series in found if series}
+
+        return pythons
+
+    def limits_as_of(self, specs: Sequence[str], day: date) -> dict[str, str | None]:
+        """Return, by name, a constraint to each package's versions of that day; None where there is none."""
+        names = {_match_spec(spec).name.normalized for spec in specs} - {*history().timeless.names}
+        old = [r for r in self._ask("query", names=names).records if not r.built or r.built <= day]
+        versions = {
+            name: [rattler.Version(r.version) for r in old if r.name == name] for name in sorted(names)
+        }
+        return {name: f"{name} <={max(found)}" if found else None for name, found in versions.items()}
+
+    def installer(self) -> CondaPackage:
+        """Return the newest micromamba that a bare Debian can unpack and run."""
+        usable = [
+            record
+            for record in self._ask("query", names=["micromamba"]).records
+            if record.file.endswith(".tar.bz2")
+            and re.fullmatch(r"2[0-9.]+", record.version)
+            and all(need.startswith("__") for need in record.depends)
+        ]
+        if not usable:
+            what = f"micromamba 2 from {self._source}"
+            raise transfer_error(what, "source-lacks-file", "The channel does not list it.")
+        return to_package(max(usable, key=lambda r: (rattler.Version(r.version), r.build_number)))
+
+    def _ask(self, method: str, **arguments: object) -> _Reply:
+        self._send(method, **arguments)
+        return self._receive()
+
+    def _send(self, method: str, **arguments: object) -> None:
+        assert self._worker.stdin
+        with suppress(BrokenPipeError):  # `_receive` reports it
+            self._worker.stdin.write(msgspec.json.encode([self._settings, method, arguments]) + b"\n")
+            self._worker.stdin.flush()
+
+    def _receive(self) -> _Reply:
+        assert self._worker.stdout
+        if not (line := self._worker.stdout.readline()):
+            raise UnavailableError(
+                f"The conda solver ended with status {self._worker.wait()} before it answered.",
+                "Check that there is enough free memory, and try again.",
+            )
+        reply = msgspec.json.decode(line, type=_Reply)
+        if reply.unreachable is not None:
+            raise network_error(f"the package list of {self._source}", reply.unreachable)
+        return reply
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    with suppress(BrokenPipeError), worker:
+        worker.kill()
+
+
+def _match_spec(spec: str) -> rattler.MatchSpec:
+    try:
+        return rattler.MatchSpec(spec)
+    except exceptions.InvalidMatchSpecError as error:
+        raise InputError(
+            f"{spec!r} is not a conda package specification: {error}.", "Write it as NAME or NAME=VERSION."
+        ) from None
+
+
+def to_package(record: Record) -> CondaPackage:
+    if record.sha256 is None:
+        raise UnsolvableError(f"The channel gives no SHA-256 for {record.file}.", "Use a mirror that does.")
+    package = CondaPackage(name=record.name, version=record.version, file=record.file, sha256=record.sha256)
+    return (
+        replace(package, noarch=True) if record.subdir == "noarch" else replace(package, subdir=record.subdir)
+    )
+
+
+def in_layers(records: Records, stack: Records) -> tuple[CondaPackage, ...]:
+    """Return the packages that the `stack` needs alone and then, marked, those that the project adds.
+
+    None is marked if the project changed the stack's, or adds what must come before the framework: its wheels
+    replace Python's packages, and its layout links CUDA's.
+    """
+    added = [record for record in records if record not in stack]
+    names = {name for record in added for name in (record.name, *(n.split()[0] for n in record.depends))}
+    if len(added) + len(stack) != len(records) or names & _BEFORE_THE_FRAMEWORK:
+        return tuple(map(to_package, records))
+    return *map(to_package, stack), *(replace(to_package(record), added=True) for record in added)
+
+
+def installed_with_pip(records: Records) -> list[CondaPackage]:
+    """Return the packages that come with conda's pip. Replacing one with a wheel only costs time."""
+    return [to_package(r) for r in records if r.name in ("packaging", "setuptools", "wheel")]
+
+
+def glibc_needs(records: Records) -> list[Version]:
+    needs = (re.match(r"__glibc >=([0-9]+\.[0-9]+)", need) for record in records for need in record.depends)
+    return [Version(need[1]) for need in needs if need]
+
+
+class CondaLayers:
+    """Solves a plan's conda packages, keeping those of the `previous` lock wherever they still fit."""
+
+    def __init__(self, solver: CondaSolver, glibc: Version, previous: Lock | None) -> None:
+        self._solver, self._glibc, self._previous = solver, glibc, previous
+
+    def solve(
+        self, plan: Plan, added: Iterable[str] = (), limits: Iterable[str] = (), stack: Records = ()
+    ) -> Records:
+        """Keep the `stack`'s own packages wherever they fit, so that projects can share its layers."""
+        keep = (*(self._previous.conda if self._previous else ()), *map(to_package, stack))
+        # A lock that has no git does not gain it with some other package, which would rebuild every layer.
+        stays = self._previous and self._previous.stack == plan.stack and all(p.name != "git" for p in keep)
+        solve = self._solver.solve if stays else self._solver.solve_with_git
+        return solve([*specs_for(plan), *added], plan.stack.cuda, self._glibc, keep, list(limits))
+
+    def solve_as_of(self, plan: Plan, added: Sequence[str], stack: Records) -> tuple[Records, list[Finding]]:
+        """Hold the project's own conda packages to its date, each as far as the channel allows."""
+        if not (day := plan.constraints.as_of) or not plan.constraints.conda:
+            return self.solve(plan, added, (), stack), []
+        limits = self._solver.limits_as_of(plan.constraints.conda, day)
+        while True:
+            try:
+                records = self.solve(plan, added, filter(None, limits.values()), stack)
+                break
+            except UnsolvableError as error:
+                if not (held := [name for name, limit in limits.items() if limit]):
+                    raise
+                words = set(re.findall(r"[\w.-]+", " ".join(error.finding.evidence)))
+                limits |= dict.fromkeys(words.intersection(held) or held)
+        if newer := [r for r in records if r.name in limits and not limits[r.name]]:
+            return records, [explain.newer_than_date(f"Your {CHANNEL} has nothing of {day} that fits", newer)]
+        return records, []
+
+
+def split_conda_and_pip(plan: Plan, native: set[str], absent: set[str]) -> Plan:
+    """Return the plan with each package of a conda environment assigned to either conda or pip."""
+    constraints = plan.constraints
+    wheels = tuple(
+        requirement for spec, requirement in constraints.conda_or_pip if spec not in native | absent
+    )
+    constraints = replace(
+        constraints, pip=constraints.pip + wheels, conda=(*constraints.conda, *sorted(native))
+    )
+    return replace(plan, constraints=constraints)
+
+
+def conda_additions(plan: Plan, packages: Sequence[PythonPackage], sdists: Sequence[Sdist]) -> list[str]:
+    """Return the conda specs that the project needs: its own, system libraries and what builds its sdists."""
+    specs = [*plan.constraints.conda, *system_libraries([p.name for p in packages], plan.stack.cuda)]
+    named = set(map(package_name, specs))
+    specs += sorted({spec for sdist in sdists for spec in sdist.programs if package_name(spec) not in named})
+    if not plan.stack.gcc and (plan.constraints.local or sdists):
+        platform = plan.build.platform
+        specs.append(f"{platform.conda_compiler} {max(DEFAULT_GCC, platform.oldest_gcc)}.*")
+    return specs

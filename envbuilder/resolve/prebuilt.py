@@ -1,0 +1,351 @@
+"""Find a wheel that was compiled for the locked framework, on the project's pages of links or its makers'."""
+
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+from packaging.metadata import parse_email
+from packaging.requirements import Requirement
+from packaging.tags import Tag
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
+from envbuilder.binaries.check import read_scan
+from envbuilder.compat.extensions import extensions, find_extension, span
+from envbuilder.compat.wheel_variants import Variant
+from envbuilder.core.errors import UnavailableError
+from envbuilder.core.files import MAX_FILE_BYTES
+from envbuilder.core.findings import Finding
+from envbuilder.core.paths import in_project
+from envbuilder.core.processes import within
+from envbuilder.core.progress import Progress
+from envbuilder.core.text import redact, without_credentials, without_login
+from envbuilder.model.lock import Origin, PythonPackage
+from envbuilder.model.platform import holds
+from envbuilder.model.stack import Stack
+from envbuilder.planning.addresses import parse_address
+from envbuilder.planning.constraints import DirectSource, allows, package_name
+from envbuilder.planning.plan import Plan
+from envbuilder.probe.elf import Damaged
+from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.source_builds import (
+    folder_traits,
+)
+from envbuilder.resolve.wheels import WheelResolver
+from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
+from envbuilder.sources.index import links_in
+from envbuilder.sources.private import IndexFinder
+from envbuilder.sources.sources import Sources, unmirrored, vendor_index
+
+# There is always the compiler to fall back on, so a site gets one short try.
+ANSWER_SECONDS = 15
+
+_ABSENT_STATUSES = (403, 404, 410)  # a storage bucket answers 403 for what it lacks
+
+
+class PrebuiltWheel(NamedTuple):
+    package: PythonPackage
+    requires: tuple[str, ...]
+
+    def requirements(self, extras: Iterable[str]) -> list[str]:
+        """Return what it requires, with the markers of these extras made true."""
+        lines = list(self.requires)
+        for extra in extras:
+            lines = [line.replace(f'extra == "{extra}"', 'os_name == "posix"') for line in lines]
+        return lines
+
+
+class _Link(NamedTuple):
+    url: str  # before any mirror, and without a login; the lock records it without its tokens
+    name: str
+    version: Version
+    tags: frozenset[Tag]
+
+
+class PrebuiltFinder:
+    """Reads each page once, and asks a host that did not answer nothing more."""
+
+    def __init__(self, sources: Sources, progress: Progress) -> None:
+        self._downloader, self._progress = Downloader(sources), progress
+        self._downloader.sources += sources.routes.servers.values() if sources.routes else ()  # for logins
+        self._pages: dict[str, list[_Link]] = {}
+        self._hosts: dict[str, bool] = {}  # whether each one that was asked has answered
+        self.findings: list[Finding] = []
+
+    def listed_names(self, pages: Sequence[str]) -> set[str]:
+        """Return the packages of which these pages have any wheel."""
+        return {link.name for page in pages for link in self._links_on(page)}
+
+    def find(
+        self,
+        requirement: Requirement,
+        pages: Sequence[str],
+        variant: Variant,
+        stack: Stack,
+        tag_ranks: Mapping[Tag, int],
+        keep: PythonPackage | None = None,
+    ) -> PrebuiltWheel | None:
+        """Return the newest wheel that fits. The project's pages come before its makers'."""
+        name = canonicalize_name(requirement.name)
+
+        def rank(link: _Link) -> int | None:
+            return min((tag_ranks[tag] for tag in link.tags if tag in tag_ranks), default=None)
+
+        def fits(link: _Link) -> bool:
+            is_wanted = link.name == name and allows(str(requirement.specifier), link.version)
+            return is_wanted and rank(link) is not None and variant.accepts(*_labels(link))
+
+        def merit(link: _Link) -> tuple[object, ...]:
+            return Version(link.version.public), variant.has_same_cuda(*_labels(link)), -(rank(link) or 0)
+
+        kept = _parse_link(keep.origin.url) if keep and keep.origin and keep.origin.url else None
+        if keep and kept and fits(kept) and (wheel := self._take(kept, stack, keep.sha256)):
+            return wheel
+        for links in self._offers(requirement, pages, variant):
+            best = max(filter(fits, links), key=merit, default=None)
+            if best and (wheel := self._take(best, stack)):
+                return wheel
+        return None
+
+    def _offers(
+        self, requirement: Requirement, pages: Sequence[str], variant: Variant
+    ) -> Iterator[list[_Link]]:
+        """Yield the wheels of each place in turn, so that no site is asked after another has served."""
+        yield from map(self._links_on, pages)
+        extension = find_extension(canonicalize_name(requirement.name))
+        version = next((pin.version for pin in requirement.specifier if pin.operator == "=="), None)
+        for place in extension.prebuilt if extension and extension.framework == variant.package else ():
+            if place.page:
+                yield self._links_on(variant.fill(place.page, place))
+            elif place.wheel and version and allows(place.versions, version):
+                url = variant.fill(place.wheel, place, version)
+                if (link := _parse_link(url)) and self._ask(url, read=False) is not None:
+                    yield [link]
+
+    def _links_on(self, page: str) -> list[_Link]:
+        if page not in self._pages:
+            addresses = self._ask(page, read=True) or ()
+            self._pages[page] = list(filter(None, map(_parse_link, addresses)))
+        return self._pages[page]
+
+    def _ask(self, address: str, *, read: bool) -> list[str] | None:
+        """Return a page's links, or no links for a file that exists. None means that it is not to be had."""
+        source = vendor_index(address)
+        url = source.bare_url + "/" * address.endswith("/")
+        host = urlsplit(url).netloc
+        if host not in self._hosts:
+            self._progress.step(f"Looking for prebuilt wheels on {host}")
+            self._downloader.sources.append(source)  # for its login
+        if not self._hosts.setdefault(host, True):
+            return None
+
+        def request() -> list[str]:
+            with self._downloader.get(url) as response:
+                if not read:
+                    return []
+                page = response.raw.read(8 * MAX_FILE_BYTES, decode_content=True)
+                return [unmirrored(link) for link in links_in(response.url, page.decode(errors="replace"))]
+
+        try:
+            return within(ANSWER_SECONDS, request)
+        except (*NETWORK_ERRORS, TimeoutError) as error:
+            if getattr(getattr(error, "response", None), "status_code", None) not in _ABSENT_STATUSES:
+                self._hosts[host] = False
+                self._warn(
+                    "network", f"{host} cannot be reached, so its prebuilt wheels are not used.", error
+                )
+            return None
+
+    def _take(self, link: _Link, stack: Stack, sha256: str | None = None) -> PrebuiltWheel | None:
+        """Download a wheel, and return it if it has code for the targets."""
+        source, file = vendor_index(link.url), file_name(link.url)
+        self._downloader.sources.append(source)
+        if not sha256:
+            self._progress.step(f"Taking the prebuilt {file} from {urlsplit(source.bare_url).netloc}")
+        try:
+            path = self._downloader.fetch(source.bare_url, sha256)
+            version, requires = _read_metadata(path)
+            lacking = [] if stack.archs_assumed else _archs_without_code(path, link.name, stack)
+        except UnavailableError as error:
+            if sha256 or error.finding.cause == "disk-full":
+                raise
+            self._warn(error.finding.cause, f"{file} could not be downloaded, so it is not used.", error)
+            return None
+        except (Damaged, KeyError, *ZIP_ERRORS) as error:
+            self._warn("library-damaged", f"{file} is damaged, so it is not used.", error)
+            return None
+        if lacking:
+            message = f"{file} has no code for SM {', '.join(lacking)}, so it is not used."
+            self.findings.append(
+                Finding("arch-not-in-build", message, "Nothing needs doing.", severity="note")
+            )
+            return None
+        origin = Origin(url=without_credentials(link.url))
+        package = PythonPackage(
+            name=link.name, version=version, file=file, sha256=path.parent.name, origin=origin
+        )
+        return PrebuiltWheel(package, requires)
+
+    def _warn(self, cause: str, message: str, error: Exception) -> None:
+        fix = "To use a mirror of that site, set ENVBUILDER_MIRRORS and lock again with --upgrade."
+        self.findings.append(Finding(cause, message, fix, (redact(str(error))[:300],), severity="warning"))
+
+
+def _parse_link(url: str) -> _Link | None:
+    url = without_login(url)
+    if url.startswith(("http://", "https://")) and url.isprintable():
+        with suppress(InvalidWheelFilename, InvalidVersion):
+            name, version, _, tags = parse_wheel_filename(file_name(url))
+            return _Link(url, name, version, tags)
+    return None
+
+
+def _labels(link: _Link) -> tuple[str, str]:
+    """Return what may say which build a wheel is for: its local version, and its folder."""
+    return link.version.local or "", unquote(urlsplit(link.url).path).rpartition("/")[0]
+
+
+def _read_metadata(wheel: Path) -> tuple[str, tuple[str, ...]]:
+    """Return the installed version, which may lack the file name's tag, and the requirements."""
+    with zipfile.ZipFile(wheel) as archive:
+        name = min((name for name in archive.namelist() if name.endswith(".dist-info/METADATA")), key=len)
+        fields = parse_email(archive.open(name).read(MAX_FILE_BYTES))[0]
+    requires = tuple(str(Requirement(line)) for line in fields.get("requires_dist", ()))
+    return str(Version(fields["version"])), requires
+
+
+def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
+    with wheel.open("rb") as file:
+        libraries = read_scan(scan_wheel(file)).needed
+    if not libraries and (extension := find_extension(name)) and extension.tie == "compiled":
+        return list(map(str, stack.archs))
+    return [str(sm) for sm in stack.archs if not all(library.runs_on(sm) for library in libraries)]
+
+
+class SourceNeeded(Exception):
+    """A package has no wheel anywhere and no sdist, so locking must start again with its repository."""
+
+    def __init__(self, source: DirectSource, findings: Sequence[Finding]) -> None:
+        super().__init__(source.url)
+        self.source, self.findings = source, tuple(findings)
+
+
+class Extensions:
+    """Which wheel fits depends on the framework's build, so the work is in steps around its choice."""
+
+    def __init__(self, sources: Sources, keep: Iterable[PythonPackage], progress: Progress) -> None:
+        self._finder, self._progress = PrebuiltFinder(sources, progress), progress
+        self._indexes = IndexFinder(sources, Downloader(sources))
+        self._keep = {package.name: package for package in keep}
+        self._withheld: list[str] = []
+        self._found: dict[str, PythonPackage] = {}
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys(self._finder.findings))
+
+    def withhold(self, plan: Plan, direct: Iterable[DirectPackage]) -> Plan:
+        """Return the plan without the requirements that the index may lack, for choosing the framework."""
+        wanted, build = plan.constraints, plan.build
+        own = {*build.recipe.packages, *(package_name(build.fill(spec)) for spec in build.ingredients.pip)}
+        own |= {one.package.name for one in direct}
+        own |= {folder_traits(in_project(source.path)).name for source in wanted.local}
+        on_pages = self._finder.listed_names(wanted.link_pages) if wanted.pip else set()
+        pages = [without_login(page).rstrip("/") for page in wanted.link_pages]
+        self._withheld = [
+            text
+            for text in wanted.pip
+            if (name := package_name(text)) not in own and (name in on_pages or _repository(name))
+            if self._indexes.address_of(name) in (None, *pages)
+        ]
+        pip = tuple(text for text in wanted.pip if text not in self._withheld)
+        return replace(plan, constraints=replace(wanted, pip=pip))
+
+    def supply(self, plan: Plan, resolver: WheelResolver) -> Plan:
+        """Return the plan with each withheld requirement, or else with what its prebuilt wheel requires."""
+        pip, pins = list(plan.constraints.pip), list(plan.constraints.pip_constraints)
+        pins += _undeclared_ties(plan) if pip else ()
+        self._found.clear()
+        for text in self._withheld:
+            requirement, name = Requirement(text), package_name(text)
+            if not holds(requirement.marker, plan.stack.python, plan.build.platform):
+                continue
+            for other in map(Requirement, (*self._withheld, *pins)):
+                if package_name(other.name) == name and holds(
+                    other.marker, plan.stack.python, plan.build.platform
+                ):
+                    requirement.specifier &= other.specifier
+            if wheel := self._prebuilt(requirement, plan, resolver):
+                self._found[name] = wheel.package
+                pip += wheel.requirements(requirement.extras)
+            elif _repository(name):
+                raise SourceNeeded(_source_of(requirement), self.findings)
+            else:
+                pip.append(text)
+        # Another package may need one of them too, which then comes from the index in the same version.
+        pins += (f"{name}=={package.version.partition('+')[0]}" for name, package in self._found.items())
+        pip = [text for text in pip if package_name(text) not in self._found]
+        return replace(
+            plan, constraints=replace(plan.constraints, pip=tuple(pip), pip_constraints=tuple(pins))
+        )
+
+    def with_wheels(
+        self, packages: Sequence[PythonPackage], plan: Plan, resolver: WheelResolver
+    ) -> tuple[PythonPackage, ...]:
+        """Return the packages with the supplied wheels, and with each sdist's prebuilt one in its place."""
+        chosen = {package.name: package for package in packages} | self._found
+        for package in tuple(chosen.values()):
+            if package.is_wheel or package.origin:
+                continue
+            if wheel := self._prebuilt(Requirement(f"{package.name}=={package.version}"), plan, resolver):
+                chosen[package.name] = wheel.package
+        return tuple(package for _, package in sorted(chosen.items()))
+
+    def _prebuilt(
+        self, requirement: Requirement, plan: Plan, resolver: WheelResolver
+    ) -> PrebuiltWheel | None:
+        build, name = plan.build, package_name(requirement.name)
+        if name in plan.constraints.compile or not build.cuda:
+            return None
+        package = next(iter(build.recipe.packages), "")
+        variant = Variant(
+            package=package,
+            version=build.version,
+            cuda=build.cuda,
+            python=plan.stack.python,
+            machine=build.platform.machine,
+        )
+        pages = plan.constraints.link_pages
+        return self._finder.find(
+            requirement, pages, variant, plan.stack, resolver.tag_ranks, self._keep.get(name)
+        )
+
+
+def _undeclared_ties(plan: Plan) -> Iterator[str]:
+    """Yield constraints that hold indirect extensions to the releases that were built for the framework."""
+    stack, wanted = plan.stack, plan.constraints
+    named = set(map(package_name, (*wanted.pip, *wanted.pip_constraints)))
+    for row in extensions():
+        if row.tie == "undeclared" and row.framework in plan.build.recipe.packages:
+            fitting = [release for release in row.releases if release.fits(stack.version, stack.cuda)]
+            yield from (name + span(fitting) for name in row.names if fitting and name not in named)
+
+
+def _repository(name: str) -> str | None:
+    extension = find_extension(name)
+    return extension.repository if extension else None
+
+
+def _source_of(requirement: Requirement) -> DirectSource:
+    """Return the makers' repository, at the tag of the version if one is pinned."""
+    extension = find_extension(name := package_name(requirement.name))
+    source = parse_address(_repository(name) or "")
+    assert extension and source
+    pins = (pin.version for pin in requirement.specifier if pin.operator == "==" and "*" not in pin.version)
+    version, tag = next(pins, None), extension.release_tag
+    return replace(source, name=name, ref=tag.format(version=version) if tag and version else None)

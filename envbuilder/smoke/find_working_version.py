@@ -1,0 +1,163 @@
+"""Find the release with which a failed import works, by trying releases beside the environment."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from email.parser import BytesHeaderParser
+from enum import Enum, auto
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
+
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from envbuilder.core.errors import EnvbuilderError
+from envbuilder.core.processes import within
+from envbuilder.core.progress import Progress
+from envbuilder.model.lock import Lock
+from envbuilder.planning.constraints import allows
+from envbuilder.probe.config import Config
+from envbuilder.resolve.wheels import supported_tags
+from envbuilder.smoke.events import Done, FailedImport, Installed
+from envbuilder.sources.download import Downloader, file_name
+from envbuilder.sources.index import default_index, list_files
+from envbuilder.sources.settings import user_sources
+
+SEARCH_SECONDS = 180.0
+_SUSPECTS = 3
+_TRIED_PAST_THE_CHANGE = 3
+
+
+class Result(Enum):
+    WORKS = auto()
+    SAME_ERROR = auto()
+    OTHER_ERROR = auto()
+
+
+def nearest_that_works(count: int, attempt: Callable[[int], Result]) -> int | None:
+    """Return the first of `count` ever more distant releases that works, in about 2 log(count) attempts.
+
+    The error stays the same up to some release. That one or one of the next few is the answer, if any is.
+    """
+    attempt = cache(attempt)
+    same, step = -1, 1
+    while same < count - 1 and attempt(changed := min(same + step, count - 1)) is Result.SAME_ERROR:
+        same, step = changed, step * 2
+    if same == count - 1:
+        return None
+    while changed - same > 1:
+        middle = (same + changed) // 2
+        same, changed = (middle, changed) if attempt(middle) is Result.SAME_ERROR else (same, middle)
+    nearby = range(changed, min(changed + _TRIED_PAST_THE_CHANGE, count))
+    return next((index for index in nearby if attempt(index) is Result.WORKS), None)
+
+
+class CureFinder:
+    """`run` starts the probe and returns the end of its `project` stage. The environment is never changed."""
+
+    def __init__(
+        self, lock: Lock, config: Config, run: Callable[[Config], Done | None], progress: Progress
+    ) -> None:
+        self._lock, self._config, self._run, self._progress = lock, config, run, progress
+        self._deadline = time.monotonic() + min(SEARCH_SECONDS, config.timeout)
+        self._sources = user_sources()
+        self._downloader = Downloader(self._sources)
+
+    def find(self, failure: FailedImport) -> str | None:
+        """Return a pin that was seen to cure the failure. All calls share one limit of time."""
+        try:
+            return next(self._cures(failure), None)
+        except TimeoutError:
+            self._progress.step("The search for a release that works ran out of time")
+        except EnvbuilderError as error:
+            self._progress.step(f"No other release could be tried: {error.finding.message}")
+        return None
+
+    def _time_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.0)
+
+    def _cures(self, failure: FailedImport) -> Iterator[str]:
+        # The framework is gigabytes, and the GPU has a say in its version.
+        # The name of a package from elsewhere may be private, and a stranger's on the user's indexes.
+        locked = self._lock.python_packages
+        spared = {self._lock.framework_package, *(package.name for package in locked if package.origin)}
+        suspects = [one for one in failure.suspects if canonicalize_name(one.name) not in spared]
+        for suspect in suspects[:_SUSPECTS]:
+            self._progress.step(f"Looking for a release of {suspect.name} with which {failure.where} works")
+            with suppress(InvalidVersion):
+                yield from self._cures_by(suspect, failure)
+
+    def _cures_by(self, suspect: Installed, failure: FailedImport) -> Iterator[str]:
+        wheels = within(self._time_left(), lambda: self._wheels(suspect.name))
+        series = sorted({version.release[:2]: version for version in sorted(wheels)}.values())
+        installed = Version(suspect.version)
+        older, newer = [v for v in reversed(series) if v < installed], [v for v in series if v > installed]
+        for versions in (older, newer):
+            if (found := self._search([wheels[version] for version in versions], failure)) is not None:
+                yield f"{suspect.name}=={versions[found]}"
+
+    def _search(self, urls: Sequence[str], failure: FailedImport) -> int | None:
+        return nearest_that_works(len(urls), lambda index: self._attempt(urls[index], failure))
+
+    def _wheels(self, name: str) -> dict[Version, str]:
+        """Return the address of a wheel that fits the environment, for each final release that has one."""
+        sources = self._sources
+        tags = set(supported_tags(self._lock.stack.python, self._lock.glibc.minor, self._lock.platform))
+        wheels = {}
+        for index in (sources.index or default_index(), *sources.extra_indexes):
+            for url, is_yanked in list_files(self._downloader, index, name, missing_ok=True).items():
+                with suppress(InvalidWheelFilename, InvalidVersion):
+                    _, version, _, wheel_tags = parse_wheel_filename(file_name(url))
+                    if tags & wheel_tags and not (is_yanked or version.is_prerelease):
+                        wheels[version] = url
+        return wheels
+
+    def _attempt(self, url: str, failure: FailedImport) -> Result:
+        self._progress.detail(f"Trying {file_name(url)}")
+        wheel = within(self._time_left(), lambda: self._downloader.fetch(url))
+        with TemporaryDirectory(prefix="envbuilder-") as folder:
+            if not self._unpack(wheel, Path(folder)):
+                return Result.OTHER_ERROR
+            done = self._run(self._config_for(failure, folder))
+        if done and done.status == "hang":
+            raise TimeoutError
+        if done and done.status == "pass" and not done.facts.imports:
+            return Result.WORKS
+        errors = [_without_details(one.error) for one in done.facts.imports] if done else []
+        return Result.SAME_ERROR if _without_details(failure.error) in errors else Result.OTHER_ERROR
+
+    def _unpack(self, wheel: Path, folder: Path) -> bool:
+        """Return whether the wheel is whole and is meant for the environment's Python."""
+        try:
+            with ZipFile(wheel) as archive:
+                archive.extractall(folder)
+        except BadZipFile:
+            return False
+        headers = (BytesHeaderParser().parsebytes(path.read_bytes()) for path in folder.glob("*/METADATA"))
+        with suppress(ValueError):  # installers pass over a malformed range too
+            return all(allows(one["Requires-Python"], f"{self._lock.stack.python}.99") for one in headers)
+        return True
+
+    def _config_for(self, failure: FailedImport, overlay: str) -> Config:
+        assert self._config.project
+        project = replace(
+            self._config.project,
+            python_path=[overlay, *self._config.project.python_path],
+            statements=[replace(failure.statement, main=True)],
+            packages=[],
+            commands=[],
+            files=[],
+            unchecked=[],
+        )
+        timeout = max(self._time_left(), 1.0)
+        return replace(self._config, project=project, only=["project"], device="cpu", timeout=timeout)
+
+
+def _without_details(error: str) -> str:
+    """Return an error's words without the paths, sizes and suggestions that vary between releases."""
+    return " ".join(word for word in error.split()[:8] if "/" not in word and not word[0].isdigit()).rstrip(
+        "."
+    )

@@ -1,1 +1,0 @@
-"""Compare an image or a folder install with a lock."""

@@ -1,0 +1,115 @@
+"""What one command works with: the project's two files, the package sources, the engine and the progress."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.files import write_atomically
+from envbuilder.core.paths import lock_path, project_root
+from envbuilder.core.progress import SILENT, Progress
+from envbuilder.model.lock import Lock
+from envbuilder.model.lockfile import existing_lock, format_lock
+from envbuilder.project.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from docker import DockerClient
+
+    from envbuilder.sources.download import Downloader
+    from envbuilder.sources.sources import Sources
+
+
+class Workspace:
+    """The surroundings of one command. Each part is read, or connected to, when it is first used."""
+
+    def __init__(self, progress: Progress = SILENT) -> None:
+        self.progress = progress
+        self._is_changing_project = False
+
+    @cached_property
+    def settings(self) -> Settings | None:
+        """The project's envbuilder.toml, or None if it has none."""
+        return read_settings()
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        """The project's envbuilder.lock, or None if it has none."""
+        return existing_lock()
+
+    @cached_property
+    def sources(self) -> "Sources":
+        """The indexes, channels, proxies and certificates that the user's settings name."""
+        from envbuilder.sources.settings import user_sources
+
+        return user_sources()
+
+    @cached_property
+    def downloader(self) -> "Downloader":
+        """The HTTP client for `sources`."""
+        from envbuilder.sources.download import Downloader
+
+        return Downloader(self.sources)
+
+    @cached_property
+    def engine(self) -> "DockerClient":
+        """The connection to Docker or Podman. Raises an UnavailableError if neither answers."""
+        from envbuilder.engine.client import connect
+
+        return connect()
+
+    def required_lock(self) -> Lock:
+        """Return the project's lock for --locked, which is an error if there is none."""
+        if not self.lock:
+            raise InputError(f"There is no {lock_path()}.", "Run `envbuilder lock`, or drop --locked.")
+        return self.lock
+
+    def save_lock(self, lock: Lock) -> None:
+        """Write the lock, unless that would undo what another command has written since it was read."""
+        if lock == (previous := self.lock):
+            return
+        with self.changing_project():
+            if self.lock not in (previous, lock):
+                raise changed_meanwhile(lock_path())
+            write_atomically(lock_path(), format_lock(lock))
+            self.lock = lock
+        counts = f"{len(lock.conda)} conda packages and {len(lock.python_packages)} Python packages"
+        self.progress.step(f"Wrote {lock_path()}: {counts}")
+
+    @contextmanager
+    def changing_project(self) -> Iterator[None]:
+        """Wait for other commands that change the project, and keep them out until the block ends.
+
+        `settings` and `lock` are read again inside the block. The project's folder itself is locked, so that
+        no file is left in it. Blocks may nest.
+        """
+        if self._is_changing_project:
+            yield
+            return
+        descriptor = os.open(project_root(), os.O_RDONLY)
+        try:
+            with suppress(
+                OSError
+            ):  # Some cluster file systems have no locks. Writers also check for changes.
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    self.progress.step("Waiting for another envbuilder command in this project")
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+            self._is_changing_project = True
+            for name in ("settings", "lock"):
+                vars(self).pop(name, None)
+            yield
+        finally:
+            self._is_changing_project = False
+            os.close(descriptor)
+
+
+def changed_meanwhile(path: Path) -> UnavailableError:
+    """Return the error for a file that is no longer as this command read it."""
+    return UnavailableError(
+        f"{path} was changed while this command ran, and was left as it is now.", "Run the command again."
+    )

@@ -1,0 +1,34 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+from envbuilder.environment.install import log as build_log
+from envbuilder.environment.install.prefetch import describe_downloads
+from envbuilder.model.lockfile import read_lock
+from envbuilder.sources.sources import Source, Sources
+
+LOCK = read_lock(Path(__file__).with_name("format-1.lock"))
+
+
+def test_downloads_are_counted_by_host_without_credentials(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    line = describe_downloads(LOCK, Sources(conda=Source("https://me:word@mirror.invalid/t/key/conda-forge")))
+    assert f"{len(LOCK.conda) + 1} conda packages from mirror.invalid" in line
+    assert "word" not in line and "key" not in line and "Debian" not in line
+
+
+def test_a_long_step_reports_now_and_then(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    clock, lasting = SimpleNamespace(now=0, strftime=lambda _: "today"), []
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(build_log, "time", clock)
+    with build_log.BuildLog(LOCK.stack, SimpleNamespace(step=lasting.append, detail=str)) as log:
+        log.begin("conda")
+        for clock.now in range(25):
+            log.feed(f"\x1b[1mLinking {clock.now}\x1b[0m\n")
+    assert lasting == [
+        f"Logging to {log.path}",
+        "Installing: conda",
+        "  10 s: Linking 10",
+        "  20 s: Linking 20",
+    ]
+    assert log.path.read_text().count("Linking") == 25
