@@ -80,7 +80,8 @@ def print_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
             say(finding.message, err=err, color=_COLORS[finding.severity])
             for line in finding.evidence:
                 say(f"  | {line}", err=err)
-        say(fix, err=err)
+        if fix:
+            say(fix, err=err)
     if folded:
         count, them = ("1 note", "it") if len(folded) == 1 else (f"{len(folded)} notes", "them")
         causes = ", ".join(dict.fromkeys(note.cause for note in folded))
