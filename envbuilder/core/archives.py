@@ -1,4 +1,4 @@
-"""Build tar archives from bytes, and the zipapp that carries the probe into an environment."""
+"""Write tar archives, read a wheel's metadata, and build the zipapp that carries the probe."""
 
 import io
 import os
@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
+
+from envbuilder.core.files import MAX_FILE_BYTES
 
 PROBE_IN_CONTAINER = "/envbuilder-probe.pyz"
 
@@ -59,6 +62,14 @@ def stream_tar(root: Path, paths: Iterable[Path]) -> Iterator[bytes]:
         if padding := -member.size % tarfile.BLOCKSIZE:
             yield bytes(padding)
     yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def wheel_metadata(wheel: Path | IO[bytes]) -> str:
+    """Return the text of a wheel's METADATA file. Raises ValueError or BadZipFile if it has none."""
+    with zipfile.ZipFile(wheel) as archive:
+        # A wheel may carry other packages, with their metadata, in its subfolders.
+        name = min((name for name in archive.namelist() if name.endswith(".dist-info/METADATA")), key=len)
+        return archive.open(name).read(MAX_FILE_BYTES).decode(errors="replace")
 
 
 def probe_archive() -> bytes:

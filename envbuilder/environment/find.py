@@ -17,7 +17,8 @@ from envbuilder.core.progress import SILENT, Progress
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import lock_digest
-from envbuilder.model.lockfile import format_1_digests, parse_lock, read_lock
+from envbuilder.model.lockfile import parse_lock, read_lock
+from envbuilder.model.migrations import format_1_digests
 
 _LAST = "last"
 

@@ -3,9 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import check_format, convert, parse_yaml
@@ -14,6 +12,7 @@ from envbuilder.core.files import read_text
 from envbuilder.core.paths import LOCK_NAME, lock_path
 from envbuilder.core.stable_yaml import format_yaml, without_defaults
 from envbuilder.model.lock import Lock, Package, PythonPackage
+from envbuilder.model.migrations import upgrade_format_1_lock
 
 FORMAT = 2
 LOCK_FILE = Path(LOCK_NAME)  # the bare name; `lock_path` gives the project's
@@ -23,7 +22,6 @@ _RESTORE = "Restore it from version control, or delete it and lock again."
 _MERGE_MARKER = re.compile(r"^(<{7}|={7}|>{7})( |$)", re.MULTILINE)
 # The last key that a whole file of each format is sure to have.
 _LAST_KEY = {"1": "project", "2": "package_count"}
-_FORMAT_1_KEYS = ("stack", "glibc", "base", "installer", "conda", "debian", "python", "project", "local")
 
 
 def format_lock(lock: Lock) -> str:
@@ -58,7 +56,7 @@ def parse_lock(text: str, origin: str) -> Lock:
     data = parse_yaml(text, origin)
     check_format(data, FORMAT, origin)
     if int(data.pop("format")) == 1:
-        data["plan"] = data.pop("request", None)
+        data = upgrade_format_1_lock(data)
     stated_count = data.pop("package_count", None)
     lock = convert(data, Lock, origin, _RESTORE)
     problems = list(_contradictions(lock))
@@ -67,24 +65,6 @@ def parse_lock(text: str, origin: str) -> Lock:
     if problems:
         raise _damaged(f"{origin} contradicts itself: {problems[0]}.", f"It was edited or merged. {_RESTORE}")
     return lock
-
-
-def format_1_digests(lock: Lock, text: str) -> list[str]:
-    """Return the digests that an envbuilder which wrote format 1 may have given this lock.
-
-    That was the hash of its own rendering, which differed between Python 3.10 and later ones.
-    """
-    import yaml
-
-    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-        def represent_text(self, text: str) -> Any:
-            return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
-
-    Dumper.add_representer(str, Dumper.represent_text)
-    sections = {"python": {}, "project": {}, "local": {}} | without_defaults(lock)
-    data = {"format": 1, "request": lock.plan} | {k: sections[k] for k in _FORMAT_1_KEYS if k in sections}
-    rendered = _HEADER + yaml.dump(data, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=2**16)
-    return [sha256(form.encode()).hexdigest() for form in dict.fromkeys((text, rendered))]
 
 
 def _count(lock: Lock) -> int:
