@@ -5,6 +5,7 @@ import pytest
 from envbuilder.core.errors import InputError
 from envbuilder.project.model import Project, SourceLine
 from envbuilder.project.readers.poetry import version_range
+from envbuilder.project.readers.setup_py import setup_requirements
 
 
 @pytest.mark.parametrize(
@@ -146,3 +147,17 @@ def test_uv_s_workspace_and_overrides(plan):
     answer = plan({"pyproject.toml": text, "packages/a/pyproject.toml": '[project]\nname = "client"'})
     assert [local.path for local in answer.constraints.local] == ["packages/a"]
     assert (answer.constraints.pip, answer.constraints.overrides) == ((), ("numpy==1.26.4",))
+
+
+@pytest.mark.parametrize(
+    ("setup_py", "setup_cfg", "expected"),
+    [
+        ("A = ['a']\nsetup(setup_requires=A + ['b', f()], install_requires=['c'])", "", ["a", "b"]),
+        ("A = []\nif new:\n A = B = ['a']\nsetup(setup_requires=A)", "", ["a"]),
+        ("A = A + ['a']\nsetup(setup_requires=A)", "", ["a"]),
+        ("import numpy\nprint 'old'", "[options]\nsetup_requires =\n a # why\n b", ["numpy", "a", "b"]),
+        ("", "not a configuration", []),
+    ],
+)
+def test_an_sdist_s_build_requirements_are_read_from_text(setup_py, setup_cfg, expected):
+    assert setup_requirements(setup_py, setup_cfg) == expected

@@ -11,7 +11,7 @@ from enum import IntEnum
 from envbuilder.compat.versions import Version
 
 _IMPORT_LINE = re.compile(rb"^(?:import|from)[ \t][^\n(]*(?:\([^()]*\))?", re.MULTILINE)
-_PARSER_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+PARSER_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 class When(IntEnum):
@@ -70,13 +70,13 @@ def parse_file(source: bytes) -> ParsedFile:
     """Return a file's imports. One that does not parse, as for Python 2, gives its unindented ones."""
     try:
         reader = _Reader()
-        reader.read(_parse(source).body, When.ON_IMPORT)
-    except _PARSER_ERRORS as error:
+        reader.read(parse_python(source).body, When.ON_IMPORT)
+    except PARSER_ERRORS as error:
         return ParsedFile(tuple(_unindented_imports(source)), problem=str(error) or "it is nested too deeply")
     return reader.result()
 
 
-def _parse(source: bytes) -> ast.Module:
+def parse_python(source: str | bytes) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escapes
         return ast.parse(source)
@@ -86,8 +86,8 @@ def _unindented_imports(source: bytes) -> Iterator[Import]:
     line, position = 1, 0
     for match in _IMPORT_LINE.finditer(source):
         line, position = line + source.count(b"\n", position, match.start()), match.start()
-        with suppress(*_PARSER_ERRORS):
-            for node in _parse(match[0]).body:
+        with suppress(*PARSER_ERRORS):
+            for node in parse_python(match[0]).body:
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     yield from (Import(*names, line, When.ON_IMPORT) for names in _imported(node))
 

@@ -3,13 +3,17 @@
 import ast
 import configparser
 import os
-import warnings
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from envbuilder.compat.packages import wheel_table
+from envbuilder.core.errors import InputError
+from envbuilder.project.imports.syntax import PARSER_ERRORS, parse_python
 from envbuilder.project.model import Located, Project, Selection, SourceLine, read_build_file
 from envbuilder.project.readers.requirements import read_line, read_requirements
 
@@ -66,15 +70,29 @@ def setup_name(path: Path) -> str:
     return next((origin.text for origin in _declared_in(Project(), path).lines("name")), "")
 
 
+def setup_requirements(setup_py: str, setup_cfg: str) -> list[str]:
+    """Return the likely build requirements of an sdist, given the text of its setup.py and setup.cfg.
+
+    They are the well-known build tools that setup.py imports, and the `setup_requires` of both files.
+    A file that does not parse is no error, and the returned lines may not be valid requirements.
+    """
+    tools = wheel_table().undeclared_build_tools.names
+    found = [tools[top] for top in re.findall(r"(?m)^(?:from|import) +(\w+)", setup_py) if top in tools]
+    with suppress(*PARSER_ERRORS):
+        found += _Script(Path(), parse_python(setup_py), guess=True).literals_passed_as("setup_requires")
+    with suppress(InputError):
+        lines = _from_config(Path(), setup_cfg).lines("setup_requires")
+        found += (re.split(r"\s#", line.text)[0] for line in lines)
+    return found
+
+
 def _declared_in(project: Project, path: Path) -> _Declared:
     text = read_build_file(path)
     if path.suffix != ".py":
         return _from_config(path, text)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the script's style
-            return _Script(path, ast.parse(text)).declared()
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return _Script(path, parse_python(text)).declared()
+    except PARSER_ERRORS as error:
         project.leave_out(
             "These scripts are not valid Python 3, so their dependencies are not read.",
             "Correct them, list the dependencies in a requirements.txt, or add them with --with.",
@@ -86,11 +104,14 @@ def _declared_in(project: Project, path: Path) -> _Declared:
 class _Script:
     """Follows a script's literals, names and sums to the arguments of its `setup()`."""
 
-    def __init__(self, path: Path, module: ast.Module) -> None:
+    def __init__(self, path: Path, module: ast.Module, *, guess: bool = False) -> None:
         self._path, self._module, self._steps = path, module, 0
         self._definitions: dict[str, list[ast.AST]] = {}
         self._changed: set[str] = set()  # by a method or an operator, perhaps under a condition
+        self._guesses: dict[str, ast.expr] = {}  # with `guess`, the last value assigned to each variable
         for node in ast.walk(module):
+            if guess and isinstance(node, ast.Assign):
+                self._guesses |= {ast.unparse(target): node.value for target in node.targets}
             match node:
                 case (
                     ast.Assign(targets=[ast.Name(name)], value=value)
@@ -124,6 +145,14 @@ class _Script:
                 else:
                     declared.values[key] = self._value(node, key)
         return declared
+
+    def literals_passed_as(self, keyword: str) -> Iterator[str]:
+        """Yield the lines of the string literals that any call receives under this keyword."""
+        for node in ast.walk(self._module):
+            if isinstance(node, ast.keyword) and node.arg == keyword:
+                for part in self._parts(node.value):
+                    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                        yield from part.value.splitlines()
 
     def _value(self, node: ast.expr, key: str) -> _Value:
         value = _Value()
@@ -159,11 +188,12 @@ class _Script:
                 yield node
 
     def _definition(self, node: ast.expr) -> ast.expr | None:
-        """Return the value of a name that is assigned once."""
-        match self._definitions.get(node.id) if isinstance(node, ast.Name) else None:
+        """Return the value of a variable that is assigned exactly once, or else the guessed value."""
+        name = node.id if isinstance(node, ast.Name) else ""
+        match self._definitions.get(name):
             case [ast.expr() as value]:
                 return value
-        return None
+        return self._guesses.get(name)
 
     def _files_behind(self, node: ast.AST) -> list[Path]:
         """Return the lists that the expression names, or else the nearest definitions that it uses."""
