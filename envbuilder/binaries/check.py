@@ -6,11 +6,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from envbuilder.binaries.library import Library
-from envbuilder.binaries.links import Distribution, LinkCheck, Module, frameworks
+from envbuilder.binaries.links import Distribution, LinkCheck, Module
 from envbuilder.binaries.platforms import wrong_platforms
 from envbuilder.binaries.versions import DetectedVersions, read_clues
 from envbuilder.compat import rules
 from envbuilder.compat.archs import Sm
+from envbuilder.compat.frameworks import binary_traits
 from envbuilder.compat.hardware import Driver, Gpu, Target
 from envbuilder.compat.toolkits import find_toolkit, toolkits
 from envbuilder.compat.versions import Version
@@ -94,9 +95,9 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
 def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | None:
     """Tell a CPU-only build. NVIDIA's libraries and GPU add-ons beside a CPU-only framework prove nothing."""
     with_code = [library.path for library in contents.libraries if library.layout == "even"]
-    if any(framework.name in facts.cpu_only for framework in frameworks()):
-        others = [framework for framework in frameworks() if framework.name not in facts.cpu_only]
-        with_code = [path for path in with_code if any(framework.holds(path) for framework in others)]
+    if any(framework.name in facts.cpu_only for framework in binary_traits()):
+        others = [framework for framework in binary_traits() if framework.name not in facts.cpu_only]
+        with_code = [path for path in with_code if any(framework.owns(path) for framework in others)]
     if facts.cpu_only and not with_code:
         message = f"This is a CPU-only build of {' and '.join(facts.cpu_only)}."
     elif contents.libraries or contents.damaged or facts.compilers:

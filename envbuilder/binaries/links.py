@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from envbuilder.compat.frameworks import BinaryTraits, binary_traits
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
 from envbuilder.probe.links import package_of
@@ -42,29 +43,14 @@ class _Pattern(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
-class Framework(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str
-    package: str
-    source: str
-    libraries: str | None = None
-
-    def holds(self, path: str) -> bool:
-        return bool(re.match(self.package, (package_of(path) or ("", path.partition("/")[0]))[1]))
-
-
 class _Table(Struct):
     cuda_libraries: tuple[_Pattern, ...]
-    frameworks: tuple[Framework, ...]
     optional_modules: tuple[_Pattern, ...]
 
 
 @cache
 def _table() -> _Table:
     return load_table(Path(__file__).parent / "tables" / "links.yaml", _Table)
-
-
-def frameworks() -> tuple[Framework, ...]:
-    return _table().frameworks
 
 
 class LinkCheck:
@@ -98,9 +84,7 @@ class LinkCheck:
     def _fault(self, module: Module) -> Finding | None:
         owner = self._owners.get(module.path) or module.package
         for name in module.libraries:
-            if framework := next(
-                (f for f in frameworks() if f.libraries and re.search(f.libraries, name)), None
-            ):
+            if framework := next((row for row in binary_traits() if row.exports(name)), None):
                 return self._lacks_framework_library(module, name, framework)
         cuda = [name for name in module.libraries if _matches(_table().cuda_libraries, name)]
         for name in cuda:
@@ -125,9 +109,9 @@ class LinkCheck:
             )
         return None
 
-    def _lacks_framework_library(self, module: Module, name: str, framework: Framework) -> Finding:
+    def _lacks_framework_library(self, module: Module, name: str, framework: BinaryTraits) -> Finding:
         names = (name for names in self._installed.values() for name in names)
-        if any(re.search(framework.libraries or "", name) for name in names):
+        if any(map(framework.exports, names)):
             return self._abi_mismatch(module, f"{name}: no such library", framework.name)
         return Finding(
             "library-absent",

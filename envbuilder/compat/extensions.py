@@ -63,7 +63,7 @@ class Extension(_Row, frozen=True, kw_only=True):
 
     def release(self, version: str) -> Release | None:
         """Return what a version of the package was built for, where the table says."""
-        return next((row for row in self.releases if _in_range(version, row.versions)), None)
+        return find_release(self.releases, version)
 
     def built_for(self, row: Release) -> str:
         """Return a release's needs in words, as `torch==2.8.*` or `CUDA 12 with cuDNN 9`."""
@@ -75,25 +75,7 @@ class Extension(_Row, frozen=True, kw_only=True):
         return " with ".join(part for part in parts if part)
 
 
-class Framework(_Row, frozen=True, kw_only=True):
-    """How extensions are built for a framework, and how their wheels name it."""
-
-    cxx11_abi: tuple[Release, ...]  # the builds that use it
-    series_labels: tuple[str, ...]  # followed by 21 or 2.1 for the series 2.1
-    release_labels: tuple[str, ...]  # followed by 210 for 2.1.0
-    cuda_build: str  # the name with which a setup.py asks for CUDA code
-    gpu_test: str  # the expression with which it asks whether there is a GPU
-    source: str
-
-
-class _Declared(_Row, frozen=True, kw_only=True):
-    releases: dict[str, tuple[Release, ...]]
-    source: str
-
-
 class _Table(_Row, frozen=True, kw_only=True):
-    frameworks: dict[str, Framework]
-    declared: dict[str, _Declared]
     packages: tuple[Extension, ...]
 
 
@@ -117,39 +99,15 @@ def find_extension(name: str) -> Extension | None:
     return next((row for row in extensions() if name in row.names), None)
 
 
-def extension_with_module(module: str) -> Extension | None:
-    """Return the row of the package that holds a module, such as `mmcv._ext`."""
-    return next((row for row in extensions() if module.partition(".")[0] in row.modules), None)
-
-
-def declaring_packages() -> tuple[str, ...]:
-    """Return the packages whose wheels each require one release of a framework."""
-    return tuple(name for declared in _table().declared.values() for name in declared.releases)
-
-
-def tied_release(name: str, version: str, framework: str) -> Release | None:
-    """Return what a version of a package needs of a framework, whether or not its wheel declares that."""
-    row, declared = find_extension(name), _table().declared.get(framework)
-    if row and row.releases:
-        return row.release(version) if row.framework == framework else None
-    releases = declared.releases.get(name, ()) if declared else ()
-    return next((each for each in releases if _in_range(version, each.versions)), None)
-
-
 def needs_nvcc(name: str, *, unless_prebuilt: bool = False) -> bool:
     """Tell whether a package compiles CUDA code when it is installed or first used."""
     row = find_extension(name)
     return row is not None and row.nvcc is not None and not (unless_prebuilt and row.prebuilt)
 
 
-def framework_facts(package: str) -> Framework | None:
-    return _table().frameworks.get(package)
-
-
-def uses_cxx11_abi(framework: str, version: str, cuda: Version | None) -> bool:
-    """Tell whether a framework's wheel uses libstdc++'s newer ABI, which an extension must then use too."""
-    rows = _table().frameworks[framework].cxx11_abi
-    return any(_in_range(version, row.versions) and row.fits(None, cuda) for row in rows)
+def find_release(releases: Sequence[Release], version: str) -> Release | None:
+    """Return the first row whose range contains the version."""
+    return next((row for row in releases if _in_range(version, row.versions)), None)
 
 
 def _in_range(version: str, specifier: str) -> bool:

@@ -68,6 +68,6 @@ def python_released(series: Version) -> date:
     return history().python_releases.released.get(series) or date(2011 + series.minor, 10, 1)
 
 
-def tools_of_the_time(day: date | None) -> list[str]:
+def build_tool_limits(day: date | None) -> list[str]:
     """Return the requirements that keep build tools from the releases that broke sdists of that day."""
     return [row.older for row in history().tool_breaks if day and day < row.since]

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from envbuilder.compat.extensions import Prebuilt, framework_facts, uses_cxx11_abi
+from envbuilder.compat.extensions import Prebuilt
+from envbuilder.compat.frameworks import extension_traits
 from envbuilder.compat.versions import Version
 
 _CUDA = re.compile(r"(?<![a-z])cu(?:da)?[._-]?(1[0-9]|[89])\.?([0-9])?(?![0-9])")
@@ -13,7 +14,7 @@ _NOT_CUDA = re.compile(r"(?<![a-z])(cpu|rocm|xpu)(?![a-z])")
 _ABI = re.compile(r"cxx11abi(true|false)")
 
 
-class Variant(Struct, frozen=True, kw_only=True):
+class WheelVariant(Struct, frozen=True, kw_only=True):
     """What an extension must have been compiled for.
 
     Labels are given most exact first, such as `pt21cu121` and then `/whl/torch-2.1.0+cu121`. On each point
@@ -43,23 +44,27 @@ class Variant(Struct, frozen=True, kw_only=True):
             framework_digits="".join(map(str, self.version.parts)),
             cuda=cuda,
             cuda_tag=place.cuda_tags.get(cuda.major, cuda.major),
-            cxx11_abi=str(uses_cxx11_abi(self.package, str(self.version), self.cuda)).upper(),
+            cxx11_abi=str(self._uses_cxx11_abi()).upper(),
             python=self.python,
             python_tag=f"cp{self.python.major}{self.python.minor}",
             machine=self.machine,
         )
 
+    def _uses_cxx11_abi(self) -> bool:
+        traits = extension_traits(self.package)
+        return traits is not None and traits.uses_cxx11_abi(self.version, self.cuda)
+
     def _has_framework(self, labels: Iterable[str]) -> bool:
-        if not (facts := framework_facts(self.package)):
+        if not (traits := extension_traits(self.package)):
             return True
-        names = "|".join((*facts.series_labels, *facts.release_labels))
+        names = "|".join((*traits.series_labels, *traits.release_labels))
         found = _first(re.compile(rf"(?<![a-z])({names})[._-]?([0-9]+(?:\.[0-9]+)*)(?![0-9]*d\b)"), labels)
         if not found:
             return True
         name, number = found.groups()
         if "." in number:
             return number.split(".")[:2] == [str(self.version.major), str(self.version.minor)]
-        series = number[:-1] if name in facts.release_labels else number
+        series = number[:-1] if name in traits.release_labels else number
         return series == f"{self.version.major}{self.version.minor}"
 
     def _has_cuda_major(self, labels: Iterable[str]) -> bool:
@@ -73,8 +78,8 @@ class Variant(Struct, frozen=True, kw_only=True):
         return True
 
     def _has_abi(self, labels: Iterable[str]) -> bool:
-        found = _first(_ABI, labels) if framework_facts(self.package) else None
-        return not found or (found[1] == "true") == uses_cxx11_abi(self.package, str(self.version), self.cuda)
+        found = _first(_ABI, labels) if extension_traits(self.package) else None
+        return not found or (found[1] == "true") == self._uses_cxx11_abi()
 
 
 def _first(pattern: re.Pattern[str], labels: Iterable[str]) -> re.Match[str] | None:

@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
+from envbuilder.compat.frameworks import LogTraits, log_traits
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.diagnosis.patterns import PatternSet
@@ -36,19 +36,6 @@ class FactRow(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
-class Framework(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str  # of its recipe
-    match: tuple[str, ...]
-    source: str
-    built_on: str = ""
-    fallback: bool = False  # taken only where the log shows no other
-    compiles_with: Literal["nvcc", "nvrtc"] | None = None  # the host's, to make its GPU code
-    bundles_cuda: bool = False  # ignores the host's toolkit
-    usual_cuda: dict[Version, Version] = {}  # of its default Linux package, from each release on
-    modules: tuple[str, ...] = ()  # its folders in site-packages
-    install: str = ""  # the command that installs a planned build into the user's own environment
-
-
 class LibraryRow(Struct, frozen=True, forbid_unknown_fields=True):
     """The files of a CUDA library, as shell patterns, and where they come from."""
 
@@ -73,7 +60,6 @@ class _Table(Struct, forbid_unknown_fields=True):
     sources: dict[str, str] = {}
     signatures: tuple[Signature, ...] = ()
     facts: tuple[FactRow, ...] = ()
-    frameworks: tuple[Framework, ...] = ()
     libraries: tuple[LibraryRow, ...] = ()
     fixes: tuple[FixRow, ...] = ()
 
@@ -88,11 +74,6 @@ def signatures() -> tuple[Signature, ...]:
 def fact_rows() -> tuple[FactRow, ...]:
     """Return the patterns that state facts, the most trusted first."""
     return load_table(TABLES / "facts.yaml", _Table).facts
-
-
-@cache
-def frameworks() -> tuple[Framework, ...]:
-    return load_table(TABLES / "frameworks.yaml", _Table).frameworks
 
 
 @cache
@@ -114,5 +95,5 @@ def fix_rows() -> tuple[FixRow, ...]:
 
 @cache
 def all_patterns() -> PatternSet:
-    rows: list[Signature | FactRow | Framework] = [*signatures(), *fact_rows(), *frameworks()]
+    rows: list[Signature | FactRow | LogTraits] = [*signatures(), *fact_rows(), *log_traits()]
     return PatternSet(pattern for row in rows for pattern in row.match)

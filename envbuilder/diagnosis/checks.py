@@ -6,7 +6,8 @@ from collections.abc import Iterator, Set
 from msgspec import Struct, structs
 
 from envbuilder.compat import rules
-from envbuilder.compat.extensions import declaring_packages, find_extension, tied_release
+from envbuilder.compat.extensions import find_extension
+from envbuilder.compat.frameworks import declaring_packages, tied_release
 from envbuilder.compat.hardware import Driver, Gpu
 from envbuilder.compat.toolkits import Toolkit, arm_only, find_cudnn, find_toolkit
 from envbuilder.compat.versions import Version
@@ -220,7 +221,7 @@ def _builds_of_release(facts: LogFacts) -> list[Build]:
 def _release_runs_on_gpu(facts: LogFacts, gpu: Gpu, max_weight: int) -> Iterator[_RuleResult]:
     """Check the GPU against the code that the recipe lists for each build of the release."""
     findings = [
-        rules.code_runs_on_gpu(str(build), code, gpu) if (code := build.ingredients.code) else None
+        rules.code_runs_on_gpu(str(build), code, gpu) if (code := build.spec.code) else None
         for build in _builds_of_release(facts)
     ]
     if findings and all(findings):

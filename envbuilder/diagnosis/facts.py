@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envbuilder.compat.archs import GpuCode, Sm
+from envbuilder.compat.frameworks import LogTraits, log_traits
 from envbuilder.compat.gpu_names import find_gpus_in_text, products_named
 from envbuilder.compat.hardware import Driver, Gpu
 from envbuilder.compat.toolkits import Toolkit, find_toolkit, newest_toolkit_for
 from envbuilder.compat.versions import Version
-from envbuilder.diagnosis.catalog import Framework, fact_rows, frameworks
+from envbuilder.diagnosis.catalog import fact_rows
 from envbuilder.diagnosis.packages import Listed, listed_packages
 from envbuilder.diagnosis.patterns import Match, Text
 from envbuilder.host.identify import is_windows_number
@@ -23,7 +24,7 @@ FULL_SHARE = 0.9  # of a GPU's memory; what is left may not hold one more CUDA c
 
 class LogFacts(Struct, frozen=True, kw_only=True):
     host: Host
-    framework: Framework | None
+    framework: LogTraits | None
     version: Version | None  # of the framework
     toolkit: Toolkit | None  # of nvcc or NVRTC
     runtime: Toolkit | None  # that the program was built with, or loaded
@@ -141,9 +142,9 @@ def _stated_by(match: Match) -> dict[str, str]:
     return values
 
 
-def _find_framework(text: Text, set_aside: list[Match]) -> tuple[Framework | None, Match | None]:
+def _find_framework(text: Text, set_aside: list[Match]) -> tuple[LogTraits | None, Match | None]:
     """Return the framework most mentioned, and its version's match. One that another is built on loses."""
-    seen = {row.name: (row, list(text.find(row.match))) for row in frameworks()}
+    seen = {row.name: (row, list(text.find(row.match))) for row in log_traits()}
     found = [(row, matches) for row, matches in seen.values() if matches]
     bases = {row.built_on for row, _ in found}
     found = [(row, matches) for row, matches in found if row.name not in bases]

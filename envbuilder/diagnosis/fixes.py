@@ -109,7 +109,7 @@ def _install_command(cause: str, case: Case) -> dict[str, str]:
     plan = next(plans_avoiding(cause, case, recipe, targets, Constraints()), None)
     if plan is None or plan.stack.cuda is None:
         return {}
-    index = plan.build.ingredients.index
+    index = plan.build.spec.index
     values = {"version": plan.stack.version, **_cuda_values(plan.stack.cuda)}
     command = fill(facts.framework.install, values | ({"index": f" --index-url {index}"} if index else {}))
     return {

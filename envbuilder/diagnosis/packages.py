@@ -6,8 +6,8 @@ from functools import cache
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from envbuilder.compat.extensions import declaring_packages, extensions
-from envbuilder.diagnosis.catalog import frameworks
+from envbuilder.compat.extensions import extensions
+from envbuilder.compat.frameworks import declaring_packages, log_traits
 from envbuilder.diagnosis.patterns import Match, Text
 
 TRACEBACK_BYTES = 1500  # how far before a message its package is looked for
@@ -47,7 +47,7 @@ def package_at(text: Text, match: Match) -> str | None:
     )
     if files := _MODULE_FILE.findall(line):
         return _known_package(files[-1]) or next(iter(_FOLDER.findall(files[-1])), None)
-    own = tuple(module for row in frameworks() for module in row.modules)
+    own = tuple(module for row in log_traits() for module in row.modules)
     callers = [folder for folder in _FOLDER.findall(above) if folder not in own]
     return _known_package(line) or _known_package(callers[-1] if callers else above)
 

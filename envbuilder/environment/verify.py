@@ -22,7 +22,7 @@ from envbuilder.model.lock import Lock
 _SHOWN_FILES = 20
 
 
-class Installed(msgspec.Struct, frozen=True):
+class InventoryEntry(msgspec.Struct, frozen=True):
     kind: str
     name: str
     version: str  # for a conda package, its file name
@@ -31,7 +31,7 @@ class Installed(msgspec.Struct, frozen=True):
     changed: list[str]
 
 
-def take_inventory(environment: Image | Folder) -> list[Installed]:
+def take_inventory(environment: Image | Folder) -> list[InventoryEntry]:
     prefix = environment.prefix if isinstance(environment, Folder) else layout.IMAGE_PREFIX
     python, arguments = (f"{prefix}/bin/python", "-I", "-B", "-S"), ("inventory", str(prefix))
     if isinstance(environment, Folder):
@@ -50,7 +50,7 @@ def take_inventory(environment: Image | Folder) -> list[Installed]:
         with started(spec) as container:
             lines = list(container.lines())
     try:
-        inventory = msgspec.json.decode(lines[-1] if lines else "", type=list[Installed])
+        inventory = msgspec.json.decode(lines[-1] if lines else "", type=list[InventoryEntry])
     except msgspec.DecodeError:
         raise IncompatibleError(
             "The environment is too damaged to list its own packages.",
@@ -63,7 +63,7 @@ def take_inventory(environment: Image | Folder) -> list[Installed]:
     return inventory
 
 
-def _check_own_files(prefix: Path, own: Installed) -> None:
+def _check_own_files(prefix: Path, own: InventoryEntry) -> None:
     """Add the files that envbuilder wrote and no package records, such as `enter`, where they differ."""
     if not (prefix / ownership.MANIFEST).is_file():
         return
@@ -78,7 +78,9 @@ def _check_own_files(prefix: Path, own: Installed) -> None:
             own.changed.append(name)
 
 
-def differences(lock: Lock, environment: Image | Folder, inventory: Sequence[Installed]) -> Iterator[Finding]:
+def differences(
+    lock: Lock, environment: Image | Folder, inventory: Sequence[InventoryEntry]
+) -> Iterator[Finding]:
     def finding(message: str, files: Sequence[str] = ()) -> Finding:
         return Finding("differs-from-lock", message, _remedy(environment), tuple(files[:_SHOWN_FILES]))
 

@@ -21,7 +21,7 @@ from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.progress import Progress
 from envbuilder.measuring.index import Index, Wheel
 from envbuilder.planning.constraints import allows, parse_range
-from envbuilder.planning.recipes import BuildRow, Ingredients, Recipe, Variant
+from envbuilder.planning.recipes import BuildRow, BuildSpec, Recipe, Variant
 
 OLDEST_PYTHON = 7  # the probe needs 3.7
 
@@ -97,7 +97,7 @@ def _measure_variant(
     beside = [library for scan in others for library in scan.libraries if not library.is_optional]
     cudnn = read_clues(own.clues).cudnn
     return replace(
-        BuildRow(**{field: getattr(variant, field) for field in Ingredients.__struct_fields__}),
+        BuildRow(**{field: getattr(variant, field) for field in BuildSpec.__struct_fields__}),
         version=(Version(str(release)),),
         machine=index.platform.machine,
         python=tuple(Version(f"3.{minor}") for minor in pythons),

@@ -41,7 +41,7 @@ def builds_to_measure(recipe: Recipe, versions: Iterable[str]) -> list[Build]:
             f"The smoke test of {recipe.name} builds no extension, so it cannot try a toolchain.",
             f"Define `check_extension(trial)` in its {SMOKE_SCRIPT}; docs/extensions.md shows how.",
         )
-    builds = sorted(builds_of(recipe), key=lambda build: (build.version, build.ingredients.index is None))
+    builds = sorted(builds_of(recipe), key=lambda build: (build.version, build.spec.index is None))
     chosen: dict[object, Build] = {}
     for text in versions:
         _, wanted = parse_framework(f"{recipe.name} {text}")

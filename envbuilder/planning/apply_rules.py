@@ -26,7 +26,7 @@ _OLDEST_DRIVER = Version("352")
 
 
 def nvcc_for(build: Build, constraints: Constraints) -> Toolkit | None:
-    if not build.toolkit or not (build.ingredients.nvcc or constraints.nvcc):
+    if not build.toolkit or not (build.spec.nvcc or constraints.nvcc):
         return None
     return find_toolkit(max(build.toolkit.version, DEBIAN_NVCC))
 
@@ -39,7 +39,7 @@ def measured_toolchain(build: Build) -> Toolchain | None:
 
 def gcc_for(build: Build, constraints: Constraints) -> Version | None:
     """Return the user's gcc, else the one that has compiled for this build, else the best guess."""
-    major, nvcc = constraints.gcc or build.ingredients.gcc, nvcc_for(build, constraints)
+    major, nvcc = constraints.gcc or build.spec.gcc, nvcc_for(build, constraints)
     if nvcc and not constraints.gcc:
         if measured := measured_toolchain(build):
             return measured.gcc.cut(1)
@@ -55,7 +55,7 @@ def why_gcc(build: Build, constraints: Constraints) -> str:
     if constraints.gcc:
         proven = measured.gcc.major if nvcc and measured else constraints.gcc
         return "as asked" + (f"; only gcc {proven} is known to work" if proven != constraints.gcc else "")
-    if (build.ingredients.gcc or DEFAULT_GCC) < build.platform.oldest_gcc:
+    if (build.spec.gcc or DEFAULT_GCC) < build.platform.oldest_gcc:
         return f"the oldest that is locked for {build.platform.title}"
     if not nvcc:
         return "the newest that the recipe accepts"
@@ -74,12 +74,12 @@ def nvcc_variables(build: Build, constraints: Constraints) -> dict[str, str]:
 
 def needs_ptx_jit(build: Build, gpu: Gpu) -> bool:
     """Whether the GPU is served only by PTX that the driver compiles at first use."""
-    code = build.ingredients.code
+    code = build.spec.code
     return code is not None and not code.has_sass_for(gpu.sm) and code.has_ptx_for(gpu.sm)
 
 
 def _ptx_reaches_driver(build: Build, gpus: Iterable[Gpu]) -> bool:
-    return bool(build.ingredients.hands_ptx_to_driver) or any(needs_ptx_jit(build, gpu) for gpu in gpus)
+    return bool(build.spec.hands_ptx_to_driver) or any(needs_ptx_jit(build, gpu) for gpu in gpus)
 
 
 def is_possible(build: Build, targets: Iterable[Target], constraints: Constraints) -> bool:
@@ -181,11 +181,11 @@ def _nvcc_matches_runtime(nvcc: Toolkit, runtime: Toolkit) -> Finding | None:
 
 
 def gpu_rules(build: Build, gpu: Gpu) -> Iterator[Finding | None]:
-    if build.ingredients.code:
-        yield rules.code_runs_on_gpu(str(build), build.ingredients.code, gpu)
+    if build.spec.code:
+        yield rules.code_runs_on_gpu(str(build), build.spec.code, gpu)
     if build.toolkit and not _runs_earlier_code(build, gpu):
         yield rules.toolkit_targets_gpu(build.toolkit, gpu)
-    elif build.ingredients.nvcc and (nvcc := nvcc_for(build, Constraints())):
+    elif build.spec.nvcc and (nvcc := nvcc_for(build, Constraints())):
         yield rules.toolkit_targets_gpu(nvcc, gpu)
     if build.cudnn:
         yield rules.cudnn_supports_gpu(build.cudnn, gpu)
@@ -213,7 +213,7 @@ def compiled_arch(build: Build, sm: Sm) -> Sm:
 
 def _runs_earlier_code(build: Build, gpu: Gpu) -> bool:
     """Whether the GPU is newer than the toolkit, and served by machine code for its predecessor."""
-    code = None if build.ingredients.compiles_at_run_time else build.ingredients.code
+    code = None if build.spec.compiles_at_run_time else build.spec.code
     return code is not None and compiled_arch(build, gpu.sm) != gpu.sm and code.has_sass_for(gpu.sm)
 
 
@@ -232,15 +232,15 @@ def _driver_rules(build: Build, driver: Driver, gpus: tuple[Gpu, ...]) -> Iterat
             yield rules.driver_reads_ptx(driver, build.toolkit)
     if build.cudnn:
         yield rules.driver_runs_cudnn(driver, build.cudnn)
-    if build.ingredients.min_driver:
-        yield rules.driver_reaches(driver, build.ingredients.min_driver, str(build))
+    if build.spec.min_driver:
+        yield rules.driver_reaches(driver, build.spec.min_driver, str(build))
     for gpu in gpus:
         yield rules.driver_supports_gpu(driver, gpu)
 
 
 def lowest_driver(build: Build, gpus: tuple[Gpu, ...], *, windows: bool = False) -> Version:
     """Return the oldest driver that the build, and each of the GPUs, accepts."""
-    needs = [_OLDEST_DRIVER, build.ingredients.min_driver]
+    needs = [_OLDEST_DRIVER, build.spec.min_driver]
     if toolkit := build.toolkit:
         need = toolkit.paired if _ptx_reaches_driver(build, gpus) else toolkit.floor
         needs.append(need.for_system_of(Driver(_OLDEST_DRIVER, windows)))

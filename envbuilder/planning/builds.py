@@ -12,7 +12,7 @@ from envbuilder.compat.toolkits import Toolkit, find_toolkit, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError
 from envbuilder.model.platform import PLATFORMS, X86_64, Platform
-from envbuilder.planning.recipes import BuildRow, Ingredients, Recipe, TestRecord
+from envbuilder.planning.recipes import BuildRow, BuildSpec, Recipe, TestRecord
 
 _PREFERRED_PYTHON = Version("3.12")
 _ADDED_TO = ("conda", "pip", "sdists", "build_requires", "libraries", "prune")
@@ -26,7 +26,7 @@ class Build(Struct, frozen=True):
     version: Version
     toolkit: Toolkit | None
     cudnn: Version | None
-    ingredients: Ingredients
+    spec: BuildSpec
     platform: Platform = X86_64
 
     @property
@@ -35,7 +35,7 @@ class Build(Struct, frozen=True):
 
     @property
     def preferred_python(self) -> Version:
-        return self.ingredients.preferred_python or _PREFERRED_PYTHON
+        return self.spec.preferred_python or _PREFERRED_PYTHON
 
     @property
     def released(self) -> date | None:
@@ -73,18 +73,18 @@ def builds_of(recipe: Recipe, machines: Collection[str] = ()) -> Iterator[Build]
     """Yield the builds for these processors, and always those for x86-64, which show what releases exist."""
     rows = [row for row in recipe.builds if row.machine == X86_64.machine or row.machine in machines]
     for row in rows or recipe.builds:
-        ingredients = _combine(recipe, row)
-        inferred = replace(ingredients, evidence="inferred") if row.inferred else ingredients
-        for cuda, cudnn in product(ingredients.cuda or (None,), ingredients.cudnn or (None,)):
+        build_spec = _combine(recipe, row)
+        inferred = replace(build_spec, evidence="inferred") if row.inferred else build_spec
+        for cuda, cudnn in product(build_spec.cuda or (None,), build_spec.cudnn or (None,)):
             toolkit = _known_toolkit(recipe, cuda) if cuda else None
             for version in row.version or ((toolkit.version,) if toolkit else ()):
-                own = inferred if version in row.inferred else ingredients
+                own = inferred if version in row.inferred else build_spec
                 yield Build(recipe, version, toolkit, cudnn, own, PLATFORMS[row.machine])
 
 
-def _combine(recipe: Recipe, row: BuildRow) -> Ingredients:
+def _combine(recipe: Recipe, row: BuildRow) -> BuildSpec:
     values: dict[str, Any] = {}
-    for field in Ingredients.__struct_fields__:
+    for field in BuildSpec.__struct_fields__:
         shared, own = getattr(recipe, field), getattr(row, field)
         if field in _ADDED_TO:
             values[field] = shared + own
@@ -92,7 +92,7 @@ def _combine(recipe: Recipe, row: BuildRow) -> Ingredients:
             values[field] = shared | own
         else:
             values[field] = shared if own is None else own
-    return Ingredients(**values)
+    return BuildSpec(**values)
 
 
 def _known_toolkit(recipe: Recipe, cuda: Version) -> Toolkit:

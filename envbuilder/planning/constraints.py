@@ -164,7 +164,7 @@ def pythons_for(build: Build, constraints: Constraints) -> list[Version]:
         preferred = min(preferred, _python_of(constraints.as_of))
     allowed = [
         series
-        for series in build.ingredients.python or ()
+        for series in build.spec.python or ()
         if not constraints.python
         or any(allows(constraints.python, f"{series}.{patch}") for patch in range(30))
     ]
@@ -198,7 +198,7 @@ def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bo
     )
     own = [
         Requirement(spec)
-        for spec in map(build.fill, build.ingredients.pip)
+        for spec in map(build.fill, build.spec.pip)
         if (name := package_name(spec)) in by_name and (name in toolchain_packages()) == of_toolchain
     ]
     if not own or not (pythons := pythons_for(build, constraints)):

@@ -62,7 +62,7 @@ def move_forward(
     gpus = {gpu for target in targets for gpu in target.gpus}
     nearest = min(
         later,
-        key=lambda b: (any(needs_ptx_jit(b, gpu) for gpu in gpus), bool(b.ingredients.index), b.version),
+        key=lambda b: (any(needs_ptx_jit(b, gpu) for gpu in gpus), bool(b.spec.index), b.version),
     )
     if pinned:
         why = broken_rules(max(pinned, key=lambda build: build.version), targets, constraints)[0].message
@@ -116,7 +116,7 @@ def _unpinned(constraints: Constraints, recipe: Recipe) -> Constraints:
     )
 
 
-def limits_beside(
+def limit_other_frameworks(
     recipes: Sequence[Recipe], targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[str]:
     """Yield an upper limit for each of these frameworks whose newest releases would not run there."""
@@ -130,7 +130,7 @@ def limits_beside(
         wanted = [
             build
             for build in builds_of(recipe, {target.machine for target in targets})
-            if not build.ingredients.index and all(allows(one, build.version) for one in ranges)
+            if not build.spec.index and all(allows(one, build.version) for one in ranges)
         ]
         running = [build.version for build in wanted if is_possible(build, targets, Constraints())]
         if running and max(running) < max(build.version for build in wanted):

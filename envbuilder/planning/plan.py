@@ -46,7 +46,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints, why: str) -> Plan:
     gpus = tuple(gpu for target in targets for gpu in target.gpus)
     archs = tuple(sorted({gpu.sm for gpu in gpus})) or _default_archs(build)
-    ingredients, nvcc, gcc = build.ingredients, nvcc_for(build, constraints), gcc_for(build, constraints)
+    build_spec, nvcc, gcc = build.spec, nvcc_for(build, constraints), gcc_for(build, constraints)
     stack = Stack(
         framework=build.recipe.name,
         version=str(build.version),
@@ -60,11 +60,11 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         archs_assumed=not gpus
         and bool(constraints.pip or constraints.conda or constraints.conda_or_pip or constraints.local),
         min_driver=lowest_driver(build, gpus),
-        libraries=ingredients.libraries,
-        env=_filled(ingredients.env, build, archs) | nvcc_variables(build, constraints),
-        cpu_env=_filled(ingredients.cpu_env, build, archs),
-        build_env=_filled(ingredients.build_env, build, _known_to_toolkit(archs, build)),
-        prune=(_unused_compiler_files(build) if gcc else ()) + ingredients.prune,
+        libraries=build_spec.libraries,
+        env=_filled(build_spec.env, build, archs) | nvcc_variables(build, constraints),
+        cpu_env=_filled(build_spec.cpu_env, build, archs),
+        build_env=_filled(build_spec.build_env, build, _known_to_toolkit(archs, build)),
+        prune=(_unused_compiler_files(build) if gcc else ()) + build_spec.prune,
         files=build.recipe.files,
     )
     reasons = {"framework": why, **dict(_reasons(stack, build, targets, constraints))}
@@ -81,7 +81,7 @@ def with_nvcc(plan: Plan) -> Plan:
         nvcc=nvcc.version if nvcc else None,
         gcc=gcc_for(build, constraints),
         env=plan.stack.env | nvcc_variables(build, constraints),
-        prune=_unused_compiler_files(build) + build.ingredients.prune,
+        prune=_unused_compiler_files(build) + build.spec.prune,
     )
     return replace(plan, stack=stack, constraints=constraints)
 
@@ -123,7 +123,7 @@ def _filled(variables: Mapping[str, str], build: Build, archs: tuple[Sm, ...]) -
 def _reasons(
     stack: Stack, build: Build, targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[tuple[str, str]]:
-    supported = sorted(build.ingredients.python or ())
+    supported = sorted(build.spec.python or ())
     span = f"{supported[0]} to {supported[-1]}" if len(supported) > 1 else f"only {supported[0]}"
     asked = f"matches {constraints.python}; " if constraints.python else ""
     yield "python", f"{asked}this build supports {span}"
@@ -145,7 +145,7 @@ def _reasons(
         yield "gcc", why_gcc(build, constraints)
     if build.platform != X86_64:
         yield "machine", f"the target is an {build.platform.title} machine"
-    if build.ingredients.index:
+    if build.spec.index:
         yield "index", "the vendor's own, for the framework and its companions alone"
     if not targets:
         names = list(dict.fromkeys(generation_of(sm).name for sm in stack.archs))

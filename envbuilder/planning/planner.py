@@ -85,7 +85,7 @@ def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraint
             not conflicting_pins(build, constraints, of_toolchain=True),
             constraints.cuda_hint is not None and cuda.is_in(constraints.cuda_hint),
             not targets and not constraints.as_of and _is_default(build),
-            build.ingredients.index is None,
+            build.spec.index is None,
             -_releases_ahead(build, constraints, versions),
             build.version,
             record is not None and record.reached != "built",
@@ -145,7 +145,7 @@ def wanted_builds(
         )
     of_python = [build for build in of_cuda if pythons_for(build, constraints)]
     if not of_python:
-        offered = _listing(python for build in of_cuda for python in build.ingredients.python or ())
+        offered = _listing(python for build in of_cuda for python in build.spec.python or ())
         raise IncompatibleError(
             f"{pinned} has no build for Python {constraints.python}.",
             f"Its Python versions are: {offered}.",
@@ -189,9 +189,7 @@ def _ahead_of_date(
     if not (_is_ahead(build, constraints) and of_the_time):
         return
     fix = "What is compiled against it moves too; all else stays at that date. Check the project's results."
-    if runs := next(
-        (b for b in of_the_time if b.ingredients.index and is_possible(b, targets, constraints)), None
-    ):
+    if runs := next((b for b in of_the_time if b.spec.index and is_possible(b, targets, constraints)), None):
         why = f"{runs} should run there too, but is on the vendor's own index"
         fix += f" To take the vendor's, ask for {build.recipe.name}=={runs.version}."
     elif broken := broken_rules(max(of_the_time, key=lambda other: other.version), targets, constraints):
@@ -206,7 +204,7 @@ def _newer_from_vendor(
     newer: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[Finding]:
     for build in newer:
-        if build.ingredients.index and is_possible(build, targets, constraints):
+        if build.spec.index and is_possible(build, targets, constraints):
             yield Finding(
                 "newer-on-vendor-index",
                 f"{build} should run too, going by the vendor's documents; it is on the vendor's own index.",

@@ -48,11 +48,11 @@ MAX_BUILDS = 10_000
 
 _FIX = "Correct the recipe; docs/recipes.md describes each field."
 
-Spec = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][^\x00-\x1f\x7f]*\Z")]
+PackageSpec = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][^\x00-\x1f\x7f]*\Z")]
 Versions = tuple[Version, ...]
 
 
-class Ingredients(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a recipe states for all its builds, and a row of `builds` for some.
 
     A row adds to the recipe's packages and variables, and replaces its other values. Packages and variables
@@ -75,10 +75,12 @@ class Ingredients(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     evidence: Literal["measured", "inferred", "documented"] | None = None
     source: str | None = None
 
-    conda: tuple[Spec, ...] = ()
-    pip: tuple[Spec, ...] = ()
-    sdists: tuple[Spec, ...] = ()  # `name==version`, taken without running setup.py; `pip` lists their needs
-    build_requires: tuple[Spec, ...] = ()  # instead of what the sdists declare
+    conda: tuple[PackageSpec, ...] = ()
+    pip: tuple[PackageSpec, ...] = ()
+    sdists: tuple[
+        PackageSpec, ...
+    ] = ()  # `name==version`, taken without running setup.py; `pip` lists their needs
+    build_requires: tuple[PackageSpec, ...] = ()  # instead of what the sdists declare
     libraries: tuple[Name, ...] = ()
     prune: tuple[Glob, ...] = ()
     env: Variables = {}
@@ -86,14 +88,14 @@ class Ingredients(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     build_env: Variables = {}
 
 
-class BuildRow(Ingredients, frozen=True, kw_only=True):
+class BuildRow(BuildSpec, frozen=True, kw_only=True):
     version: Versions = ()  # without it, the version is that of the toolkit
     machine: Machine = X86_64.machine
     inferred: Versions = ()  # those of `version` that were not read, and are taken to be like the others
 
 
-class Variant(Ingredients, frozen=True, kw_only=True):
-    """One way in which a range of releases is published. `measure` adds the ingredients to what it reads."""
+class Variant(BuildSpec, frozen=True, kw_only=True):
+    """One way in which a range of releases is published. `measure` adds its fields to what it reads."""
 
     versions: str = ""  # a range such as >=0.6,<0.7
     wheels: tuple[Name, ...] = ()  # the packages that hold the GPU code, where the framework's own does not
@@ -136,13 +138,15 @@ class TestRecord(Struct, frozen=True, forbid_unknown_fields=True):
     machine: Machine = X86_64.machine
 
 
-class Recipe(Ingredients, frozen=True, kw_only=True):
+class Recipe(BuildSpec, frozen=True, kw_only=True):
     format: int
     name: Name
     summary: Line
     packages: tuple[Name, ...] = ()  # package names that mean this framework; the first is on PyPI
     companions: tuple[Name, ...] = ()  # packages released in step with it
-    measured_pip: dict[str, tuple[Spec, ...]] = {}  # by range of versions: what `measure` adds to `pip`
+    measured_pip: dict[
+        str, tuple[PackageSpec, ...]
+    ] = {}  # by range of versions: what `measure` adds to `pip`
     variants: tuple[Variant, ...] = ()  # `measure` writes a row for each that a release has
     module: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*\Z")] | None = None
     api: Literal["cuda", "opencl"] = "cuda"

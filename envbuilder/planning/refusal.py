@@ -94,7 +94,7 @@ def suggest(build: Build, constraints: Constraints) -> str:
     """Return the command-line options that select this build."""
     options = [f"--framework {build.recipe.name}=={build.version}"]
     if not pythons_for(build, constraints):
-        options.append(f"--python {min(build.ingredients.python or ())}")
+        options.append(f"--python {min(build.spec.python or ())}")
     if constraints.cuda and build.cuda and not build.cuda.is_in(constraints.cuda):
         options.append(f"--cuda {build.cuda}")
     return f"The nearest build that runs there is {build}: pass {' '.join(options)}."
@@ -104,7 +104,7 @@ def _is_out_of_reach(builds: Sequence[Build], targets: tuple[Target, ...]) -> bo
     """Whether some GPU is one that no build of the recipe holds code for."""
 
     def holds_code(build: Build, gpu: Gpu) -> bool:
-        code = build.ingredients.code
+        code = build.spec.code
         return not (code_runs_on_gpu("", code, gpu) if code else any(gpu_rules(build, gpu)))
 
     return any(not any(holds_code(b, gpu) for b in builds) for target in targets for gpu in target.gpus)

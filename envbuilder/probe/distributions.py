@@ -29,7 +29,7 @@ def normal_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-class Installed:
+class InstalledPackages:
     def __init__(self) -> None:
         self.by_name: dict[str, Distribution] = {}
         for folder in reversed(sys.path):

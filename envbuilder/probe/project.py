@@ -15,7 +15,7 @@ from typing import Any, Callable, Iterator
 
 from .config import ProjectChecks, Statement, Task
 from .confine import Confinement, set_variables
-from .distributions import Distribution, Installed, normal_name
+from .distributions import Distribution, InstalledPackages, normal_name
 from .events import Outcome
 from .faults import Fault, Skip, signal_name
 from .importer import EntryPointGuard, ImportProblem, run_statements
@@ -32,7 +32,7 @@ Enter = Callable[[], None]
 
 def check_project(task: Task) -> Outcome:
     project = task.config.project or ProjectChecks()
-    scratch, installed = Path("project").absolute(), Installed()
+    scratch, installed = Path("project").absolute(), InstalledPackages()
     if project.folder:
         os.chdir(project.folder)
     for file in project.files:
@@ -94,7 +94,7 @@ def _stay() -> None:
 
 
 class _Imports:
-    def __init__(self, project: ProjectChecks, installed: Installed, on_gpu: bool) -> None:
+    def __init__(self, project: ProjectChecks, installed: InstalledPackages, on_gpu: bool) -> None:
         self.count, self.lacking_gpu = 0, 0
         self.failures: list[dict[str, Any]] = []
         self._project, self._installed, self._on_gpu = project, installed, on_gpu

@@ -51,7 +51,7 @@ def installed_as(dep: Dependency, recipe: Recipe) -> list[str]:
     """Return the packages that the recipe installs for this dependency, which its pin applies to."""
     if dep.name in wheel_table().own_version:
         return [dep.name]
-    specs = {build.fill(spec) for build in builds_of(recipe) for spec in build.ingredients.pip}
+    specs = {build.fill(spec) for build in builds_of(recipe) for spec in build.spec.pip}
     installed = (Dependency(Requirement(spec), dep.origin) for spec in specs)
     return sorted({other.name for other in installed if is_framework(other, recipe)}) or [dep.name]
 
@@ -100,7 +100,7 @@ def _gpu_rank(recipe: Recipe, candidates: Sequence[Recipe], deps: Sequence[Depen
     own = [dep for dep in deps if is_supplied(dep, recipe)]
     pins = [plain_specifier(dep.requirement) for dep in own if is_framework(dep, recipe)]
     builds = list(builds_of(recipe))
-    installs = {canonicalize_name(re.split(r"[^\w.-]", spec)[0]) for spec in builds[0].ingredients.pip}
+    installs = {canonicalize_name(re.split(r"[^\w.-]", spec)[0]) for spec in builds[0].spec.pip}
     return (
         bool(own),
         recipe.module is not None,  # the bare toolkit serves whatever else there is
@@ -122,8 +122,8 @@ def companion_series(dep: Dependency, recipe: Recipe) -> SpecifierSet | None:
     pin = re.fullmatch(r"==([0-9]+\.[0-9]+)\.[0-9]+(\.\*)?", str(dep.requirement.specifier))
     if not pin or dep.name not in recipe.companions:
         return None
-    builds = (build for build in builds_of(recipe) if not build.ingredients.index)
-    specs = {build.fill(spec) for build in builds for spec in build.ingredients.pip}
+    builds = (build for build in builds_of(recipe) if not build.spec.index)
+    specs = {build.fill(spec) for build in builds for spec in build.spec.pip}
     fixed = [spec.removeprefix(dep.name) for spec in specs if spec.startswith(f"{dep.name}==")]
     series = f"=={pin[1]}.*"
     has_series, has_patch = (any(overlap(one, wanted) for one in fixed) for wanted in (series, pin[0]))
@@ -137,7 +137,7 @@ def clashing_lines(
     builds = [
         b for b in builds_of(recipe) if allows(constraints.version, b.version) and pythons_for(b, constraints)
     ]
-    specs = {build.fill(spec) for build in builds for spec in build.ingredients.pip}
+    specs = {build.fill(spec) for build in builds for spec in build.spec.pip}
     fixed = {canonicalize_name(Requirement(spec).name) for spec in specs}
     for dep in deps:
         if dep.name in fixed and not is_supplied(dep, recipe):

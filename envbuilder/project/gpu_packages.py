@@ -109,7 +109,7 @@ def _mismatched_cuda(dep: Dependency, recipe: Recipe | None, stack: Stack) -> st
     versions = {tagged} if tagged else set()
     if recipe and not tagged:
         wanted = str(plain_specifier(dep.requirement))
-        builds = (b for b in builds_of(recipe) if not b.ingredients.index and allows(wanted, b.version))
+        builds = (b for b in builds_of(recipe) if not b.spec.index and allows(wanted, b.version))
         versions = {str(build.cuda) for build in builds if build.cuda}
     if stack.cuda and str(stack.cuda.major) in {version.partition(".")[0] for version in versions}:
         return None

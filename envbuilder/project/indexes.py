@@ -165,7 +165,7 @@ def _is_vendors(address: str) -> bool:
 
 def _is_recipes(address: str, recipe: Recipe) -> bool:
     """Whether the address is the framework vendor's index, for any CUDA version."""
-    for index in filter(None, {build.ingredients.index for build in builds_of(recipe)}):
+    for index in filter(None, {build.spec.index for build in builds_of(recipe)}):
         folder = index.rpartition("/")[0] if urlsplit(index).path else index
         if f"{address}/".startswith(f"{folder}/"):
             return True

@@ -71,7 +71,7 @@ def _broken_by(
         if is_framework(dep, recipe)
         for build in builds_of(recipe, [lock.machine])
         if allows(wanted, build.version)
-        if (build.cuda and build.cuda.is_in(Version(tag)) if tag else not build.ingredients.index)
+        if (build.cuda and build.cuda.is_in(Version(tag)) if tag else not build.spec.index)
     ]
     if builds:  # the lock does not say which of them it holds, so the one that fits best speaks
         yield from min((broken_rules(build, targets, Constraints()) for build in builds), key=len)

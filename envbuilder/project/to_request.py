@@ -109,7 +109,7 @@ class ProjectRequest:
                 f"To insist, pass --cuda {hint.value}, which also shows why it was not chosen.",
                 hint.origin,
             )
-        supplied = {spec.partition("=")[0] for spec in plan.build.ingredients.pip}
+        supplied = {spec.partition("=")[0] for spec in plan.build.spec.pip}
         foreign = [dep for dep in self._deps if not is_supplied(dep, self.recipe)]
         check_packages(notes, foreign, stack, self._others, skip=supplied)
         pins = plan.constraints.pip_constraints + fitting_constraints(foreign, stack)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from envbuilder.compat.history import tools_of_the_time
+from envbuilder.compat.history import build_tool_limits
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.model.lock import LocalLayer, LocalPackage, PythonLayer, PythonPackage
 from envbuilder.model.platform import holds
@@ -50,7 +50,7 @@ class BuildTools:
             own: tuple(tool.name for tool in (self._resolve(own, tools) if len(distinct) > 1 else tools))
             for own in distinct
         }
-        vendor = self._plan.build.ingredients.index
+        vendor = self._plan.build.spec.index
         listed = {tool.name for tool in tools}
         return PythonLayer(
             index=vendor if any(p.origin and p.origin.index == vendor for p in packages) else None,
@@ -100,5 +100,5 @@ class BuildTools:
 
         # A build imports the framework, so the recipe's bounds on a tool hold for it too.
         own = [spec for spec in own_specs(self._plan.build) if package_name(spec) in DEFAULT_BUILD_REQUIRES]
-        bounds = [*own, *tools_of_the_time(self._plan.constraints.as_of)]
+        bounds = [*own, *build_tool_limits(self._plan.constraints.as_of)]
         return with_as_many_as_fit(bounds, resolve, UnsolvableError) or resolve(())

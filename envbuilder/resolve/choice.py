@@ -51,12 +51,12 @@ class Choice(NamedTuple):
 
 def own_specs(build: Build) -> list[str]:
     """Return the requirements that the recipe has for a build."""
-    return [build.fill(spec) for spec in (*build.ingredients.pip, *build.ingredients.sdists)]
+    return [build.fill(spec) for spec in (*build.spec.pip, *build.spec.sdists)]
 
 
 def versioned_package(build: Build) -> str | None:
     """Return the name of the package that has the build's version."""
-    specs = (*build.ingredients.pip, *build.ingredients.sdists)
+    specs = (*build.spec.pip, *build.spec.sdists)
     return next((package_name(build.fill(spec)) for spec in specs if "=={version}" in spec), None)
 
 
@@ -171,7 +171,7 @@ class Chooser:
 
 
 def _drawbacks(plan: Plan) -> tuple[bool, bool]:
-    return bool(plan.build.ingredients.index), any(finding.cause == "ptx-jit" for finding in plan.findings)
+    return bool(plan.build.spec.index), any(finding.cause == "ptx-jit" for finding in plan.findings)
 
 
 def _one_of(build: Build, plans: Sequence[Plan]) -> str:

@@ -82,7 +82,7 @@ def specs_for(plan: Plan) -> list[str]:
         specs.append("ninja")  # for extension loaders, and for compiling in parallel
     if stack.nvcc and stack.nvcc > DEBIAN_NVCC:
         specs += [f"cuda-nvcc {stack.nvcc}.*", "cuda-cudart-dev"]
-    return specs + [plan.build.fill(spec) for spec in plan.build.ingredients.conda]
+    return specs + [plan.build.fill(spec) for spec in plan.build.spec.conda]
 
 
 class CondaSolver:

@@ -51,7 +51,7 @@ class Cutoff:
         if day is None:
             return cls()
         cutoff = cls(day, milestones={python_released(plan.stack.python) + _CATCH_UP})
-        own = {package_name(spec): spec for spec in map(build.fill, build.ingredients.pip)}
+        own = {package_name(spec): spec for spec in map(build.fill, build.spec.pip)}
         if build.released and build.released > day:
             cutoff.milestones.add(build.released)
             tied = (
@@ -61,7 +61,7 @@ class Cutoff:
             cutoff.later |= dict.fromkeys(history().backports.names, build.released)
             cutoff.later |= dict.fromkeys(tied, build.released + _CATCH_UP)
         fixed = (name for name, spec in own.items() if "==" in spec)
-        sdists = (package_name(build.fill(spec)) for spec in build.ingredients.sdists)
+        sdists = (package_name(build.fill(spec)) for spec in build.spec.sdists)
         cutoff.later |= dict.fromkeys((*pinned, *fixed, *sdists))
         cutoff.later |= dict.fromkeys((*history().timeless.names, *sorted(toolchain_packages())))
         return cutoff

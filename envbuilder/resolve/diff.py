@@ -24,7 +24,7 @@ _ALWAYS_DIGESTED = {
 def plan_digest(plan: Plan) -> str:
     """Return the SHA-256 of everything that decides what `plan` locks to."""
     direct = tuple(replace(source, login_url=None) for source in plan.constraints.direct)
-    parts = to_plain([plan.build.ingredients, replace(plan.constraints, direct=direct, locked=None)])
+    parts = to_plain([plan.build.spec, replace(plan.constraints, direct=direct, locked=None)])
     machine = plan.build.platform.machine
     parts[1]["platform"] = machine != X86_64.machine and machine
     inputs = [

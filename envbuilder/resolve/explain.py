@@ -48,8 +48,8 @@ def with_our_pins(error: UnsolvableError, plan: Plan) -> UnsolvableError:
 
 def with_build_on_own_index(error: UnavailableError, plan: Plan, others: Iterable[Plan]) -> UnavailableError:
     """Name a build that needs no vendor's index, for a failure to fetch one that does."""
-    index = plan.build.ingredients.index
-    other = next((other.build for other in others if not other.build.ingredients.index), None)
+    index = plan.build.spec.index
+    other = next((other.build for other in others if not other.build.spec.index), None)
     if index and other and other.cuda and error.finding.cause != "disk-full":
         fix = f"{error.finding.fix} Or pass --cuda {other.cuda}: {other} needs no vendor's index."
         error.finding = replace(error.finding, fix=fix)

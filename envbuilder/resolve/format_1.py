@@ -11,7 +11,7 @@ from envbuilder.core.stable_yaml import without_defaults
 from envbuilder.model.lock import Lock
 from envbuilder.planning.plan import Plan
 
-_INGREDIENTS = (
+_SPEC_FIELDS = (
     *("python", "cuda", "cudnn", "gcc", "nvcc", "code", "hands_ptx_to_driver", "min_driver", "index"),
     *("evidence", "source", "conda", "pip", "sdists", "build_requires", "libraries", "prune", "env"),
     *("cpu_env", "build_env"),
@@ -26,7 +26,7 @@ def answers_in_format_1(lock: Lock, plan: Plan) -> bool:
     """Return whether the lock has the digest that format 1 gave this plan, or just its packages."""
     if lock.request is not None or lock.platform != plan.build.platform:
         return False
-    ingredients, constraints = to_plain([plan.build.ingredients, plan.constraints])
+    build_spec, constraints = to_plain([plan.build.spec, plan.constraints])
     added_since = constraints.keys() - {*_CONSTRAINTS, "platform", "locked", "imported"}
     if any(constraints[key] for key in added_since):
         return False
@@ -34,7 +34,7 @@ def answers_in_format_1(lock: Lock, plan: Plan) -> bool:
         return False
     inputs = [
         without_defaults(plan.stack),
-        {key: ingredients[key] for key in _INGREDIENTS},
+        {key: build_spec[key] for key in _SPEC_FIELDS},
         {key: constraints[key] for key in _CONSTRAINTS},
     ]
     digest = sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()
@@ -47,13 +47,13 @@ def _holds_exactly(lock: Lock, plan: Plan) -> bool:
     The digest also changes with a recipe's wording and with the spelling of an option. The lock has no
     dependencies between packages, so this says no wherever the answer would depend on them.
     """
-    asked, ingredients = plan.constraints, plan.build.ingredients
+    asked, build_spec = plan.constraints, plan.build.spec
     if lock.stack != plan.stack or asked.conda or asked.conda_or_pip or asked.local or lock.local.packages:
         return False
-    if not {plan.build.fill(spec) for spec in ingredients.conda} <= {package.name for package in lock.conda}:
+    if not {plan.build.fill(spec) for spec in build_spec.conda} <= {package.name for package in lock.conda}:
         return False
     versions = {canonicalize_name(p.name): p.version for p in lock.python_packages}
-    own = [plan.build.fill(spec) for spec in (*ingredients.pip, *ingredients.sdists)]
+    own = [plan.build.fill(spec) for spec in (*build_spec.pip, *build_spec.sdists)]
     required = list(map(Requirement, (*own, *asked.pip)))
     names = {canonicalize_name(requirement.name) for requirement in required}
     limits = [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from envbuilder.compat.history import python_released, toolchain_packages, tools_of_the_time
+from envbuilder.compat.history import build_tool_limits, python_released, toolchain_packages
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.core.errors import EnvbuilderError, UnavailableError, UnsolvableError
@@ -180,7 +180,7 @@ class Locker:
                 if choice.plan.stack.python in chooser.pythons(choice.plan):
                     return choice
         except UnsolvableError as error:
-            if not best.build.ingredients.index:  # which may have what the user's indexes lack
+            if not best.build.spec.index:  # which may have what the user's indexes lack
                 pythons()
                 raise explain.with_possible_builds(error, plans) from None
         chooser.available = pythons()
@@ -259,7 +259,7 @@ class Locker:
         vendored: Vendored | None,
     ) -> Packages:
         build = choice.plan.build
-        sdists = [Pin(*build.fill(spec).split("==")) for spec in build.ingredients.sdists]
+        sdists = [Pin(*build.fill(spec).split("==")) for spec in build.spec.sdists]
         if vendored:
             choice.cutoff.later |= dict.fromkeys(vendored.packages)  # a vendor's index gives no dates
         return self._resolver(choice.plan).resolve(
@@ -274,7 +274,7 @@ class Locker:
     def _setuptools_of_the_time(self, plan: Plan) -> Packages:
         """Return the setuptools of the project's date, if old code may import what has since left it."""
         day = plan.constraints.as_of
-        if day is None or OLD_SETUPTOOLS not in tools_of_the_time(day):
+        if day is None or OLD_SETUPTOOLS not in build_tool_limits(day):
             return ()
         cutoff = Cutoff(max(day, python_released(plan.stack.python) + timedelta(120)))
         if (key := (day, plan.stack.python)) not in self._setuptools:
@@ -292,7 +292,7 @@ class Locker:
         python = tools.layer(
             [package for package in packages if package.name in own],
             previous.python if previous else PythonLayer(),
-            stated=[plan.build.fill(spec) for spec in plan.build.ingredients.build_requires],
+            stated=[plan.build.fill(spec) for spec in plan.build.spec.build_requires],
         )
         project = tools.layer(
             [package for package in packages if package.name not in own],

@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.check import read_scan
 from envbuilder.compat.extensions import extensions, find_extension, span
-from envbuilder.compat.wheel_variants import Variant
+from envbuilder.compat.wheel_variants import WheelVariant
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.findings import Finding
@@ -85,7 +85,7 @@ class PrebuiltFinder:
         self,
         requirement: Requirement,
         pages: Sequence[str],
-        variant: Variant,
+        variant: WheelVariant,
         stack: Stack,
         tag_ranks: Mapping[Tag, int],
         keep: PythonPackage | None = None,
@@ -113,7 +113,7 @@ class PrebuiltFinder:
         return None
 
     def _offers(
-        self, requirement: Requirement, pages: Sequence[str], variant: Variant
+        self, requirement: Requirement, pages: Sequence[str], variant: WheelVariant
     ) -> Iterator[list[_Link]]:
         """Yield the wheels of each place in turn, so that no site is asked after another has served."""
         yield from map(self._links_on, pages)
@@ -252,7 +252,7 @@ class Extensions:
     def withhold(self, plan: Plan, direct: Iterable[DirectPackage]) -> Plan:
         """Return the plan without the requirements that the index may lack, for choosing the framework."""
         wanted, build = plan.constraints, plan.build
-        own = {*build.recipe.packages, *(package_name(build.fill(spec)) for spec in build.ingredients.pip)}
+        own = {*build.recipe.packages, *(package_name(build.fill(spec)) for spec in build.spec.pip)}
         own |= {one.package.name for one in direct}
         own |= {folder_traits(in_project(source.path)).name for source in wanted.local}
         on_pages = self._finder.listed_names(wanted.link_pages) if wanted.pip else set()
@@ -313,7 +313,7 @@ class Extensions:
         if name in plan.constraints.compile or not build.cuda:
             return None
         package = next(iter(build.recipe.packages), "")
-        variant = Variant(
+        variant = WheelVariant(
             package=package,
             version=build.version,
             cuda=build.cuda,

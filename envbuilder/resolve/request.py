@@ -181,7 +181,7 @@ def read_problem(request: Request, targets: tuple[Target, ...], lock: "Lock | No
     if (request.extra or request.group) and request.from_ is None:
         raise InputError("--extra and --group choose among a project's dependencies.", "Pass --from too.")
     if request.from_ is not None or (recipe and request.with_):
-        from envbuilder.planning.moving import limits_beside
+        from envbuilder.planning.moving import limit_other_frameworks
         from envbuilder.project.model import Selection
         from envbuilder.project.to_request import read_project_request
 
@@ -191,7 +191,7 @@ def read_problem(request: Request, targets: tuple[Target, ...], lock: "Lock | No
         project = read_project_request(path, request.with_, recipe, recipes, constraints, selection, targets)
         recipe, constraints = project.recipe, project.constraints
         others = [other for other in recipes if other.module and other.name != recipe.name]
-        limits = tuple(limits_beside(others, distinct_kinds(targets), constraints))
+        limits = tuple(limit_other_frameworks(others, distinct_kinds(targets), constraints))
         constraints = project.constraints = replace(
             constraints, pip_constraints=constraints.pip_constraints + limits
         )

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from envbuilder.compat.archs import listed
-from envbuilder.compat.extensions import Framework, find_extension, framework_facts
+from envbuilder.compat.extensions import find_extension
+from envbuilder.compat.frameworks import ExtensionTraits, extension_traits
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.paths import in_project
@@ -136,7 +137,7 @@ def source_build(name: str, traits: SourceTraits, recipe: Recipe, stack: Stack) 
         variables = {key: _filled(value, stack) for key, value in extension.build_env.items()}
         is_required = extension.tie == "compiled"
     elif traits.has_cuda_files and recipe.module and _imports(traits.setup_py, recipe.module):
-        facts = next(filter(None, map(framework_facts, recipe.packages)), None)
+        facts = next(filter(None, map(extension_traits, recipe.packages)), None)
         code = re.sub(r"(?m)^\s*(#|from |import ).*", "", traits.setup_py)
         is_required = facts is not None and facts.cuda_build in code and not _has_own_switch(code, stack)
         variables = {ASSUMED_TRUE: facts.gpu_test} if facts and _insists_on_a_gpu(code, facts, stack) else {}
@@ -167,7 +168,7 @@ def _has_own_switch(code: str, stack: Stack) -> bool:
     return "sys.argv" in code or not all(map(_TOOL_VARIABLES.fullmatch, unknown))
 
 
-def _insists_on_a_gpu(code: str, facts: Framework, stack: Stack) -> bool:
+def _insists_on_a_gpu(code: str, facts: ExtensionTraits, stack: Stack) -> bool:
     """Tell whether a setup.py asks if there is a GPU, asks nothing more of it, and cannot be overruled."""
     gpu_module = facts.gpu_test.rpartition(".")[0]
     only_asks = facts.gpu_test in code and f"{gpu_module}." not in code.replace(facts.gpu_test, "")

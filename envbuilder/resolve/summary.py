@@ -14,7 +14,7 @@ _OTHER_TITLES = {"machine": "machine", "index": "index", "as_of": "as of"}
 
 def plan_fields(plan: Plan) -> dict[str, Any]:
     return _stack_fields(plan.stack) | {
-        "index": plan.build.ingredients.index,
+        "index": plan.build.spec.index,
         "machine": plan.build.platform.machine,
         "as_of": to_plain(plan.constraints.as_of),
         "reasons": plan.reasons,

@@ -24,7 +24,7 @@ def resolve_build(
     Those are the framework, its companions, its kernel compiler, and anything of the build's that the user's
     indexes lack. A vendor's copies of other packages are years old.
     """
-    if not (address := build.ingredients.index):
+    if not (address := build.spec.index):
         return resolve(None), None
     downloader, index, recipe = Downloader(sources), vendor_index(address), build.recipe
     refusals: list[UnavailableError] = []
@@ -41,7 +41,7 @@ def resolve_build(
                 refusals.append(error)  # an index in a storage bucket answers 403 for what it lacks
         return found
 
-    specs = {package_name(spec): spec for spec in map(build.fill, build.ingredients.pip)}
+    specs = {package_name(spec): spec for spec in map(build.fill, build.spec.pip)}
     own = (*recipe.packages, *recipe.companions)
     pinned = {name for name, spec in specs.items() if name in own or "==" in spec or not own}
     asked = pinned - toolchain_packages()

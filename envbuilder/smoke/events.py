@@ -70,7 +70,7 @@ class StageWarning(Struct, frozen=True):
     message: str
 
 
-class Installed(Struct, frozen=True):
+class InstalledPackage(Struct, frozen=True):
     name: str
     version: str
 
@@ -82,8 +82,8 @@ class FailedImport(Struct, frozen=True):
     error: str
     trace: tuple[str, ...] = ()
     missing: str = ""  # the module that was not found
-    package: Installed | None = None  # the one that the statement names
-    suspects: tuple[Installed, ...] = ()  # the likeliest first
+    package: InstalledPackage | None = None  # the one that the statement names
+    suspects: tuple[InstalledPackage, ...] = ()  # the likeliest first
     unsettled: str = ""  # why the failure proves nothing: a key of `reasons` in import_faults.yaml
 
 

@@ -21,7 +21,7 @@ from envbuilder.model.lock import Lock
 from envbuilder.planning.constraints import allows
 from envbuilder.probe.config import Config
 from envbuilder.resolve.wheels import supported_tags
-from envbuilder.smoke.events import Done, FailedImport, Installed
+from envbuilder.smoke.events import Done, FailedImport, InstalledPackage
 from envbuilder.sources.download import Downloader, file_name
 from envbuilder.sources.index import default_index, list_files
 from envbuilder.sources.settings import user_sources
@@ -90,7 +90,7 @@ class CureFinder:
             with suppress(InvalidVersion):
                 yield from self._cures_by(suspect, failure)
 
-    def _cures_by(self, suspect: Installed, failure: FailedImport) -> Iterator[str]:
+    def _cures_by(self, suspect: InstalledPackage, failure: FailedImport) -> Iterator[str]:
         wheels = within(self._time_left(), lambda: self._wheels(suspect.name))
         series = sorted({version.release[:2]: version for version in sorted(wheels)}.values())
         installed = Version(suspect.version)

@@ -1,8 +1,9 @@
 import yaml
 
+from envbuilder.compat.frameworks import log_traits
 from envbuilder.core.causes import causes
 from envbuilder.diagnosis.case import match_signatures
-from envbuilder.diagnosis.catalog import TABLES, all_patterns, fact_rows, fix_rows, frameworks, signatures
+from envbuilder.diagnosis.catalog import TABLES, all_patterns, fact_rows, fix_rows, signatures
 from envbuilder.diagnosis.patterns import Text
 from envbuilder.planning.recipes import recipe_folders
 from tests.diagnosis.logs import FAULTY, HEALTHY
@@ -13,11 +14,7 @@ FACT_TAGS = ("gpu-known", "gpu-covered", "framework-known")
 def test_every_row_cites_a_source_of_its_table():
     for path in TABLES.rglob("*.yaml"):
         table = yaml.load(path.read_bytes(), yaml.CBaseLoader)
-        rows = [
-            row
-            for kind in ("signatures", "facts", "frameworks", "libraries", "fixes")
-            for row in table.get(kind, ())
-        ]
+        rows = [row for kind in ("signatures", "facts", "libraries", "fixes") for row in table.get(kind, ())]
         assert {row["source"] for row in rows} == set(table.get("sources", ())), path.name
 
 
@@ -25,7 +22,7 @@ def test_signatures_name_only_what_exists():
     names = [row.name for row in signatures()]
     assert len(set(names)) == len(names)
     tags = {tag for row in signatures() for tag in row.tags}
-    known = {*names, *tags, *(row.name for row in frameworks()), *FACT_TAGS}
+    known = {*names, *tags, *(row.name for row in log_traits()), *FACT_TAGS}
     for row in signatures():
         assert {*row.needs, *row.unless} <= known, row.name
         assert {*row.causes, *row.shifts} <= set(causes()), row.name
@@ -46,10 +43,10 @@ def test_every_signature_is_seen_in_some_test_log():
 def test_every_pattern_compiles_and_needs_some_text():
     blank = Text("", all_patterns())
     blank.candidates = {
-        pattern for row in (*signatures(), *fact_rows(), *frameworks()) for pattern in row.match
+        pattern for row in (*signatures(), *fact_rows(), *log_traits()) for pattern in row.match
     }
     assert list(blank.find(blank.candidates)) == []
 
 
 def test_every_recipe_can_be_recognised():
-    assert set(recipe_folders(())) <= {row.name for row in frameworks()}
+    assert set(recipe_folders(())) <= {row.name for row in log_traits()}

@@ -28,8 +28,8 @@ def plan(gpu, driver, spec="pytorch"):
 def test_older_hosts_get_the_last_measured_build_that_serves_them(gpu, driver, version, cuda):
     chosen = plan(gpu, driver)
     assert (chosen.stack.version, str(chosen.stack.cuda)) == (version, cuda)
-    assert chosen.build.ingredients.evidence == "measured"
-    assert chosen.build.ingredients.code.has_sass_for(*chosen.stack.archs)
+    assert chosen.build.spec.evidence == "measured"
+    assert chosen.build.spec.code.has_sass_for(*chosen.stack.archs)
 
 
 def test_a_current_host_gets_the_newest():
@@ -48,16 +48,16 @@ def test_a_driver_too_old_for_any_build_is_refused_with_the_lowest_that_works():
 def test_a_pinned_release_comes_from_the_vendor_where_pypis_has_dropped_the_gpu():
     chosen = plan("GTX 1080", "580", "torch==2.14.1")
     assert (str(chosen.stack.cuda), str(chosen.stack.cudnn)) == ("12.6", "9.10.2")
-    assert chosen.build.ingredients.index.endswith("/cu126")
+    assert chosen.build.spec.index.endswith("/cu126")
 
 
 def test_every_build_names_its_companions_and_holds_numpy_back_where_it_must():
     for build in builds_of(find_recipe("pytorch")):
-        pip = build.ingredients.pip
+        pip = build.spec.pip
         names = {spec.partition("==")[0] for spec in pip}
         assert {"torch", "torchvision"} <= names, build
-        first_with_audio = (1, 7) if build.ingredients.index else (1, 2)
+        first_with_audio = (1, 7) if build.spec.index else (1, 2)
         assert ("torchaudio" in names) == (build.version.parts >= first_with_audio), build
         assert ("numpy<2" in pip) == (build.version.parts < (2, 3)), build
-        if build.ingredients.index:
-            assert build.ingredients.index.endswith(build.fill("/cu{cuda_digits}")), build
+        if build.spec.index:
+            assert build.spec.index.endswith(build.fill("/cu{cuda_digits}")), build

@@ -51,7 +51,7 @@ def test_every_arm_build_was_read_from_an_arm_wheel():
     builds = [build for recipe in load_recipes().values() for build in builds_of(recipe, ["aarch64"])]
     arm = [build for build in builds if build.platform.machine == "aarch64"]
     assert {build.recipe.name for build in arm} == set(FRAMEWORKS)
-    assert all(build.ingredients.source.endswith("aarch64.whl") for build in arm)
+    assert all(build.spec.source.endswith("aarch64.whl") for build in arm)
 
 
 def test_a_release_without_an_arm_build_is_refused_with_the_nearest_that_has_one():

@@ -23,7 +23,7 @@ def target(driver, archs, windows=False):
 
 
 def broken(plan, host):
-    stack, code = plan.stack, plan.build.ingredients.code
+    stack, code = plan.stack, plan.build.spec.code
     toolkit = find_toolkit(stack.cuda) if stack.cuda else None
     outcomes = [rules.driver_supports_gpu(host.driver, gpu) for gpu in host.gpus]
     outcomes += [rules.code_runs_on_gpu("it", code, gpu) for gpu in host.gpus if code]
@@ -34,7 +34,7 @@ def broken(plan, host):
             outcomes += [rules.toolkit_targets_gpu(toolkit, gpu) for gpu in host.gpus]
         outcomes.append(rules.driver_runs_toolkit(host.driver, toolkit))
         by_jit = code and not all(code.has_sass_for(gpu.sm) for gpu in host.gpus)
-        if by_jit or plan.build.ingredients.hands_ptx_to_driver:
+        if by_jit or plan.build.spec.hands_ptx_to_driver:
             outcomes.append(rules.driver_reads_ptx(host.driver, toolkit))
     if stack.cudnn:
         outcomes += [rules.cudnn_supports_gpu(stack.cudnn, gpu) for gpu in host.gpus]
@@ -45,7 +45,7 @@ def broken(plan, host):
     if stack.nvcc:
         outcomes += [rules.toolkit_targets_gpu(find_toolkit(stack.nvcc), gpu) for gpu in host.gpus]
         outcomes.append(rules.compiler_fits_toolkit(stack.gcc, find_toolkit(stack.nvcc)))
-    assert stack.python in plan.build.ingredients.python
+    assert stack.python in plan.build.spec.python
     return [finding for finding in outcomes if finding]
 
 

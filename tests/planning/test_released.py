@@ -43,5 +43,5 @@ def test_a_bad_date_is_named(tmp_path):
 
 
 def test_a_version_that_was_not_read_is_not_called_measured():
-    evidence = {str(build.version): build.ingredients.evidence for build in builds_of(find_recipe("jax"))}
+    evidence = {str(build.version): build.spec.evidence for build in builds_of(find_recipe("jax"))}
     assert (evidence["0.4.36"], evidence["0.4.37"]) == ("measured", "inferred")  # the second has no plugin

@@ -102,5 +102,5 @@ def test_a_package_that_needs_a_newer_gpu_is_named(gpu, package, warned):
 
 
 def test_every_pytorch_series_on_the_default_index_has_compiled_an_extension():
-    builds = [b for b in builds_to_measure(find_recipe("pytorch"), [">=1"]) if not b.ingredients.index]
+    builds = [b for b in builds_to_measure(find_recipe("pytorch"), [">=1"]) if not b.spec.index]
     assert len(builds) >= 18 and [str(build) for build in builds if not measured_toolchain(build)] == []

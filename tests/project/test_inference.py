@@ -174,5 +174,5 @@ def test_real_projects(plan, shared, sample, on_v100, on_h100, named):
 
 def test_a_companion_s_patch_release_that_only_conda_had_is_taken_by_its_series(plan, noted):
     answer = plan({"environment.yml": "dependencies:\n- pytorch=2.0.0\n- torchvision=0.15.0"})
-    assert (str(answer.stack.cuda), answer.build.ingredients.index) == ("11.7", None)
+    assert (str(answer.stack.cuda), answer.build.spec.index) == ("11.7", None)
     assert noted(answer, "pin-changed") == ["environment.yml:3"]

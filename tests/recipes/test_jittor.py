@@ -120,9 +120,9 @@ def test_the_gpu_set_up_compiles_machine_code_for_the_target(
 
 def test_every_build_locks_what_several_gpus_need_and_downloads_none_of_it():
     for build in builds_of(find_recipe("jittor")):
-        assert {"nccl", "openmpi=5"} <= set(build.ingredients.conda)
-        assert {"nccl_include_path", "nccl_lib_path", "mpicc_path"} <= set(build.ingredients.env)
-        assert not {"use_nccl", "use_mpi"} & set(build.ingredients.env)
+        assert {"nccl", "openmpi=5"} <= set(build.spec.conda)
+        assert {"nccl_include_path", "nccl_lib_path", "mpicc_path"} <= set(build.spec.env)
+        assert not {"use_nccl", "use_mpi"} & set(build.spec.env)
 
 
 @pytest.mark.slow

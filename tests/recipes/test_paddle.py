@@ -11,7 +11,7 @@ def test_a_gtx_1080_on_driver_384_is_refused_with_the_lowest_driver_that_works()
 
     chosen = plan("paddle", "GTX 1080", "440.33")
     assert versions(chosen) == ("2.4.2", "10.2", "7.6.5")
-    assert "6.1" in map(str, chosen.build.ingredients.code.sass)
+    assert "6.1" in map(str, chosen.build.spec.code.sass)
 
 
 @pytest.mark.parametrize(
@@ -20,20 +20,20 @@ def test_a_gtx_1080_on_driver_384_is_refused_with_the_lowest_driver_that_works()
 )
 def test_a_measured_wheel_is_taken_where_one_holds_code_for_the_gpu(gpu, version):
     chosen = plan("paddle", gpu, "550")
-    assert (chosen.stack.version, chosen.build.ingredients.evidence) == (version, "measured")
+    assert (chosen.stack.version, chosen.build.spec.evidence) == (version, "measured")
 
 
 @pytest.mark.parametrize(("gpu", "variant"), [("H100", "cu126"), ("RTX 5090", "cu129")])
 def test_hopper_and_later_go_to_the_vendors_index(gpu, variant):
-    ingredients = plan("paddle", gpu, "570").build.ingredients
-    assert ingredients.index.endswith(variant) and ingredients.evidence == "documented"
+    build_spec = plan("paddle", gpu, "570").build.spec
+    assert build_spec.index.endswith(variant) and build_spec.evidence == "documented"
     assert plan("paddlepaddle-gpu==2.6.2", gpu, "570").findings[0].cause == "arch-not-in-build"
 
 
 @pytest.mark.parametrize("version", ["2.4.2", "2.6.2"])
 def test_nccl_is_locked_and_checked_where_the_wheel_brings_none(version):
     chosen = plan(f"paddle=={version}", "V100", "550")
-    assert "nccl" in chosen.build.ingredients.conda and "nccl" in chosen.stack.libraries
+    assert "nccl" in chosen.build.spec.conda and "nccl" in chosen.stack.libraries
 
 
 @pytest.mark.slow

@@ -62,8 +62,8 @@ def test_hopper_has_no_predecessor_whose_code_it_runs_and_is_sent_to_a_last_patc
 def test_triton_gets_the_ptxas_of_cuda_11_wherever_the_driver_may_be_that_old():
     for build in builds_of(find_recipe("pytorch")):
         needed = build.version.major >= 2 and build.cuda.major == 11
-        assert ("nvidia-cuda-nvcc-cu11" in build.ingredients.pip) == needed, str(build)
-        assert ("TRITON_PTXAS_PATH" in build.ingredients.env) == needed, str(build)
+        assert ("nvidia-cuda-nvcc-cu11" in build.spec.pip) == needed, str(build)
+        assert ("TRITON_PTXAS_PATH" in build.spec.env) == needed, str(build)
 
 
 def test_that_ptxas_ends_up_where_triton_is_told_to_look(tmp_path):

@@ -75,7 +75,7 @@ def test_numpy_is_held_below_the_release_that_breaks_the_import(version):
 
 def test_every_build_from_cuda_11_on_brings_a_ptxas():
     for build in builds_of(find_recipe("tensorflow")):
-        has_ptxas = any("nvcc" in spec or "[and-cuda]" in spec for spec in build.ingredients.pip)
+        has_ptxas = any("nvcc" in spec or "[and-cuda]" in spec for spec in build.spec.pip)
         assert has_ptxas == (build.cuda.major >= 11), str(build)
 
 

@@ -20,7 +20,7 @@ def versions(chosen):
 
 
 def requirements(chosen):
-    return [chosen.build.fill(spec) for spec in chosen.build.ingredients.pip]
+    return [chosen.build.fill(spec) for spec in chosen.build.spec.pip]
 
 
 def build_and_smoke(envbuilder, spec, gpu, driver):

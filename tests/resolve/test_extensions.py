@@ -10,7 +10,7 @@ import pytest
 from envbuilder import api
 from envbuilder.compat.extensions import extensions
 from envbuilder.compat.versions import Version
-from envbuilder.compat.wheel_variants import Variant
+from envbuilder.compat.wheel_variants import WheelVariant
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.progress import Progress
 from envbuilder.planning.planner import make_plan
@@ -270,7 +270,7 @@ def test_a_local_extension_gets_its_variables_and_locks_again(world, site):
 
 
 def variant(version, cuda):
-    return Variant(package="torch", version=Version(version), cuda=Version(cuda), python=Version("3.10"))
+    return WheelVariant(package="torch", version=Version(version), cuda=Version(cuda), python=Version("3.10"))
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,6 @@ sources:
 cuda_libraries:
   - {pattern: '^lib(cudart|cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvJitLink|nccl)\.so', source: measured}
 
-# `package` is a pattern for the top-level folders that hold its GPU code, and `libraries` for those that it exports.
-frameworks:
-  - {name: torch, package: 'torch$', libraries: '^lib(torch(_(cpu|cuda|cuda_cu|cuda_cpp|python))?|c10(_cuda)?|caffe2(_gpu)?)\.so', source: measured}
-  - {name: tensorflow, package: 'tensorflow(_core)?$', libraries: '^libtensorflow_(framework|cc)\.so', source: measured}
-  - {name: jax, package: 'jax(lib|_plugins|_cuda)', source: measured}
-  - {name: paddle, package: 'paddle$', source: measured}
-  - {name: cupy, package: 'cupyx?(_backends)?$', source: measured}
-
 # By the module's path. NVIDIA's own libraries find each other, and their plug-ins need what most never install.
 optional_modules:
   - {pattern: '-packages/nvidia/', source: measured}
