@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from envbuilder.api._lock import lock_result
-from envbuilder.api._plan import PlanOptions, PlanResult, answer_result
+from envbuilder.api._plan import PlanResult, answer_result
 from envbuilder.api._result import StrPath
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.files import check_writable, write_atomically
@@ -24,6 +24,8 @@ from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from envbuilder.api._options import PlanOptions
 
 
 class BuildResult(PlanResult, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from envbuilder.api._plan import P, PlanOptions, PlanResult, answer_result
+from envbuilder.api._plan import P, PlanResult, answer_result
 from envbuilder.core.errors import at_most_one
 from envbuilder.core.findings import by_severity
 from envbuilder.core.paths import lock_path
@@ -15,6 +15,8 @@ from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from envbuilder.api._options import PlanOptions
 
 
 class LockResult(PlanResult, frozen=True, kw_only=True):

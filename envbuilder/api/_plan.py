@@ -1,14 +1,12 @@
 """`plan`, and the result that `lock`, `render` and `build` extend."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import field
 from msgspec.structs import asdict
 
-from envbuilder.api._result import Result, StrPath
+from envbuilder.api._result import Result
 from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import InputError
 from envbuilder.core.findings import Finding, by_severity
@@ -30,29 +28,7 @@ from envbuilder.resolve.targets import resolve_targets
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-
-class PlanOptions(TypedDict, total=False):
-    """The keywords of `plan`, `lock`, `render`, `build` and `init`. One value may stand for a list."""
-
-    framework: str | None
-    from_: StrPath | None
-    extra: Sequence[str] | None
-    group: Sequence[str] | None
-    python: str | None
-    cuda: str | None
-    nvcc: bool
-    gcc: str | int | None
-    compile: Sequence[str] | None
-    allow: Sequence[str] | None
-    as_of: str | date | None
-    with_: Sequence[str] | None
-    with_conda: Sequence[str] | None
-    gpu: Sequence[str] | None
-    driver: str | None
-    host: StrPath | Sequence[StrPath] | None
-    devices: str | None
-    machine: str | None
-    recipes: StrPath | Sequence[StrPath] | None
+    from envbuilder.api._options import PlanOptions
 
 
 class PlanResult(Result, frozen=True, kw_only=True):

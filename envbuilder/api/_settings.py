@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from envbuilder.api._lock import LockResult, lock_result
-from envbuilder.api._plan import PlanOptions, PlanResult, answer_result
+from envbuilder.api._plan import PlanResult, answer_result
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import check_writable, write_atomically
 from envbuilder.core.paths import lock_path, new_project_here, settings_path
@@ -27,6 +27,8 @@ from envbuilder.workspace import Workspace, changed_meanwhile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from envbuilder.api._options import PlanOptions
 
 
 def init(

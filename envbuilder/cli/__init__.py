@@ -5,39 +5,67 @@ import gc
 import os
 import signal
 import sys
+from copy import copy
 from importlib import import_module
+from inspect import getdoc
 from io import TextIOWrapper
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from envbuilder import __version__
 from envbuilder.cli.output import report_error
-from envbuilder.cli.repeated import SingleValues
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.files import system_errors
 
-# Each is a module here with a function `command`, and may have `SETTINGS` for typer.
-COMMANDS = (
-    "detect",
-    "plan",
-    "init",
-    "add",
-    "remove",
-    "lock",
-    "render",
-    "build",
-    "smoke",
-    "run",
-    "push",
-    "inspect",
-    "export",
-    "diagnose",
-    "recipes",
-    "verify",
-    "clean",
-    "measure",
-)
+# Each command's function, as MODULE.FUNCTION. A module may also have `SETTINGS` for typer.
+COMMANDS = {
+    "detect": "examine.detect",
+    "plan": "build.plan",
+    "init": "settings.init",
+    "add": "settings.add",
+    "remove": "settings.remove",
+    "lock": "build.lock",
+    "render": "build.render",
+    "build": "build.build",
+    "smoke": "smoke.command",
+    "run": "run.command",
+    "push": "manage.push",
+    "inspect": "examine.inspect",
+    "export": "export.command",
+    "diagnose": "examine.diagnose",
+    "recipes": "recipes.recipes",
+    "verify": "manage.verify",
+    "clean": "manage.clean",
+    "measure": "recipes.measure",
+}
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse two values for an option that takes one. By default, the parser silently keeps the last."""
+        collecting = copy(self)
+        collecting.params = list(map(copy, self.params))
+        options = (one for one in collecting.params if isinstance(one, TyperOption))
+        single = [option for option in options if not (option.multiple or option.is_flag or option.count)]
+        for option in single:
+            option.multiple = True
+        given, _, _ = collecting.make_parser(ctx).parse_args(list(args))
+        for option in single:
+            values = list(dict.fromkeys(given.get(option.name or "", ())))
+            if len(values) > 1 and not ctx.resilient_parsing:
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {len(values)}. Give it once.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Run the command. If it raises an EnvbuilderError, print the error and exit with its status."""
+        try:
+            with system_errors():
+                return super().invoke(ctx)
+        except EnvbuilderError as error:
+            report_error(error, json=ctx.params.get("json", False))
+            sys.exit(error.exit_status)
 
 
 def _show_version(wanted: bool) -> None:
@@ -65,21 +93,22 @@ def _envbuilder(
 def _application(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_envbuilder)
-    # Start-up time counts, so only the command that was asked for is imported.
+    # To start quickly, import only the command that was asked for.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        module = import_module(f"envbuilder.cli.{name}")
-        settings = dict(getattr(module, "SETTINGS", {}))
-        bases = (settings["cls"], SingleValues) if "cls" in settings else (SingleValues,)
-        settings["cls"] = type("Command", bases, {})
-        app.command(name, **settings)(module.command)
+        module_name, function_name = COMMANDS[name].split(".")
+        module = import_module(f"envbuilder.cli.{module_name}")
+        function, settings = getattr(module, function_name), dict(getattr(module, "SETTINGS", {}))
+        settings["cls"] = type("Command", (settings["cls"], _Command), {}) if "cls" in settings else _Command
+        summary = (getdoc(function) or "").partition("\n")[0]  # typer's own summary is cut to fit one line
+        app.command(name, short_help=summary, **settings)(function)
     return app
 
 
 def main() -> None:
-    # Collecting what the imports made, now or at exit, would be a tenth of a quick command's time.
+    # Garbage collection during the imports and at exit would take a tenth of a quick command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Unwind through every `finally`, as Ctrl-C does, so that no container or draft is left behind.
+    # Run every `finally` block, as Ctrl-C does, so that no container or temporary file is left behind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
@@ -87,18 +116,9 @@ def main() -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _run_command()
+        _application(sys.argv[1:])(prog_name="envbuilder")
     except (BrokenPipeError, SystemExit) as ending:
-        # As a shell reports it. typer would exit with 1, which here means "no".
+        # For a closed pipe, exit with the status of SIGPIPE. typer would exit with 1, which means "no".
         if not isinstance(ending, BrokenPipeError) and not isinstance(ending.__context__, BrokenPipeError):
             raise
         os._exit(128 + signal.SIGPIPE)  # with no further attempt to flush
-
-
-def _run_command() -> None:
-    try:
-        with system_errors():
-            _application(sys.argv[1:])(prog_name="envbuilder")
-    except EnvbuilderError as error:
-        report_error(error)
-        sys.exit(error.exit_status)

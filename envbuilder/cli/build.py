@@ -1,43 +1,179 @@
-"""`envbuilder build`."""
+"""The commands `plan`, `lock`, `render` and `build`. Each starts by choosing a stack."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from envbuilder import api
-from envbuilder.cli.options import (
-    LockOptions,
-    PlanOptions,
-    option_groups,
-)
+from envbuilder.cli.options import PlanOptions, option_groups
 from envbuilder.cli.output import (
     JsonFlag,
     VerboseFlag,
     print_findings,
     print_json,
+    print_table,
     say,
     show_progress,
 )
-from envbuilder.cli.plan import exit_if_refused
 from envbuilder.core.findings import Finding
 
 
+@dataclass
+class LockOptions:
+    locked: Annotated[bool, typer.Option("--locked", help="Use envbuilder.lock without updating it.")] = False
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="Take the newest packages instead of keeping the lock's pins.")
+    ] = False
+    base: Annotated[
+        str | None, typer.Option("--base", metavar="IMAGE", help="Start from this Debian or Ubuntu image.")
+    ] = None
+    bootstrap_base: Annotated[
+        bool,
+        typer.Option("--bootstrap-base", help="Make the base image from a Debian mirror; do not pull it."),
+    ] = False
+
+
 @option_groups
-def command(
+def plan(
+    options: PlanOptions,
+    locked: Annotated[
+        bool, typer.Option("--locked", help="Say whether ./envbuilder.lock runs on the target.")
+    ] = False,
+    verbose: VerboseFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Choose a CUDA, cuDNN, compiler and framework build for a GPU and driver, and say why.
+
+    \b
+    Examples:
+      envbuilder plan --framework jittor
+      envbuilder plan --framework pytorch==2.4.1 --gpu 'GTX 1080' --driver 580
+      envbuilder plan --from requirements.txt
+      envbuilder plan --framework jax --host node1.json --host node2.json
+    """
+    result = api.plan(**vars(options), locked=locked)
+    if not locked:
+        show_plan(result, json, verbose)
+    elif json:
+        print_json(result.as_dict())
+    else:
+        print_findings(result.findings, verbose=verbose)
+        say(f"The lock ({result.framework} {result.version}) {_verdict(result)}", bold=True)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+def _verdict(result: "api.PlanResult") -> str:
+    errors = {finding.cause for finding in result.findings if finding.severity == "error"}
+    if errors == {"gpu-package-mismatch"}:
+        return "has GPU packages that do not fit the target."
+    if errors:
+        return "does not run on the target."
+    if any(finding.cause == "gpu-package-unchecked" for finding in result.findings):
+        return "fits the target, but the GPU packages that are named above were not checked."
+    return "fits the target, but read the warnings above." if result.findings else "runs on the target."
+
+
+def show_plan(result: "api.PlanResult", json: bool, verbose: bool) -> None:
+    exit_if_refused(result, json, verbose)
+    if json:
+        print_json(result.as_dict())
+    else:
+        _print_plan(result, verbose)
+
+
+def exit_if_refused(result: "api.PlanResult", json: bool, verbose: bool) -> None:
+    """If no stack fits, print the reason and exit with status 1."""
+    if result.version is not None:
+        return
+    if json:
+        print_json(result.as_dict())
+    else:
+        _print_plan(result, verbose)
+        for number, group in enumerate(result.groups, 1):
+            say(f"\n{f'Group {number}' if group.ok else 'No plan'}: {', '.join(group.hosts)}", bold=True)
+            _print_plan(group, verbose)
+    raise typer.Exit(1)
+
+
+def _print_plan(result: "api.PlanResult", verbose: bool) -> None:
+    if result.ok:
+        print_table(result.rows())
+    if "target" in result.reasons:
+        say(result.reasons["target"])
+    print_findings(result.findings, verbose=verbose)
+
+
+@option_groups
+def lock(
+    options: PlanOptions,
+    locking: LockOptions,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 if the lock is out of date; write nothing.")
+    ] = False,
+    verbose: VerboseFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Plan, then pin every package by SHA-256 in envbuilder.lock.
+
+    \b
+    Examples:
+      envbuilder lock --framework jittor
+      envbuilder lock --framework pytorch --with scipy --upgrade
+      envbuilder lock --check
+    """
+    with show_progress(verbose) as progress:
+        result = api.lock(**vars(options), **vars(locking), check=check, progress=progress)
+    exit_if_refused(result, json, verbose)
+    if json:
+        print_json(result.as_dict())
+    elif check:
+        print_findings(result.findings, verbose=verbose)
+        if result.ok:
+            say(f"{result.lock} is up to date.")
+    raise typer.Exit(0 if result.ok else 1)
+
+
+@option_groups
+def render(
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")],
+    options: PlanOptions,
+    locking: LockOptions,
+    verbose: VerboseFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Lock, then write a folder that plain `docker build` can build.
+
+    \b
+    Examples:
+      envbuilder render --framework jittor --out docker
+      envbuilder render --locked --out docker
+    """
+    with show_progress(verbose) as progress:
+        result = api.render(out, **vars(options), **vars(locking), progress=progress)
+    exit_if_refused(result, json, verbose)
+    if json:
+        print_json(result.as_dict())
+    else:
+        say(f"Wrote {result.dockerfile}")
+
+
+@option_groups
+def build(
     options: PlanOptions,
     locking: LockOptions,
     prefix: Annotated[
-        Path | None, typer.Option("--prefix", metavar="DIR", help="Install into this folder, with no engine.")
+        Path | None, typer.Option("--prefix", metavar="DIR", help="Install into this folder, without Docker.")
     ] = None,
     bundle: Annotated[
         Path | None,
-        typer.Option("--bundle", metavar="FILE", help="Build what `export bundle` wrote, with no network."),
+        typer.Option("--bundle", metavar="FILE", help="Build offline from the file of `export bundle`."),
     ] = None,
     network: Annotated[
         str | None,
-        typer.Option("--network", metavar="NAME", help="The build's Docker network, such as host."),
+        typer.Option("--network", metavar="NAME", help="Build with this Docker network, such as host."),
     ] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Build every layer again.")] = False,
     tag: Annotated[
@@ -56,7 +192,7 @@ def command(
       envbuilder build --bundle envbuilder-bundle.tar         # no network
       envbuilder build --locked
     """
-    with show_progress() as progress:
+    with show_progress(verbose) as progress:
         result = api.build(
             **vars(options),
             **vars(locking),
@@ -67,20 +203,20 @@ def command(
             tag=tag,
             progress=progress,
         )
-    exit_if_refused(result, json)
+    exit_if_refused(result, json, verbose)
     if json:
         print_json(result.as_dict())
     else:
         print_findings(finding for finding in result.findings if finding.severity == "error")
         say(f"{'Up to date:' if result.reused else 'Built'} {result.image or result.prefix}", bold=True)
         if result.ok:
-            say("Next: `envbuilder smoke` proves it, and `envbuilder run -- COMMAND` uses it.")
+            say("Next: `envbuilder smoke` tests it, and `envbuilder run -- COMMAND` uses it.")
         _say_what_is_missing(result.findings)
     raise typer.Exit(0 if result.ok else 1)
 
 
 def _say_what_is_missing(findings: Iterable[Finding]) -> None:
-    """Repeat these warnings last, since a long build has scrolled them away."""
+    """Repeat the warnings about missing packages, which a long build has scrolled off the screen."""
     if missing := [finding for finding in findings if finding.leaves_something_out]:
         say("\nThe environment lacks some of what the project asks for:", bold=True)
         print_findings(missing)

@@ -1,50 +1,17 @@
-"""The options that several commands share."""
+"""The options that several commands share. Those that can be saved are declared in model/request.py."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import is_dataclass
 from functools import wraps
+from inspect import Parameter, Signature, get_annotations, signature
 from pathlib import Path
-from typing import Annotated, Any
+from types import SimpleNamespace
+from typing import Annotated, Any, get_args
 
 import typer
+from msgspec import Struct
 
-GpuOption = Annotated[
-    list[str] | None,
-    typer.Option("--gpu", metavar="NAME", help="Target this GPU: 'RTX 4090', a100, sm_86 or 8.6. Repeats."),
-]
-DriverOption = Annotated[
-    str | None,
-    typer.Option("--driver", metavar="VERSION", help="Target this driver: 535.104.05, or the branch 535."),
-]
-HostOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--host",
-        metavar="FILE",
-        help="Target the machine in this `detect --json` or nvidia-smi output, or a folder of them. Repeats.",
-    ),
-]
-DevicesOption = Annotated[
-    str | None,
-    typer.Option(
-        "--devices",
-        metavar="LIST",
-        help="Use only these GPUs, by index or UUID. [default: CUDA_VISIBLE_DEVICES]",
-    ),
-]
-MachineOption = Annotated[
-    str | None,
-    typer.Option(
-        "--machine",
-        metavar="NAME",
-        help="Target this processor: x86_64 or aarch64.",
-    ),
-]
-
-RecipesOption = Annotated[
-    list[Path] | None, typer.Option("--recipes", metavar="DIR", help="Also use the recipes in this folder.")
-]
+from envbuilder.model.request import Option, Request, RunSettings, option_name
 
 
 def _complete_framework(incomplete: str) -> list[str]:
@@ -53,150 +20,69 @@ def _complete_framework(incomplete: str) -> list[str]:
     return [name for name in recipe_folders() if name.startswith(incomplete)]
 
 
-@dataclass(frozen=True)
-class PlanOptions:
-    framework: Annotated[
-        str | None,
-        typer.Option(
-            "--framework",
-            "-f",
-            metavar="SPEC",
-            help="jittor, pytorch==2.4.1, 'jax<0.7'; `envbuilder recipes` lists them.",
-            autocompletion=_complete_framework,
-        ),
-    ] = None
-    from_: Annotated[
-        Path | None,
-        typer.Option(
-            "--from",
-            metavar="PATH",
-            help="Plan for this project: a folder, requirements.txt, environment.yml or pyproject.toml.",
-        ),
-    ] = None
-    extra: Annotated[
-        list[str] | None,
-        typer.Option("--extra", metavar="NAME", help="Include this extra of the project. Repeats."),
-    ] = None
-    group: Annotated[
-        list[str] | None,
-        typer.Option("--group", metavar="NAME", help="Include this dependency group of it. Repeats."),
-    ] = None
-    python: Annotated[
-        str | None, typer.Option("--python", metavar="VERSION", help="Use this Python, such as 3.10.")
-    ] = None
-    cuda: Annotated[
-        str | None, typer.Option("--cuda", metavar="VERSION", help="Use this CUDA, such as 12 or 11.8.")
-    ] = None
-    nvcc: Annotated[bool, typer.Option("--nvcc", help="Add nvcc, to compile CUDA extensions.")] = False
-    gcc: Annotated[
-        str | None, typer.Option("--gcc", metavar="MAJOR", help="Use this gcc and g++, such as 11.")
-    ] = None
-    compile: Annotated[
-        list[str] | None,
-        typer.Option("--compile", metavar="PACKAGE", help="Take no prebuilt wheel for this sdist. Repeats."),
-    ] = None
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--allow", metavar="CAUSE", help="Turn the refusal with this cause into a warning. Repeats."
-        ),
-    ] = None
-    as_of: Annotated[
-        str | None,
-        typer.Option(
-            "--as-of",
-            metavar="DATE",
-            help="Resolve as of a day such as 2023-05-31, or now. [default: the project's date]",
-        ),
-    ] = None
-    with_: Annotated[
-        list[str] | None,
-        typer.Option("--with", metavar="PACKAGE", help="Add a Python package, or a ./folder. Repeats."),
-    ] = None
-    with_conda: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--with-conda", metavar="PACKAGE", help="Add a conda-forge package, such as libgl. Repeats."
-        ),
-    ] = None
-    gpu: GpuOption = None
-    driver: DriverOption = None
-    host: HostOption = None
-    devices: DevicesOption = None
-    machine: MachineOption = None
-    recipes: RecipesOption = None
-
-
-@dataclass(frozen=True)
-class LockOptions:
-    locked: Annotated[bool, typer.Option("--locked", help="Use envbuilder.lock as it is.")] = False
-    upgrade: Annotated[
-        bool, typer.Option("--upgrade", help="Take the newest packages instead of keeping the lock's pins.")
-    ] = False
-    base: Annotated[
-        str | None, typer.Option("--base", metavar="IMAGE", help="Start from this Debian or Ubuntu image.")
-    ] = None
-    bootstrap_base: Annotated[
-        bool,
-        typer.Option("--bootstrap-base", help="Make the base from a Debian mirror instead of pulling it."),
-    ] = False
-
-
-@dataclass(frozen=True)
-class SharingOptions:
-    """What `run` shares with its container, and `init` saves for it."""
-
-    env: Annotated[
-        list[str] | None, typer.Option("--env", "-e", metavar="NAME[=VALUE]", help="Set or pass a variable.")
-    ] = None
-    volume: Annotated[
-        list[str] | None,
-        typer.Option("--volume", "-v", metavar="PATH[:INSIDE][:ro]", help="Share a further path."),
-    ] = None
-    publish: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--publish", "-p", metavar="[[IP:]PORT:]INSIDE", help="Open a port, on 127.0.0.1 by default."
-        ),
-    ] = None
-    network: Annotated[
-        str | None, typer.Option(metavar="NAME", help="host, none, or one of the engine's.")
-    ] = None
-    caches: Annotated[bool, typer.Option("--caches", help="Share your Hugging Face and PyTorch caches.")] = (
-        False
+def _typer_option(kind: type[Struct], field: str) -> Any:
+    """Return the typer option for a field that is annotated with an `Option`."""
+    option: Option = get_args(get_annotations(kind)[field])[1]
+    return typer.Option(
+        f"--{option_name(field)}",
+        *filter(None, [option.short]),
+        metavar=option.metavar,
+        help=option.help + (" Can be repeated." if getattr(kind(), field) == () else ""),
+        autocompletion=_complete_framework if field == "framework" else None,
     )
 
 
+def signature_of(kind: type[Struct], *fields: str) -> Signature:
+    """Return typer parameters for these fields, or for all of them if none is named."""
+    parameters, annotations = [], get_annotations(kind)
+    for field in fields or annotations:
+        default = getattr(kind(), field)
+        item: Any = Path if get_args(annotations[field])[1].is_path else str
+        value_type = bool if default is False else list[item] if default == () else item
+        annotation = Annotated[value_type, _typer_option(kind, field)]  # type: ignore[valid-type]
+        default = None if default == () else default
+        parameters.append(Parameter(field, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+    return Signature(parameters)
+
+
+class PlanOptions(SimpleNamespace):
+    __signature__ = signature_of(Request)
+
+
+class SharingOptions(SimpleNamespace):
+    """What `run` shares with its container. `init` saves these options for `run`."""
+
+    __signature__ = signature_of(RunSettings, "env", "volume", "publish", "network", "caches")
+
+
+DevicesOption = Annotated[str | None, _typer_option(Request, "devices")]
+RecipesOption = Annotated[list[Path] | None, _typer_option(Request, "recipes")]
+CapabilityOption = Annotated[list[str] | None, _typer_option(RunSettings, "driver_capability")]
+InfinibandFlag = Annotated[bool, _typer_option(RunSettings, "infiniband")]
+UlimitOption = Annotated[list[str] | None, _typer_option(RunSettings, "ulimit")]
+
+
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of each dataclass parameter as options, and gather them again for the call."""
+    """Let a command take a group of options, such as `PlanOptions`, as one parameter.
+
+    A group is a dataclass, or a class with a `__signature__`. typer sees each of the group's options.
+    """
     groups = {}
-    parameters: list[inspect.Parameter] = []
-    for parameter in inspect.signature(command).parameters.values():
-        if hasattr(parameter.annotation, "__dataclass_fields__"):
+    parameters: list[Parameter] = []
+    for parameter in signature(command).parameters.values():
+        if hasattr(parameter.annotation, "__signature__") or is_dataclass(parameter.annotation):
             groups[parameter.name] = parameter.annotation
-            parameters += inspect.signature(parameter.annotation).parameters.values()
+            parameters += signature(parameter.annotation).parameters.values()
         else:
             parameters.append(parameter)
 
     @wraps(command)
     def flattened(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+            values[name] = group(**{field: values.pop(field) for field in signature(group).parameters})
         command(**values)
 
-    keyword_only = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    flattened.__signature__ = inspect.Signature(keyword_only)  # type: ignore[attr-defined]
+    keyword_only = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
+    flattened.__signature__ = Signature(keyword_only)  # type: ignore[attr-defined]
     flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flattened
-
-
-CapabilityOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="More of the driver: graphics (EGL, Vulkan), video, display or all."),
-]
-InfinibandFlag = Annotated[
-    bool, typer.Option("--infiniband", help="Pass the InfiniBand devices, and lift the memlock limit.")
-]
-UlimitOption = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=SOFT[:HARD]", help="Set a resource limit. Repeats.")
-]

@@ -1,4 +1,4 @@
-"""Text and JSON on the terminal. Whatever came from a file or a log stays plain text."""
+"""Print text and JSON. Control characters from a file or a log never reach the terminal."""
 
 import json
 import re
@@ -23,32 +23,13 @@ SCHEMA = 1
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLORS = {"error": "red", "warning": "yellow", "note": None}
-_json_wanted = False
-_verbose_wanted = True  # until a command that has --verbose is run without it
 
-
-def _note_json(wanted: bool) -> bool:
-    global _json_wanted
-    _json_wanted = wanted
-    return wanted
-
-
-def _note_verbose(wanted: bool) -> bool:
-    global _verbose_wanted
-    _verbose_wanted = wanted
-    return wanted
-
-
-VerboseFlag = Annotated[
-    bool, typer.Option("--verbose", callback=_note_verbose, help="Print notes in full, not as one line.")
-]
-JsonFlag = Annotated[
-    bool, typer.Option("--json", callback=_note_json, help="Print one JSON object on standard output.")
-]
+VerboseFlag = Annotated[bool, typer.Option("--verbose", help="Print notes in full, not as one line.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 
 
 def printable(text: str) -> str:
-    """Return the text with control characters replaced, so that it cannot steer the terminal."""
+    """Return the text with control characters replaced, so that it cannot control the terminal."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
@@ -67,13 +48,13 @@ def print_table(rows: Sequence[Sequence[object]], *, err: bool = False) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(), err=err)
 
 
-def print_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
-    """Print errors, then warnings, then notes, which take one line in all unless --verbose was given.
+def print_findings(findings: Iterable[Finding], *, err: bool = False, verbose: bool = True) -> None:
+    """Print errors, then warnings, then notes. Without `verbose`, the notes are summed up in one line.
 
-    A note of something that the environment lacks is always printed in full.
+    A note about something that the environment lacks is always printed in full.
     """
     ordered = by_severity(findings)
-    folded = [] if _verbose_wanted else list(filter(_may_be_folded, ordered))
+    folded = [] if verbose else list(filter(_may_be_folded, ordered))
     shown = [finding for finding in ordered if finding not in folded]
     for fix, neighbours in groupby(shown, key=lambda finding: finding.fix):  # a shared fix is printed once
         for finding in neighbours:
@@ -92,14 +73,17 @@ def _may_be_folded(finding: Finding) -> bool:
     return finding.severity == "note" and not replace(finding, severity="warning").leaves_something_out
 
 
-def report_error(error: EnvbuilderError) -> None:
-    if _json_wanted:
+def report_error(error: EnvbuilderError, *, json: bool = False) -> None:
+    if json:
         print_json({"ok": False, "findings": [error.finding]})
     print_findings([error.finding], err=True)
 
 
 class PlainProgress(Progress):
     """Prints steps, tables and warnings on standard error."""
+
+    def __init__(self, verbose: bool = True) -> None:
+        self._verbose = verbose
 
     def step(self, title: str) -> None:
         say(title, err=True)
@@ -108,13 +92,14 @@ class PlainProgress(Progress):
         print_table(rows, err=True)
 
     def warn(self, findings: Sequence[Finding]) -> None:
-        print_findings(findings, err=True)
+        print_findings(findings, err=True, verbose=self._verbose)
 
 
 class _LiveProgress(PlainProgress):
     """Also shows the latest detail, with a spinner, until something else is printed."""
 
-    def __init__(self) -> None:
+    def __init__(self, verbose: bool) -> None:
+        super().__init__(verbose)
         self._status: Status | None = None
 
     def step(self, title: str) -> None:
@@ -144,9 +129,10 @@ class _LiveProgress(PlainProgress):
 
 
 @contextmanager
-def show_progress() -> Iterator[Progress]:
-    live = _LiveProgress()
+def show_progress(verbose: bool = True) -> Iterator[Progress]:
+    """Yield a Progress that prints on standard error, with a spinner if that is a terminal."""
+    live = _LiveProgress(verbose)
     try:
-        yield live if sys.stderr.isatty() else PlainProgress()
+        yield live if sys.stderr.isatty() else PlainProgress(verbose)
     finally:
         live.stop()

@@ -104,7 +104,7 @@ def command(
             "Only one environment can be checked at a time.", "To merge logs, add --collect."
         )
     else:
-        with show_progress() as progress:
+        with show_progress(verbose) as progress:
             result = api.smoke(
                 names[0] if names else None,
                 command=context.meta.get("command", ()),
@@ -127,7 +127,7 @@ def command(
         if isinstance(result, api.CollectResult):
             print_table([("NODE", "VERDICT", "GPUS", "DETAIL"), *map(_row, result.nodes)])
             say()
-        print_findings(result.findings)
+        print_findings(result.findings, verbose=verbose)
         words = _tally(result) if isinstance(result, api.CollectResult) else _in_words(result)
         say(f"{result.verdict}: {words}", color=_COLORS.get(result.verdict, "red"), bold=True)
     raise typer.Exit(exit_status(result.verdict, cpu))

@@ -2,17 +2,16 @@
 
 import doctest
 import json
-from dataclasses import fields
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from envbuilder import api
-from envbuilder.api._plan import PlanOptions
-from envbuilder.cli import options
-from envbuilder.model.request import Request
 
-PAGE = Path(__file__).parents[2] / "docs/api.md"
+ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs/api.md"
 
 
 def test_the_examples_run_as_shown_and_print_nothing_else(tmp_path, monkeypatch, capfd):
@@ -33,9 +32,9 @@ def test_a_result_carries_the_json_keys(envbuilder, driver):
     assert all(hasattr(result, key) for key in printed.keys() - {"schema"})
 
 
-def test_the_keywords_the_options_and_the_request_agree():
-    names = [field.name for field in fields(options.PlanOptions)]
-    assert names == list(PlanOptions.__annotations__) == list(Request.__struct_fields__)
+def test_the_generated_type_hints_are_up_to_date(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/write-plan-options", tmp_path / "hints.py"], check=True)
+    assert (tmp_path / "hints.py").read_text() == (ROOT / "envbuilder/api/_options.py").read_text()
 
 
 def test_every_public_name_is_there_and_every_function_is_on_the_page():

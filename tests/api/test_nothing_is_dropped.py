@@ -82,10 +82,10 @@ def test_a_long_build_does_not_undo_a_change_to_the_lock():
     assert existing_lock() == newer
 
 
-def test_what_the_environment_lacks_is_not_folded(monkeypatch, capsys):
-    monkeypatch.setattr(output, "_verbose_wanted", False)
+def test_what_the_environment_lacks_is_not_folded(capsys):
     causes = ("not-reproduced", "not-applicable")
-    output.print_findings(api.Finding(cause, f"About {cause}.", "", severity="note") for cause in causes)
+    notes = [api.Finding(cause, f"About {cause}.", "", severity="note") for cause in causes]
+    output.print_findings(notes, verbose=False)
     printed = capsys.readouterr().out
     assert "About not-reproduced." in printed and "About not-applicable." not in printed
 

@@ -89,9 +89,8 @@ MIXED = [
         (True, ["N1", "n1", "N2", "n2"]),
     ],
 )
-def test_errors_print_first_and_notes_fold_unless_verbose(verbose, notes, monkeypatch, capsys):
-    monkeypatch.setattr(output, "_verbose_wanted", verbose)
-    output.print_findings(MIXED)
+def test_errors_print_first_and_notes_fold_unless_verbose(verbose, notes, capsys):
+    output.print_findings(MIXED, verbose=verbose)
     assert capsys.readouterr().out.splitlines() == ["E", "e", "W", "w", *notes]
 
 

@@ -87,7 +87,11 @@ def test_unchecked_packages_are_named_and_the_answer_is_no_plain_yes(envbuilder)
     change(conda=(*read_lock(LOCK_FILE).conda, faiss))
     assert unchecked("A100") == {"tensorrt-cu12", "faiss"}
     result = envbuilder("plan", "--locked", "--gpu", "A100", "--driver", "550")
-    assert result.returncode == 0 and "tensorrt-cu12" in result.stdout and "runs there" not in result.stdout
+    assert (
+        result.returncode == 0
+        and "tensorrt-cu12" in result.stdout
+        and "runs on the target" not in result.stdout
+    )
 
 
 def test_the_warnings_of_planning_are_given():
