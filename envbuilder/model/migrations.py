@@ -4,8 +4,11 @@ tests/release holds recorded examples of that data. Nothing here may change its 
 and images carry the digests that these functions reproduce.
 """
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -60,3 +63,28 @@ def format_1_digests(lock: Lock, text: str) -> list[str]:
     data = {"format": 1, "request": lock.plan} | {k: sections[k] for k in _FORMAT_1_KEYS if k in sections}
     rendered = yaml.dump(data, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=2**16)
     return [sha256(form.encode()).hexdigest() for form in dict.fromkeys((text, _FORMAT_1_HEADER + rendered))]
+
+
+# The cache and the folder installs of the first release.
+
+FIRST_RELEASE_CACHE_FOLDERS = ("downloads",)  # only `clean` still looks for them
+
+
+def first_release_journal(prefix: Path, lock: Lock | None) -> Iterator[str]:
+    """Yield the journal that a folder of the first release lacks: the files that its install wrote.
+
+    For a package, only its record is named. The record lists the package's other files.
+    """
+    from packaging.utils import canonicalize_name  # late, as it is slow to import
+
+    yield from ("conda-meta/history", "gpu-libs")
+    for root in (prefix / "cuda", prefix / "debian-nvcc"):
+        for parent, folders, files in () if root.is_symlink() else os.walk(root):
+            yield from (os.path.relpath(f"{parent}/{name}", prefix) for name in folders + files)
+    for package in lock.conda if lock else ():
+        yield "conda-meta/" + re.sub(r"\.(conda|tar\.bz2)$", ".json", package.file)
+    locked = lock.package_names() if lock else ()
+    for info in prefix.glob("lib/python3.*/site-packages/*.*-info"):
+        is_local = any(b".envbuilder-installing" in url.read_bytes() for url in info.glob("direct_url.json"))
+        if is_local or canonicalize_name(info.stem.partition("-")[0]) in locked:
+            yield f"{info.relative_to(prefix)}/RECORD"

@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 
 from envbuilder.environment.install.unpack import STORE_CHANNEL
 from envbuilder.model import layout
-from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import read_lock
+from envbuilder.model.migrations import first_release_journal
 
 # Holds the steps while they run, and so marks a folder with an unfinished install of ours.
 WORK = ".envbuilder-installing"
@@ -83,16 +83,14 @@ def our_files(prefix: Path) -> set[str]:
     journals = [path for path in (prefix / JOURNAL, prefix / WORK / JOURNAL) if path.is_file()]
     for journal in journals:
         names.update(os.fsdecode(journal.read_bytes()).split("\0")[:-1])
-    if not journals:  # installed before there were journals
-        names.update(files_below(prefix, GENERATED), ["conda-meta/history"])
-    lock = None if journals else _lock_of(prefix)
-    locked = {package.file for package in lock.conda} if lock else set()
+    if not journals:
+        locks = (path for path in (prefix / layout.LOCK, prefix / WORK / layout.LOCK) if path.is_file())
+        names.update(first_release_journal(prefix, next(map(read_lock, locks), None)))
     for name, record in conda_records(prefix).items():
-        if str(record.get("url")).startswith(STORE_CHANNEL) or record.get("fn") in locked or not record:
+        if str(record.get("url")).startswith(STORE_CHANNEL) or name in names or not record:
             names.update([name], record.get("files", ()))
-    unjournalled = set() if journals else _by_first_release(prefix, lock)
     for info in distributions(prefix):
-        if f"{info.relative_to(prefix)}/RECORD" in names or info in unjournalled:
+        if f"{info.relative_to(prefix)}/RECORD" in names:
             names.update(files_of(info, prefix))
     return names
 
@@ -123,22 +121,6 @@ def files_of(info: Path, prefix: Path) -> set[str]:
             rows = csv.reader((info / record).read_text("utf-8", "surrogateescape").splitlines())
             names.update(os.path.normpath(f"{base}/{row[0]}") for row in rows if row)
     return names
-
-
-def _lock_of(prefix: Path) -> Lock | None:
-    paths = (prefix / layout.LOCK, prefix / WORK / layout.LOCK)
-    return next((read_lock(path) for path in paths if path.is_file()), None)
-
-
-def _by_first_release(prefix: Path, lock: Lock | None) -> set[Path]:
-    """Return the Python packages that an install with no journal wrote: its lock's, and the local ones."""
-    locked = lock.package_names() if lock else ()
-    return {
-        info
-        for info in distributions(prefix)
-        if name_of(info) in locked
-        or any(WORK.encode() in origin.read_bytes() for origin in info.glob("direct_url.json"))
-    }
 
 
 def name_of(info: Path) -> str:
