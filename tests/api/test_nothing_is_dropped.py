@@ -21,7 +21,7 @@ from envbuilder.project.settings import read_settings
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
-LOCK = Path(__file__).parents[1] / "environment/format-1.lock"
+LOCK = Path(__file__).parents[1] / "fixtures/jittor.lock"
 TARGET = {"gpu": ["8.6"], "driver": "550"}
 
 

@@ -19,7 +19,7 @@ from envbuilder.resolve.paths import as_saved, as_typed
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
-LOCK = Path(__file__).parents[1] / "environment/format-1.lock"
+LOCK = Path(__file__).parents[1] / "fixtures/jittor.lock"
 TARGET = {"gpu": ["8.6"], "driver": "550"}
 
 

@@ -22,7 +22,7 @@ from tests.fixtures.downloads import with_buildx
 
 pytestmark = pytest.mark.integration
 
-STACK = read_lock(Path(__file__).with_name("format-1.lock")).stack
+STACK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock").stack
 OUR_STEP = "COPY conda/ /opt/envbuilder/conda/\nRUN sh /opt/envbuilder/conda/install.sh"
 
 

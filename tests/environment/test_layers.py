@@ -23,7 +23,7 @@ from tests.engines import dockerd, podman, require_dockerd
 from tests.fixtures.downloads import with_buildx
 from tests.fixtures.images import SMALL
 
-LOCK = read_lock(Path(__file__).with_name("format-1.lock"))
+LOCK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
 NO_MIRRORS = dict.fromkeys(("CONDA_CHANNEL_ALIAS", "UV_DEFAULT_INDEX"), "http://127.0.0.1:1")
 # conda-meta says where each package came from, and BuildKit leaves the points at which it mounted `stored`.
 LISTING = """cd /opt; find env envbuilder ! -path '*/conda-meta/*' ! -name stored -printf '%p %y %m %U %l\\n'

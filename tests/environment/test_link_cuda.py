@@ -13,7 +13,7 @@ from dockerfiles import link_cuda, nvcc_wrapper
 from envbuilder.environment.render.dockerfile import variables_of
 from envbuilder.model.lockfile import read_lock
 
-STACK = read_lock(Path(__file__).with_name("format-1.lock")).stack
+STACK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock").stack
 SITE = "lib/python3.11/site-packages"
 
 

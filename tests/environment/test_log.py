@@ -8,7 +8,7 @@ from envbuilder.core.progress import SILENT
 from envbuilder.environment.install.log import BuildLog
 from envbuilder.model.lockfile import read_lock
 
-STACK = read_lock(Path(__file__).with_name("format-1.lock")).stack
+STACK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock").stack
 WARNINGS = "".join(f"ops.cu({n}): warning #177-D: variable was never referenced\n" for n in range(900))
 # What follows every failed build of an extension, and misleads a reader of the whole log.
 AFTERMATH = (

@@ -6,7 +6,7 @@ from envbuilder.environment.install.prefetch import describe_downloads
 from envbuilder.model.lockfile import read_lock
 from envbuilder.sources.sources import Source, Sources
 
-LOCK = read_lock(Path(__file__).with_name("format-1.lock"))
+LOCK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
 
 
 def test_downloads_are_counted_by_host_without_credentials(tmp_path, monkeypatch):

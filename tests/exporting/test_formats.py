@@ -20,7 +20,7 @@ from envbuilder.model.lock import DebianPackage, LocalLayer, LocalPackage, Pytho
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, run
 
-LOCK = Path(__file__).parent.parent / "environment/format-1.lock"
+LOCK = Path(__file__).parent.parent / "fixtures/jittor.lock"
 PUSHED = "registry.example/lab/env:1"
 
 

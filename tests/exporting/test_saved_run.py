@@ -17,7 +17,7 @@ from envbuilder.model import layout
 from envbuilder.model.environment import Image
 from envbuilder.model.lockfile import read_lock
 
-LOCK = Path(__file__).parents[1] / "environment/format-1.lock"
+LOCK = Path(__file__).parents[1] / "fixtures/jittor.lock"
 PUSHED = "registry.example/lab/env:1"
 SECRET = "not-for-any-file"
 SAVED = """

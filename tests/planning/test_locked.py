@@ -16,7 +16,7 @@ from envbuilder.model.request import Request
 @pytest.fixture(autouse=True)
 def jittor(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(Path(__file__).parents[1] / "environment/format-1.lock", LOCK_FILE)
+    shutil.copy(Path(__file__).parents[1] / "fixtures/jittor.lock", LOCK_FILE)
 
 
 def change(**fields):
