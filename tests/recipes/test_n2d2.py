@@ -25,18 +25,18 @@ def test_no_driver_helps_a_gpu_that_cudnn_8_9_or_cuda_11_lacks(gpu, driver):
     assert plan("n2d2", gpu, driver).min_driver is None
 
 
-def test_the_compile_takes_no_more_jobs_than_it_has_cores(tmp_path):
+def test_the_compile_takes_the_jobs_that_envbuilder_counted(tmp_path):
     for tool in ("ninja", "install"):
         (tmp_path / tool).write_text('#!/bin/sh\necho "$@"\n')
         (tmp_path / tool).chmod(0o755)
     result = subprocess.run(
-        ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), "sh", MAKE, "-j", "64"],
-        env={"PATH": f"{tmp_path}:{os.environ['PATH']}", "ENVBUILDER_PREFIX": str(tmp_path)},
+        ["sh", MAKE, "-j", "64"],
+        env={"PATH": f"{tmp_path}:{os.environ['PATH']}", "ENVBUILDER_PREFIX": str(tmp_path), "MAX_JOBS": "3"},
         capture_output=True,
         text=True,
         check=True,
     )
-    assert result.stdout.startswith("-j 1 ")
+    assert result.stdout.startswith("-j 3 ")
 
 
 @pytest.mark.slow
