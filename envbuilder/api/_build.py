@@ -12,7 +12,7 @@ from envbuilder.api._result import StrPath
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.files import check_writable, write_atomically
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import cache_dir, lock_path, user_path
+from envbuilder.core.paths import cache_folder, lock_path, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.environment.find import remember
 from envbuilder.model.environment import Folder, Image
@@ -75,7 +75,7 @@ def build(
         check_prefix(folder)
         mode = LockMode(locked, upgrade, folder_glibc=host_glibc())
     elif tag is not None:
-        from envbuilder.engine.registry import check_name
+        from envbuilder.engine.image_names import check_name
 
         check_name(tag, "--tag")
     request, how = parse_request(options, "build()"), _ImageOptions(network, no_cache, tag)
@@ -210,7 +210,7 @@ def _tagged(image: Image, name: str) -> Image:
 
 def _check_gpu_code(environment: Image | Folder, progress: Progress) -> tuple[Finding, ...]:
     """Return what would not run on the planned GPUs. A lock that has passed once is not scanned again."""
-    passed = cache_dir() / "built" / f"{lock_digest(environment.lock)}.checked"
+    passed = cache_folder("built") / f"{lock_digest(environment.lock)}.checked"
     if passed.exists():
         return ()
     from envbuilder.api._inspect import scan_environment

@@ -13,11 +13,11 @@ from envbuilder.binaries.scan_path import scan_path
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
+from envbuilder.engine.image_names import is_image_name
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.request import parse_request
 from envbuilder.resolve.targets import resolve_targets
 
-_IMAGE_NAME = re.compile(r"[a-z0-9][\w.:@/-]*", re.ASCII)
 _FILE_NAME = re.compile(r"[^:]*\.(so(\.[0-9.]+)?|whl|zip|o|a|fatbin)")
 
 
@@ -72,7 +72,7 @@ def _scan(subject: str) -> dict[str, Any]:
     """Scan a path or, where nothing on disk has that name, an image."""
     if not subject:
         raise InputError("The path is empty.", "Name a library, wheel, environment or image.")
-    if os.path.lexists(subject) or not _IMAGE_NAME.fullmatch(subject) or _FILE_NAME.fullmatch(subject):
+    if os.path.lexists(subject) or not is_image_name(subject) or _FILE_NAME.fullmatch(subject):
         return scan_path(user_path(subject))
     try:
         return _scan_image(subject)

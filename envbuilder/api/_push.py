@@ -12,7 +12,8 @@ from envbuilder.core.paths import lock_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.client import connect, engine_errors
 from envbuilder.engine.find_image import named_image
-from envbuilder.engine.registry import check_name, pull_image, push_image, tag_image
+from envbuilder.engine.image_names import check_name
+from envbuilder.engine.registry import pull_image, push_image, tag_image
 from envbuilder.environment.find import choose_environment
 from envbuilder.environment.verify import differences, take_inventory
 from envbuilder.model.environment import Folder

@@ -6,11 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Literal
 
 from envbuilder.core.errors import InputError, UnavailableError
 
 LOCK_NAME = "envbuilder.lock"
 SETTINGS_NAME = "envbuilder.toml"
+
+# Every folder of the cache. `clean` lists the folders from here, so a new one must be added here.
+CacheFolder = Literal[
+    "built",  # where each lock was installed, and the result of its GPU code check
+    "bytecode",  # compiled Python of the environments; dockerfiles/enter.j2 names it too
+    "certificates",  # the certificates that the user trusts, in one file
+    "exported",  # the hashes of the files that `export` wrote
+    "logs",  # the output of builds
+    "repodata",  # conda-forge's package lists
+    "sources",  # archives of local packages
+    "store",  # packages; see sources/store.py
+    "toolchains",  # temporary environments of `measure --toolchains`
+    "uploaded",  # the upload dates of pinned packages
+    "uv",  # uv's own cache
+]
 
 _PACKAGE = Path(__file__).parent.parent
 _SHARED_BY_ALL = stat.S_ISVTX | stat.S_IWOTH  # the mode of /tmp
@@ -18,7 +34,7 @@ _named_root: ContextVar[Path | None] = ContextVar("project", default=None)
 
 
 def shipped(folder: str) -> Path:
-    """Return a top-level data folder: inside the package in a wheel, beside it in a checkout."""
+    """Return `recipes` or `dockerfiles`, which is inside an installed package, or beside it in a checkout."""
     packaged = _PACKAGE / "data" / folder
     return packaged if packaged.is_dir() else _PACKAGE.parent / folder
 
@@ -28,7 +44,7 @@ def home_dir() -> Path:
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """Return a path with its `~` expanded, as no shell does in a file, in Python or in `--option=~/x`."""
+    """Return the path with `~` expanded. No shell does that for a settings file or for `--option=~/x`."""
     if "\0" in os.fspath(path):
         raise InputError(f"The path {os.fspath(path)!r:.100} holds a null character.", "Check the path.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
@@ -37,18 +53,18 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 def project_root() -> Path:
     """Return the project's folder as an absolute path. With no project, that is the current folder.
 
-    It is the nearest folder, from the current one upwards, with an envbuilder.toml or an envbuilder.lock.
+    The project is the nearest folder, from here upwards, that has an envbuilder.toml or an envbuilder.lock.
     The search ends at the top of a git repository. It does not enter the home folder, a temporary folder or
-    `/`, because a lock that was left there would claim everything below it.
+    `/`, because a lock that was left there would make every folder below it part of one project.
     """
     if named := _named_root.get():
         return named
     here = Path.cwd()
     for folder in (here, *here.parents):
-        if folder != here and _holds_unrelated_folders(folder):
+        if folder != here and _is_home_or_shared_folder(folder):
             break
         if owners := _owners_of_project_files(folder):
-            # A stranger who can write above the current folder must not choose what runs in it.
+            # Ignore another user's files in a parent folder: they would decide what runs here.
             return folder if folder == here or owners <= {0, os.getuid(), here.stat().st_uid} else here
         if _is_top_of_repository(folder):
             break
@@ -57,7 +73,7 @@ def project_root() -> Path:
 
 @contextmanager
 def new_project_here() -> Iterator[None]:
-    """Make the current folder the project, in this thread, before it has any file that says so."""
+    """Treat the current folder as the project inside the block, even if it has no project files yet."""
     token = _named_root.set(Path.cwd())
     try:
         yield
@@ -66,12 +82,12 @@ def new_project_here() -> Iterator[None]:
 
 
 def in_project(path: str | os.PathLike[str] = "") -> Path:
-    """Return a path of the lock or of envbuilder.toml as one that opens from the current folder."""
+    """Convert a path that is relative to the project into one that is relative to the current folder."""
     return Path(os.path.relpath(project_root())) / path
 
 
 def relative_to_project(path: str | os.PathLike[str]) -> str:
-    """Return a path that opens from the current folder as the lock and envbuilder.toml store it."""
+    """Convert a path that is relative to the current folder into one that is relative to the project."""
     return os.path.relpath(path, project_root())
 
 
@@ -86,7 +102,7 @@ def settings_path() -> Path:
 
 
 def _owners_of_project_files(folder: Path) -> set[int]:
-    """Return the users who own the folder's envbuilder.toml and lock. Empty where it is no project."""
+    """Return the ids of the users who own the folder's envbuilder.toml and lock, if it has those files."""
     names = [SETTINGS_NAME] if _is_inside_environment(folder) else [SETTINGS_NAME, LOCK_NAME]
     return {(folder / name).lstat().st_uid for name in names if os.path.lexists(folder / name)}
 
@@ -97,7 +113,7 @@ def _is_inside_environment(folder: Path) -> bool:
     return folder.name == "envbuilder" and any(map(os.path.lexists, beside))
 
 
-def _holds_unrelated_folders(folder: Path) -> bool:
+def _is_home_or_shared_folder(folder: Path) -> bool:
     named = (str(home_dir()), os.environ.get("TMPDIR") or "/", "/")
     is_shared = folder.stat().st_mode & _SHARED_BY_ALL == _SHARED_BY_ALL
     return is_shared or str(folder) in map(os.path.realpath, named)
@@ -114,8 +130,8 @@ def _is_top_of_repository(folder: Path) -> bool:
 
 
 def cache_dir() -> Path:
-    """Return the folder for downloads and logs. Everything in it can be made again."""
-    # Always a folder of our own, so that `clean` meets nothing of the user's.
+    """Return the root of the cache. Use `cache_folder` for anything that is stored in it."""
+    # Always add a subfolder, so that `clean` cannot remove the user's own files.
     if base := os.environ.get("ENVBUILDER_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME"):
         return user_path(base).absolute() / "envbuilder"
     home = home_dir()
@@ -124,8 +140,13 @@ def cache_dir() -> Path:
     return _private_temporary_folder()
 
 
+def cache_folder(name: CacheFolder) -> Path:
+    """Return a folder of the cache. It may not exist yet."""
+    return cache_dir() / name
+
+
 def check_cache_is_writable() -> None:
-    """Raise now, since the programs that use the cache report its faults as those of a download."""
+    """Raise if the cache cannot be written to. uv and micromamba would report that as a failed download."""
     folder = cache_dir()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -133,13 +154,13 @@ def check_cache_is_writable() -> None:
         if not (os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)):  # noqa: PTH112 (never raises)
             raise UnavailableError(
                 f"Cannot write to the cache folder {path}.",
-                "Make it yours (`sudo` may have made it), or set ENVBUILDER_CACHE_DIR to another folder.",
+                "Make yourself the owner (`sudo` may have made it), or set ENVBUILDER_CACHE_DIR elsewhere.",
                 cause="cache-unwritable",
             )
 
 
 def _private_temporary_folder() -> Path:
-    import tempfile
+    import tempfile  # late, because it is slow to import and rarely needed
 
     folder = Path(tempfile.gettempdir()) / f"envbuilder-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The image that an environment starts from: choose it, pin it by digest, or make it from a Debian mirror."""
+"""Choose the base image of an environment, pin it by digest, or make one from a Debian mirror."""
 
 import json
 import os
@@ -13,28 +13,29 @@ from typing import Any
 
 from docker import DockerClient
 from docker.auth import INDEX_NAME, resolve_repository_name
-from docker.errors import APIError, NotFound
+from docker.errors import APIError
 
 from envbuilder.compat.versions import Version
 from envbuilder.core.archives import add_bytes
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.core.files import file_sha256, is_disk_full
+from envbuilder.core.files import file_sha256
 from envbuilder.core.processes import streaming
 from envbuilder.core.progress import Progress
-from envbuilder.engine.registry import tag_image
+from envbuilder.engine.client import engine_refusal, stream_error
+from envbuilder.engine.image_names import check_name
+from envbuilder.engine.lifetime import temporary_container
+from envbuilder.engine.registry import inspect_image, pull_image, tag_image
 from envbuilder.model import layout
 from envbuilder.model.environment import DEFAULT_BASE, DEFAULT_GLIBC, SUITE, reference
 from envbuilder.model.lock import Base, Lock
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.sources.download import certificate_bundle, network_error
+from envbuilder.sources.settings import user_sources
 from envbuilder.sources.sources import Sources
 
 BOOTSTRAPPED = f"{layout.REPOSITORY}/base"
 
-_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._/:-]{0,254}(@sha256:[0-9a-f]{64})?")
-_BASE_FIX = (
-    "Pass --bootstrap-base to make one from a Debian mirror, or --base IMAGE to use one that you have."
-)
+_BASE_FIX = "Pass --bootstrap-base to make a base from a Debian mirror, or --base IMAGE to use your own."
 
 
 def bootstrapped(tag: str, image_id: str) -> Base:
@@ -45,7 +46,7 @@ def find_bootstrapped(client: DockerClient, platform: Platform = X86_64) -> Base
     """Return the newest base that --bootstrap-base made on this engine."""
     images = client.api.images(filters={"label": f"{layout.KIND_LABEL}=base"})
     for image in sorted(images, key=lambda image: image["Created"], reverse=True):
-        if (_inspect(client, image["Id"]) or {}).get("Architecture") != platform.architecture:
+        if (inspect_image(client, image["Id"]) or {}).get("Architecture") != platform.architecture:
             continue
         for tag in image.get("RepoTags") or ():
             if (name := tag[tag.find(f"{BOOTSTRAPPED}:") :]).startswith(BOOTSTRAPPED):
@@ -58,16 +59,15 @@ def pin(
 ) -> Base:
     """Return the image pinned by digest. Pull it if the engine lacks it, or if `refresh` is set."""
     image, _, digest = name.partition("@")
-    if not _NAME.fullmatch(name):
-        raise InputError(f"{name!r} is not the name of an image.", "Write NAME:TAG or NAME@sha256:DIGEST.")
-    details = _inspect(client, name)
+    check_name(name, "--base", with_digest=True)
+    details = inspect_image(client, name)
     if details and image.startswith(f"{BOOTSTRAPPED}:"):
         return bootstrapped(image, details["Id"])
     pulled = details and _registry_digest(client, image, details)
     if details is None or (refresh and pulled):
         _pull(client, name, progress, platform)
         details = client.api.inspect_image(name)
-        pulled = _listed_digest(image, details)  # no second request, which a rate limit could refuse
+        pulled = _listed_digest(image, details)  # a second request could hit a rate limit
     pulled = digest or pulled
     return Base(
         image=image, digest=pulled or details["Id"], glibc=_glibc_of(client, name, platform), local=not pulled
@@ -75,7 +75,7 @@ def pin(
 
 
 def _registry_digest(client: DockerClient, image: str, details: dict[str, Any]) -> str | None:
-    """Return the image's digest in the registry that its name points to, or None if it was never there."""
+    """Return the image's digest in the registry that its name points to, or None if it was never pushed."""
     digest = _listed_digest(image, details)
     if digest == details["Id"]:  # the containerd store gives every tag a digest, pushed or not
         try:
@@ -86,7 +86,7 @@ def _registry_digest(client: DockerClient, image: str, details: dict[str, Any]) 
 
 
 def _listed_digest(image: str, details: dict[str, Any]) -> str | None:
-    """Return the digest that the engine lists: the index's, for an image of many platforms (moby#44144)."""
+    """Return the digest that the engine lists. For a multi-platform image it is the index's (moby#44144)."""
     entries = (entry.partition("@") for entry in details.get("RepoDigests") or ())
     return next((digest for name, _, digest in entries if repository_of(name) == repository_of(image)), None)
 
@@ -96,22 +96,23 @@ def _without_tag(image: str) -> str:
 
 
 def repository_of(image: str) -> tuple[str, str]:
-    """Return an image's registry and path, the same however an engine spells the name."""
+    """Return an image's registry and path, normalised so that two spellings of one name are equal."""
     registry, path = resolve_repository_name(_without_tag(image))
     return registry, path.removeprefix("library/") if registry == INDEX_NAME else path
 
 
 def is_on_engine(client: DockerClient, base: Base) -> bool:
-    details = _inspect(client, reference(base))
+    details = inspect_image(client, reference(base))
     return details is not None and (not base.local or details["Id"] == base.digest)
 
 
 def ensure(client: DockerClient, base: Base, progress: Progress, platform: Platform = X86_64) -> None:
+    """Pull the lock's base image unless the engine has it."""
     if is_on_engine(client, base):
         return
     if base.local:
         raise UnavailableError(
-            f"The lock's base, {base.image}, was made on another engine or has changed since.",
+            f"The lock's base image, {base.image}, was made on another engine or has changed since.",
             f"Copy it here with `docker save` and `docker load`, or pin another. {_BASE_FIX}",
             cause="base-unavailable",
         )
@@ -119,7 +120,7 @@ def ensure(client: DockerClient, base: Base, progress: Progress, platform: Platf
 
 
 def save(client: DockerClient, base: Base, path: Path, progress: Progress, platform: Platform) -> None:
-    """Write the base as an archive. It goes by its id, so that loading it moves none of a user's tags."""
+    """Write the base image to an archive. It is saved by id, so that loading it changes no user's tags."""
     ensure(client, base, progress, platform)
     progress.step(f"Saving {base.image}")
     with path.open("wb") as output:
@@ -128,31 +129,30 @@ def save(client: DockerClient, base: Base, path: Path, progress: Progress, platf
 
 def load(client: DockerClient, archive: Path) -> str:
     """Load an archive of one image, and return the name or the id by which the engine reports it."""
-    from envbuilder.engine.client import engine_refusal, stream_error
-
-    said = ""
+    output = ""
     with archive.open("rb") as stream:
         for event in client.api.load_image(stream):
             if reason := stream_error(event):
                 raise engine_refusal(reason)
-            said += event.get("stream", "")
-    if not (loaded := re.search(r"Loaded image[^:]*: (\S+)", said)):
-        raise engine_refusal(said or "It loaded no image.")
+            output += event.get("stream", "")
+    if not (loaded := re.search(r"Loaded image[^:]*: (\S+)", output)):
+        raise engine_refusal(output or "The engine loaded no image from the archive.")
     return loaded[1]
 
 
 @contextmanager
 def from_archive(client: DockerClient, base: Base, archive: Path, progress: Progress) -> Iterator[Base]:
-    """Yield the base, loaded from what `save` wrote, under a name that this engine finds with no registry.
+    """Load the base image from an archive of `save`, and yield it under a name that needs no registry.
 
-    A registry's digest does not survive `docker save`, and an id differs between the engines' two stores.
+    The locked name may not work: `docker save` drops the registry's digest, and an image has different ids
+    in Docker's classic image store and in its containerd store.
     """
     if is_on_engine(client, base):
         yield base
         return
     progress.step(f"Loading {base.image}")
     image_id = client.api.inspect_image(load(client, archive))["Id"]
-    if base.local and image_id == base.digest and not _inspect(client, base.image):
+    if base.local and image_id == base.digest and not inspect_image(client, base.image):
         tag_image(client, image_id, base.image)
         yield base
         return
@@ -167,8 +167,6 @@ def from_archive(client: DockerClient, base: Base, archive: Path, progress: Prog
 
 def _glibc_of(client: DockerClient, name: str, platform: Platform) -> Version:
     """Return the image's glibc version. Raise if the install steps cannot run on it."""
-    from envbuilder.engine.lifetime import temporary_container
-
     is_usable = f"test -x /usr/lib/apt/apt-helper && test $(uname -m) = {platform.machine}"
     script = f"{is_usable} && getconf GNU_LIBC_VERSION"
     config = {"Image": name, "Entrypoint": ["sh", "-c", script], "HostConfig": {"NetworkMode": "none"}}
@@ -184,32 +182,14 @@ def _glibc_of(client: DockerClient, name: str, platform: Platform) -> Version:
     return Version(answer[1].decode())
 
 
-def _inspect(client: DockerClient, name: str) -> dict[str, Any] | None:
-    try:
-        details: dict[str, Any] = client.api.inspect_image(name)
-    except NotFound:
-        return None
-    return details
-
-
 def _pull(client: DockerClient, name: str, progress: Progress, platform: Platform = X86_64) -> None:
-    from envbuilder.engine.client import engine_refusal, stream_error
-
-    progress.step(f"Pulling {name}")
     try:
-        for event in client.api.pull(name, stream=True, decode=True, platform=platform.docker):
-            if reason := stream_error(event):
-                break
-            progress.detail(f"{event.get('status', '')} {event.get('progress', '')}")
-        else:
-            return
-    except APIError as error:
-        reason = str(error.explanation)
-    if is_disk_full(reason):
-        raise engine_refusal(reason)
-    raise UnavailableError(
-        f"Cannot pull the base image {name}.", _BASE_FIX, cause="base-unavailable", evidence=[reason]
-    )
+        pull_image(client, name, progress, platform.docker)
+    except UnavailableError as error:
+        if error.finding.cause == "disk-full":
+            raise
+        message, evidence = f"Cannot pull the base image {name}.", error.finding.evidence
+        raise UnavailableError(message, _BASE_FIX, cause="base-unavailable", evidence=evidence) from None
 
 
 def choose_base(
@@ -222,31 +202,22 @@ def choose_base(
     bootstrap: bool,
     upgrade: bool,
 ) -> Base:
-    """Return the base that was asked for, else the lock's, else a bootstrapped one, else the default."""
+    """Return the first base that applies: the one asked for, the lock's, a bootstrapped one, the default."""
     kept = previous.base if previous else None
-    chosen: Base | None
     if bootstrap:
         reusable = kept if kept and kept.bootstrapped and is_on_engine(client, kept) else None
-        chosen = None if upgrade else reusable or find_bootstrapped(client, platform)
-        chosen = chosen or _bootstrap(client, progress, platform)
-    elif named and not (kept and not kept.local and named == kept.image and not upgrade):
-        chosen = pin(client, named, progress, platform, refresh=upgrade)
-    elif kept and upgrade and not kept.bootstrapped:
-        chosen = pin(client, kept.image, progress, platform, refresh=True)
-    elif kept and (not kept.bootstrapped or is_on_engine(client, kept)):
-        chosen = kept
-    else:
-        chosen = find_bootstrapped(client, platform) or pin(client, DEFAULT_BASE, progress, platform)
-    return chosen
+        existing = None if upgrade else reusable or find_bootstrapped(client, platform)
+        return existing or bootstrap_base(client, user_sources(), progress, platform)
+    if named and not (kept and not kept.local and named == kept.image and not upgrade):
+        return pin(client, named, progress, platform, refresh=upgrade)
+    if kept and upgrade and not kept.bootstrapped:
+        return pin(client, kept.image, progress, platform, refresh=True)
+    if kept and (not kept.bootstrapped or is_on_engine(client, kept)):
+        return kept
+    return find_bootstrapped(client, platform) or pin(client, DEFAULT_BASE, progress, platform)
 
 
-def _bootstrap(client: DockerClient, progress: Progress, platform: Platform) -> Base:
-    from envbuilder.sources.settings import user_sources
-
-    return bootstrap_base(client, user_sources(), progress, platform)
-
-
-# With fixed times, the same packages give the same image id on every machine. This is bookworm's release.
+# With fixed times, the same packages give the same image id on every machine. The date is bookworm's release.
 _EPOCH, _CREATED = "1686355200", "2023-06-10T00:00:00Z"
 
 _LEFT_OUT = ("/usr/share/doc/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/man/*")
@@ -272,7 +243,7 @@ def bootstrap_base(client: DockerClient, sources: Sources, progress: Progress, p
 def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress, platform: Platform) -> None:
     certificates = shutil.copyfile(certificate_bundle(sources), folder / "certificates.pem")
     mirror = sources.debian
-    # Whatever names this machine or the user's credentials is taken out again.
+    # Files that would name this machine or hold the user's credentials are removed from the image.
     private = ["etc/hostname", "etc/resolv.conf", "etc/apt/apt.conf.d/99mmdebstrap"]
     if mirror and mirror.host_only:
         private.append("etc/apt/sources.list")
@@ -290,7 +261,7 @@ def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress, platform
     with TemporaryFile() as apt_sources:  # not an argument, where others could read a password
         apt_sources.write(f"deb {mirror.url} {SUITE} main\n".encode() if mirror else b"")
         apt_sources.seek(0)
-        # Never killed: after SIGTERM it still has to unmount and remove its own folder.
+        # mmdebstrap is never sent SIGKILL: after SIGTERM it has to unmount and remove its own folder.
         with streaming(command, env=environment, stdin=apt_sources, grace_seconds=None) as process:
             for line in process.stdout or ():
                 lines.append(line)
@@ -300,7 +271,7 @@ def _run_mmdebstrap(folder: Path, sources: Sources, progress: Progress, platform
 
 
 def _write_image_archive(layer: Path, path: Path, platform: Platform) -> str:
-    """Write an archive for `docker load`, and return its tag. `docker import` would add the time."""
+    """Write an archive for `docker load`, and return its tag. `docker import` would record today's date."""
     layer_digest = file_sha256(layer)
     config = {
         "architecture": platform.architecture,

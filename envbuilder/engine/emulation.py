@@ -1,4 +1,4 @@
-"""Whether this machine, or an engine, can run an environment's programs."""
+"""Check that this machine, or the engine, has the processor that an environment was locked for."""
 
 import os
 from pathlib import Path
@@ -26,17 +26,18 @@ def check_host(platform: Platform) -> None:
 
 
 def runs_containers_for(client: "DockerClient", platform: Platform) -> bool:
-    """Return whether to use the engine. x86-64 is always tried: Docker Desktop emulates it on Arm."""
+    """Return whether the engine runs the platform. x86-64 always counts: Docker Desktop emulates it."""
     return platform == X86_64 or _machine_of(client) == platform.machine
 
 
 def check_engine(client: "DockerClient", platform: Platform) -> None:
+    """Raise unless the engine can run containers of the platform."""
     if not runs_containers_for(client, platform):
         raise _needs_emulation(
             platform,
             f"the engine is on {_machine_of(client)}",
-            "Or name such an engine in DOCKER_HOST. Where Docker has an emulator, `docker build` also takes "
-            "the folder that `envbuilder render` writes.",
+            "Or name such an engine in DOCKER_HOST. If Docker has an emulator, you can also run `docker "
+            "build` on the folder that `envbuilder render` writes.",
         )
 
 

@@ -1,7 +1,6 @@
 """Finding envbuilder's images on the engine, and the lock inside one."""
 
 import io
-import re
 import tarfile
 from contextlib import suppress
 from typing import Any
@@ -11,15 +10,14 @@ from docker.errors import NotFound
 
 from envbuilder.core.errors import EnvbuilderError, InputError, did_you_mean
 from envbuilder.core.files import MAX_FILE_BYTES, write_atomically
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.engine.client import connect, engine_errors
+from envbuilder.engine.image_names import is_image_name
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.model import layout
 from envbuilder.model.environment import Image
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock, read_lock
-
-_REFERENCE = re.compile(r"\w[\w.:@-]*(/\w[\w.:@-]*)*", re.ASCII)
 
 
 def newest_image(label: str, *, preferred: str | None) -> str | None:
@@ -36,7 +34,7 @@ def newest_image(label: str, *, preferred: str | None) -> str | None:
 
 
 def named_image(name: str) -> Image:
-    if not _REFERENCE.fullmatch(name):
+    if not is_image_name(name):
         raise InputError(f"{name!r} is not the name of an image.", "`docker images` lists the names.")
     client = connect()
     with engine_errors():
@@ -64,7 +62,7 @@ def _tags(image: dict[str, Any]) -> list[str]:
 
 def _lock_of(client: docker.DockerClient, image_id: str, name: str) -> Lock:
     """Return the lock in an image. Reading it takes a container, so it is cached by image id."""
-    copy = cache_dir() / "built" / f"{image_id.rpartition(':')[2]}.lock"
+    copy = cache_folder("built") / f"{image_id.rpartition(':')[2]}.lock"
     with suppress(EnvbuilderError):
         return read_lock(copy)
     text = _read_lock_text(client, image_id, name)

@@ -1,34 +1,32 @@
-"""Name an image, push it to a registry and pull it, with the user's own Docker credentials."""
+"""Look up, tag, push and pull images, with the user's own Docker credentials."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from docker import DockerClient
-from docker.errors import APIError, DockerException
+from docker.errors import APIError, DockerException, NotFound
 from docker.utils import parse_repository_tag
 
-from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import is_disk_full
 from envbuilder.core.progress import Progress
 from envbuilder.engine.client import engine_refusal, stream_error
+from envbuilder.engine.image_names import DIGEST
 
-# distribution/reference `regexp.go`: [HOST[:PORT]/]PATH[:TAG][@DIGEST]
-_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
-_NAME = rf"(?:[A-Za-z0-9.-]+(?::\d+)?/)?{_PART}(?:/{_PART})*(?::\w[\w.-]{{0,127}})?"
-_DIGEST = r"sha256:[0-9a-f]{64}"
-# The registry API's error codes, and the engine's words where it has no login to offer.
+# The registry API's error codes, and the engine's own message when it has no credentials.
 _FORBIDDEN = re.compile(
     r"unauthorized|denied|no basic auth credentials|authentication required", re.IGNORECASE
 )
 
 
-def check_name(name: str, option: str, *, with_digest: bool = False) -> None:
-    if not re.fullmatch(_NAME + (f"(?:@{_DIGEST})?" if with_digest else ""), name[:400], re.ASCII):
-        raise InputError(
-            f"{option} {name!r} is not the name of an image.",
-            "Write it as for `docker push`: HOST/PATH:TAG, with the path in lower case.",
-        )
+def inspect_image(client: DockerClient, name: str) -> dict[str, Any] | None:
+    """Return the engine's description of an image, or None if the engine does not have the image."""
+    try:
+        details: dict[str, Any] = client.api.inspect_image(name)
+    except NotFound:
+        return None
+    return details
 
 
 def tag_image(client: DockerClient, image: str, name: str) -> None:
@@ -44,20 +42,23 @@ def push_image(client: DockerClient, image: str, name: str, progress: Progress) 
         "push", name, lambda: client.api.push(repository, tag or "latest", True, decode=True), progress
     )
     # The containerd store gives the digest only in the text of its last status.
-    digests = (re.search(rf"digest: ({_DIGEST})", event.get("status", "")) for event in reversed(events))
+    digests = (re.search(rf"digest: ({DIGEST})", event.get("status", "")) for event in reversed(events))
     if digest := next(filter(None, digests), None):
         return digest[1]
     return str(client.api.inspect_distribution(name)["Descriptor"]["digest"])
 
 
-def pull_image(client: DockerClient, name: str, progress: Progress) -> None:
-    _transfer("pull", name, lambda: client.api.pull(name, stream=True, decode=True), progress)
+def pull_image(client: DockerClient, name: str, progress: Progress, platform: str | None = None) -> None:
+    """Pull an image for a platform such as `linux/amd64`. The default is the engine's own platform."""
+    _transfer(
+        "pull", name, lambda: client.api.pull(name, stream=True, decode=True, platform=platform), progress
+    )
 
 
 def _transfer(
     verb: str, name: str, start: Callable[[], Iterable[Mapping[str, Any]]], progress: Progress
 ) -> list[Mapping[str, Any]]:
-    """Follow a push or a pull, and return its events other than those of single layers."""
+    """Run a push or a pull and show its progress. Return the events that are not about one layer."""
     progress.step(f"{verb.capitalize()}ing {name}")
     events, reason = [], None
     try:
@@ -77,5 +78,5 @@ def _transfer(
     if _FORBIDDEN.search(reason):
         cause, fix = "source-forbidden", "Run `docker login` for that registry, and check the name."
     else:
-        cause, fix = "network", "Check the name, and that the engine reaches that registry."
+        cause, fix = "network", "Check the name, and that the engine can reach that registry."
     raise UnavailableError(f"Cannot {verb} {name}.", fix, cause=cause, evidence=[reason])

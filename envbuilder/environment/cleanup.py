@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from docker import DockerClient
 from docker.errors import APIError
 
 from envbuilder.core.errors import UnavailableError
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import CacheFolder, cache_dir
 from envbuilder.model import layout
+from envbuilder.model.migrations import FIRST_RELEASE_CACHE_FOLDERS
 from envbuilder.sources import store
 
-_CACHES = ("built", "bytecode", "certificates", "downloads", "logs", "repodata", "sources", "uv")
 _STORE_PARTS = {
     "files": "downloads",
     "unpacked": "unpacked packages",
@@ -45,7 +45,9 @@ class Removable:
 
 
 def caches() -> Iterator[Removable]:
-    for folder in (cache_dir() / name for name in _CACHES):
+    """Yield the folders of the cache, apart from the store."""
+    names = {*get_args(CacheFolder), *FIRST_RELEASE_CACHE_FOLDERS} - {"store"}
+    for folder in map(cache_dir().joinpath, sorted(names)):
         if folder.is_dir() and not folder.is_symlink():
             size = sum(path.lstat().st_size for path in folder.rglob("*"))
             yield Removable("cache", str(folder), size, partial(shutil.rmtree, folder))

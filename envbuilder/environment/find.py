@@ -12,7 +12,7 @@ import msgspec
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.files import read_text, write_atomically
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import cache_dir, lock_path, project_root, settings_path, user_path
+from envbuilder.core.paths import cache_folder, lock_path, project_root, settings_path, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
@@ -167,7 +167,7 @@ def _key_of_here() -> str:
 
 
 def _record_path(key: str) -> Path:
-    return cache_dir() / "built" / f"{key}.msgpack"
+    return cache_folder("built") / f"{key}.msgpack"
 
 
 def _recall(key: str) -> _Record:

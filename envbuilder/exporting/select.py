@@ -34,7 +34,7 @@ def chosen_image(options: ExportOptions) -> Image:
 
 def chosen_reference(options: ExportOptions) -> Reference:
     """Return the image by the name that it was pushed under, if any, and else by its name on this engine."""
-    from envbuilder.engine.registry import check_name
+    from envbuilder.engine.image_names import check_name
 
     if options.pushed_as is not None:
         check_name(options.pushed_as, "--pushed-as", with_digest=True)

@@ -11,7 +11,7 @@ from envbuilder import probe
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock
@@ -59,10 +59,10 @@ def measure_toolchain(build: Build, recipe_dirs: Iterable[Path], progress: Progr
     options = [*_build_options(build), *(f"--recipes={path.resolve()}" for path in recipe_dirs)]
     failed: list[Version] = []
     errors: list[str] = []
-    cache_dir().mkdir(parents=True, exist_ok=True)
+    cache_folder("toolchains").mkdir(parents=True, exist_ok=True)
     for gcc in _gcc_candidates(planned.major, nvcc.newest_gcc):
         progress.step(f"Compiling an extension for {build}, with gcc {gcc}")
-        with TemporaryDirectory(dir=cache_dir(), prefix="toolchain-") as name:
+        with TemporaryDirectory(dir=cache_folder("toolchains")) as name:
             folder = Path(name)
             _run(build, folder, [sys.executable, "-m", "envbuilder", "build", *options, f"--gcc={gcc}"])
             lock = read_lock(folder / LOCK_FILE)

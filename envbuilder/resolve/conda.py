@@ -21,7 +21,7 @@ from envbuilder.compat.packages import system_libraries
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.model.lock import CondaPackage, Lock, PythonPackage
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC, nvcc_can_be_locked
@@ -96,7 +96,7 @@ class CondaSolver:
             "url": sources.conda.bare_url,
             "subdir": self._subdir,
             "headers": headers,
-            "cache": str(cache_dir() / "repodata"),
+            "cache": str(cache_folder("repodata")),
             "retries": ATTEMPTS - 1,
             "timeout": 5 * STALL_SECONDS,
         }

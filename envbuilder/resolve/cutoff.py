@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from envbuilder.compat.history import history, python_released, toolchain_packages
 from envbuilder.core.files import write_atomically
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.moving import moves_with
 from envbuilder.planning.plan import Plan
@@ -156,7 +156,7 @@ def newest_pin(sources: Sources, pins: Iterable[str]) -> tuple[date, str] | None
     index, downloader = sources.index or default_index(), Downloader(sources)
 
     def uploaded(pin: str) -> date | None:
-        noted = cache_dir() / "uploaded" / sha256(f"{index.bare_url} {pin}".encode()).hexdigest()
+        noted = cache_folder("uploaded") / sha256(f"{index.bare_url} {pin}".encode()).hexdigest()
         with suppress(OSError, ValueError):
             return date.fromisoformat(noted.read_text())
         version, files = Version(pin.partition("==")[2]), upload_days(downloader, index, package_name(pin))

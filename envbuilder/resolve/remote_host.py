@@ -2,16 +2,17 @@
 
 from functools import cache
 
-from docker.errors import APIError, ImageNotFound
 from msgspec.structs import replace
 
 from envbuilder.core.errors import UnavailableError
+from envbuilder.core.progress import SILENT
 from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.client import connect, engine_errors
 from envbuilder.engine.container_spec import ContainerSpec
 from envbuilder.engine.containers import started
 from envbuilder.engine.find_image import newest_image
 from envbuilder.engine.gpus import NoGpuSupportError
+from envbuilder.engine.registry import inspect_image, pull_image
 from envbuilder.host.smi.parse import parse_report
 from envbuilder.host.smi.query import QUERIES
 from envbuilder.model import layout
@@ -58,18 +59,15 @@ def _some_image() -> str:
     for kind in ("environment", "base"):  # a stack's image has no entry point yet
         if own := newest_image(f"{layout.KIND_LABEL}={kind}", preferred=None):
             return own
-    api = connect().api
+    client = connect()
     with engine_errors():
         try:
-            try:
-                api.inspect_image(DEFAULT_BASE)
-            except ImageNotFound:
-                api.pull(DEFAULT_BASE)
-                api.inspect_image(DEFAULT_BASE)  # a pull can fail after it has answered "OK"
-        except APIError as error:
+            if not inspect_image(client, DEFAULT_BASE):
+                pull_image(client, DEFAULT_BASE, SILENT)
+        except UnavailableError as error:
             raise UnavailableError(
                 f"Asking the remote engine for its GPUs takes an image, and it cannot pull {DEFAULT_BASE}.",
                 f"Load that image there. {_NAME_IT}",
-                evidence=[str(error.explanation)],
+                evidence=error.finding.evidence,
             ) from None
     return DEFAULT_BASE

@@ -13,7 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from uv import find_uv_bin
 
 from envbuilder.core.errors import EnvbuilderError, InputError, UnsolvableError
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.core.text import redact
 from envbuilder.sources.download import STALL_SECONDS, certificate_bundle, network_error
 from envbuilder.sources.sources import Source, Sources
@@ -41,7 +41,7 @@ def environment(sources: Sources, vendor: Source | None) -> dict[str, str]:
         "SSL_CERT_FILE": str(certificate_bundle(sources)),
         "UV_DEFAULT_INDEX": sources.index.url if sources.index else "",
         "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
-        "UV_CACHE_DIR": str(cache_dir() / "uv"),
+        "UV_CACHE_DIR": str(cache_folder("uv")),
         "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT", str(STALL_SECONDS)),
     }
 

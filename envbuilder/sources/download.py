@@ -22,7 +22,7 @@ from requests.utils import should_bypass_proxies
 from envbuilder.core.causes import causes
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, file_sha256, is_disk_full, write_atomically
-from envbuilder.core.paths import cache_dir, check_cache_is_writable, in_project
+from envbuilder.core.paths import cache_dir, cache_folder, check_cache_is_writable, in_project
 from envbuilder.core.text import redact
 from envbuilder.sources.sources import Sources
 from envbuilder.sources.store import store_dir, stored_file
@@ -57,7 +57,7 @@ def certificate_bundle(sources: Sources) -> Path:
     bundle = "".join(
         f"{block}\n" for block in sorted({b for text in texts for b in _CERTIFICATE.findall(text)})
     )
-    path = cache_dir() / "certificates" / f"{hashlib.sha256(bundle.encode()).hexdigest()[:16]}.pem"
+    path = cache_folder("certificates") / f"{hashlib.sha256(bundle.encode()).hexdigest()[:16]}.pem"
     if not path.exists():
         write_atomically(path, bundle)
     return path

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from envbuilder.core.archives import add_bytes
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import write_atomically
-from envbuilder.core.paths import LOCK_NAME, cache_dir, in_project
+from envbuilder.core.paths import LOCK_NAME, cache_folder, in_project
 from envbuilder.core.text import without_credentials, without_password
 from envbuilder.model.bundle import is_bundle
 from envbuilder.model.lock import LocalPackage
@@ -146,7 +146,7 @@ def pack(package: LocalPackage) -> Path:
         for name, data in PackageSources(root).contents(editable=package.editable).items():
             mode = 0o755 if data.startswith(b"#!") else 0o644
             add_bytes(archive, name, data, mode=mode, mtime=315532800)  # a wheel holds no date before 1980
-    path = cache_dir() / "sources" / f"{hashlib.sha256(os.fsencode(root.resolve())).hexdigest()}.tar"
+    path = cache_folder("sources") / f"{hashlib.sha256(os.fsencode(root.resolve())).hexdigest()}.tar"
     write_atomically(path, buffer.getvalue())
     return path
 
@@ -180,7 +180,7 @@ def keep_bundled(archive: Path, package: LocalPackage) -> None:
 
 
 def _bundled(package: LocalPackage) -> Path:
-    return cache_dir() / "sources" / f"bundled-{package.sha256}.tar"
+    return cache_folder("sources") / f"bundled-{package.sha256}.tar"
 
 
 def _shareable(root: Path, names: Iterable[str]) -> Iterator[str]:

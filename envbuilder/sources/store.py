@@ -20,7 +20,7 @@ from typing import Literal
 import msgspec
 
 from envbuilder.core.files import file_sha256, write_atomically
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 
 Kind = Literal["unpacked", "compiled"]
 
@@ -41,7 +41,7 @@ class Tree(_Manifest, frozen=True):
 
 
 def store_dir() -> Path:
-    return cache_dir() / "store"
+    return cache_folder("store")
 
 
 def has_file(sha256: str) -> bool:
@@ -111,13 +111,13 @@ def note_user(prefix: Path, keys: Iterable[str]) -> None:
     """Record which entries a folder was installed from. Copies and reflinks leave no other sign of that."""
     name = hashlib.sha256(bytes(prefix)).hexdigest()
     write_atomically(
-        cache_dir() / "built" / f"{name}.uses", msgspec.msgpack.encode((bytes(prefix), list(keys)))
+        cache_folder("built") / f"{name}.uses", msgspec.msgpack.encode((bytes(prefix), list(keys)))
     )
 
 
 def users() -> Iterator[tuple[Path, list[str]]]:
     """Yield each folder that `note_user` has recorded, with its keys. The folder may be gone since."""
-    for path in cache_dir().glob("built/*.uses"):
+    for path in cache_folder("built").glob("*.uses"):
         with suppress(OSError, msgspec.DecodeError):
             prefix, keys = msgspec.msgpack.decode(path.read_bytes(), type=tuple[bytes, list[str]])
             yield Path(os.fsdecode(prefix)), keys
@@ -178,7 +178,7 @@ def locked(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
 
 
 def _usage_lock() -> Path:
-    return cache_dir() / "store.lock"  # outside, so that it outlives the store
+    return store_dir().with_suffix(".lock")  # outside, so that it outlives the store
 
 
 def _seal(root: Path) -> _Manifest:

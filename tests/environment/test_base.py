@@ -8,6 +8,7 @@ import pytest
 from envbuilder.core.progress import SILENT
 from envbuilder.engine import base_image as base
 from envbuilder.engine.base_image import repository_of
+from envbuilder.engine.image_names import is_image_name
 from envbuilder.model.lockfile import read_lock
 from tests.fixtures.registry import serve_registry
 
@@ -74,3 +75,11 @@ def test_a_base_that_cannot_be_pulled_offers_to_bootstrap(envbuilder, small_imag
 def test_a_bootstrapped_base_is_used_without_being_asked(envbuilder, small_image, recipe, tmp_path):
     assert envbuilder("lock", *recipe()).returncode == 0
     assert read_lock(tmp_path / "envbuilder.lock").base.bootstrapped
+
+
+def test_which_texts_are_names_of_images():
+    digest = f"sha256:{'a' * 64}"
+    names = ["debian", "Lab.example:5000/a/b_c:V1.0", f"debian:slim@{digest}", digest, "0be6b2a9cda7"]
+    others = ["", "Lab/Env", "./env", "../env", "/env", "a b", "a\n", "a@sha256:1", "a/", "a" * 256]
+    assert list(filter(is_image_name, names + others)) == names
+    assert not is_image_name(f"debian@{digest}", with_digest=False)

@@ -1,9 +1,14 @@
 import io
 import os
+import re
 import tarfile
+from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from envbuilder import api as envbuilder_api
+from envbuilder.core.paths import CacheFolder, cache_dir
 from tests.engines import dockerd
 
 
@@ -38,3 +43,17 @@ def test_only_our_own_things_are_removed(envbuilder, tmp_path):
         assert after("--homes") == theirs | {"envbuilder/small:1.0-0123456789ab", "ours", "build.log"}
         assert after("--yes") == theirs | {"ours"}
         assert after("--yes", "--homes") == theirs
+
+
+def test_every_folder_of_the_cache_is_removed(tmp_path, monkeypatch, no_engine):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    for name in {*get_args(CacheFolder), "exported", "uploaded", "downloads"}:
+        (cache_dir() / name / "files/entry").mkdir(parents=True)
+    envbuilder_api.clean(yes=True)
+    assert list(cache_dir().rglob("entry")) == []
+
+
+def test_no_code_names_a_cache_folder_that_clean_does_not_know():
+    """mypy checks the names that are given to `cache_folder`."""
+    files = (Path(__file__).parents[2] / "envbuilder").rglob("*.py")
+    assert [path.name for path in files if re.search(r"cache_dir\(\)\s*/", path.read_text())] == ["paths.py"]

@@ -7,7 +7,7 @@ from collections import deque
 
 from envbuilder.core.errors import EnvbuilderError, UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact, strip_escapes
 from envbuilder.model.stack import Stack
@@ -37,7 +37,7 @@ class BuildLog(Progress):
 
     def __init__(self, stack: Stack, progress: Progress) -> None:
         moment = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"  # builds may start together
-        self.path = cache_dir() / "logs" / f"{stack.framework}-{moment}.log"
+        self.path = cache_folder("logs") / f"{stack.framework}-{moment}.log"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._progress = progress
         self._step = "start"

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import file_sha256, write_atomically, write_error
-from envbuilder.core.paths import cache_dir
+from envbuilder.core.paths import cache_folder
 from envbuilder.environment.render.context import Files, write_files
 
 MANIFEST = ".envbuilder-rendered.json"
@@ -80,7 +80,7 @@ def _unchanged_in_manifest(folder: Path) -> set[str]:
 
 
 def _receipt(digest: str) -> Path:
-    return cache_dir() / "exported" / digest
+    return cache_folder("exported") / digest
 
 
 def _digest(content: str | bytes | Path) -> str:
