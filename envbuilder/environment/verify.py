@@ -18,6 +18,7 @@ from envbuilder.environment.render.dockerfile import startup_files
 from envbuilder.model import layout
 from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock
+from envbuilder.model.migrations import first_release_inventory_arguments
 
 _SHOWN_FILES = 20
 
@@ -31,9 +32,10 @@ class InventoryEntry(msgspec.Struct, frozen=True):
     changed: list[str]
 
 
-def take_inventory(environment: Image | Folder) -> list[InventoryEntry]:
+def take_inventory(environment: Image | Folder, *further_arguments: str) -> list[InventoryEntry]:
     prefix = environment.prefix if isinstance(environment, Folder) else layout.IMAGE_PREFIX
-    python, arguments = (f"{prefix}/bin/python", "-I", "-B", "-S"), ("inventory", str(prefix))
+    python = (f"{prefix}/bin/python", "-I", "-B", "-S")
+    arguments = ("inventory", str(prefix), *further_arguments)
     if isinstance(environment, Folder):
         with probe_file() as probe:
             try:
@@ -50,7 +52,9 @@ def take_inventory(environment: Image | Folder) -> list[InventoryEntry]:
         with started(spec) as container:
             lines = list(container.lines())
     try:
-        inventory = msgspec.json.decode(lines[-1] if lines else "", type=list[InventoryEntry])
+        inventory: list[InventoryEntry] | None = msgspec.json.decode(
+            lines[-1] if lines else "", type=list[InventoryEntry] | None
+        )
     except msgspec.DecodeError:
         raise IncompatibleError(
             "The environment is too damaged to list its own packages.",
@@ -58,6 +62,8 @@ def take_inventory(environment: Image | Folder) -> list[InventoryEntry]:
             cause="differs-from-lock",
             evidence=lines[-5:],
         ) from None
+    if inventory is None:  # the environment has no `modes` file
+        return take_inventory(environment, *first_release_inventory_arguments())
     if isinstance(environment, Folder):
         _check_own_files(environment.prefix, next(package for package in inventory if package.kind == "own"))
     return inventory

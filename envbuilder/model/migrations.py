@@ -88,3 +88,15 @@ def first_release_journal(prefix: Path, lock: Lock | None) -> Iterator[str]:
         is_local = any(b".envbuilder-installing" in url.read_bytes() for url in info.glob("direct_url.json"))
         if is_local or canonicalize_name(info.stem.partition("-")[0]) in locked:
             yield f"{info.relative_to(prefix)}/RECORD"
+
+
+# Verifying an environment of the first release.
+
+
+def first_release_inventory_arguments() -> tuple[str, ...]:
+    """Return the further arguments of the probe's `inventory` for an environment that has no `modes` file.
+
+    The first release built the project's packages under local/scratch/sources, and did not record which files
+    are programs. So the probe looks for programs in bin.
+    """
+    return "/local/(builds|scratch/sources)/", "bin"

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, Iterator
 
 ENTER = "envbuilder/enter"
-MODES = "envbuilder/modes"  # written by list-modes.sh; older environments lack it
+MODES = "envbuilder/modes"  # the environment's links and programs, written by list-modes.sh
+LOCAL_BUILDS = "/local/builds/"  # a part of the path from which the project's own packages are installed
 
 
 def text_of(path: Path) -> str:
@@ -34,7 +35,9 @@ def conda_packages(prefix: Path) -> Iterator[dict[str, Any]]:
         yield {"kind": "conda", "name": record["name"], "version": record["fn"], "files": files}
 
 
-def python_packages(prefix: Path, of_conda: dict[str, str | None]) -> Iterator[dict[str, Any]]:
+def python_packages(
+    prefix: Path, of_conda: dict[str, str | None], local_builds: str
+) -> Iterator[dict[str, Any]]:
     site = prefix / "lib" / "python{}.{}".format(*sys.version_info) / "site-packages"
     for info in sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info"), *site.glob("*.egg-link")]):
         # distutils writes an .egg-info as one file, and an .egg-link holds only a path.
@@ -61,7 +64,7 @@ def python_packages(prefix: Path, of_conda: dict[str, str | None]) -> Iterator[d
                 ).hex()
             elif not name.endswith(".pyc"):
                 files[os.path.relpath(site / name, prefix)] = None
-        is_local = re.search("/local/(builds|scratch/sources)/", text_of(info / "direct_url.json"))
+        is_local = re.search(local_builds, text_of(info / "direct_url.json"))
         yield {"kind": "local" if is_local else "python", **package, "files": files}
 
 
@@ -76,12 +79,10 @@ def sha256_of(path: Path) -> str | None:
     return digest.hexdigest()
 
 
-def recorded_modes(prefix: Path, owned: set[str]) -> dict[str, str]:
-    """Return each link's target, and an empty text for each program."""
-    if (prefix / MODES).is_file():
-        entries = (entry.partition("\t") for entry in os.fsdecode((prefix / MODES).read_bytes()).split("\0"))
-        return {name: target for name, _, target in entries if name}
-    return {name: "" for name in owned if name.rpartition("/")[0] == "bin" and is_program(prefix / name)}
+def recorded_modes(prefix: Path) -> dict[str, str]:
+    """Return the target of each link, and an empty string for each program."""
+    entries = (entry.partition("\t") for entry in os.fsdecode((prefix / MODES).read_bytes()).split("\0"))
+    return {name: target for name, _, target in entries if name}
 
 
 def is_program(path: Path) -> bool:
@@ -97,20 +98,29 @@ def has_mode(path: Path, target: str) -> bool:
     return path.is_file() and bool(path.stat().st_mode & stat.S_IXUSR)
 
 
-def list_packages(folder: str) -> list[dict[str, Any]]:
-    """Return each package with the number of files checked, and those that are missing or changed.
+def list_packages(
+    folder: str, local_builds: str = LOCAL_BUILDS, *program_folders: str
+) -> list[dict[str, Any]] | None:
+    """Return each package with the number of files checked, and the files that are missing or changed.
 
-    The last one, of the kind `own`, stands for the links and programs that belong to no package.
+    The last entry, of the kind `own`, stands for the links and programs that belong to no package.
+    `local_builds` is a regular expression. The MODES file says which files must be executable, unless
+    `program_folders` are given. With neither, return None.
     """
     prefix = Path(folder)
+    if not (program_folders or (prefix / MODES).is_file()):
+        return None
     packages = list(conda_packages(prefix))
-    packages += python_packages(prefix, {k: v for package in packages for k, v in package["files"].items()})
+    of_conda = {name: digest for package in packages for name, digest in package["files"].items()}
+    packages += python_packages(prefix, of_conda, local_builds)
     # Packages may overwrite each other's files, so a file is in order when any of its owners vouches for it.
     vouched: dict[str, set[str | None]] = {}
     for package in packages:
         for name, digest in package["files"].items():
             vouched.setdefault(name, set()).add(digest)
-    modes = {**recorded_modes(prefix, set(vouched)), ENTER: ""}
+    programs = (name for name in vouched if name.rpartition("/")[0] in program_folders)
+    modes = {n: "" for n in programs if is_program(prefix / n)} if program_folders else recorded_modes(prefix)
+    modes[ENTER] = ""
     own = dict.fromkeys(name for name in modes if name not in vouched)
     packages.append({"kind": "own", "name": "envbuilder", "version": "", "files": own})
 

@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.api._lock import LockUpdate
 from envbuilder.cli import output
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
@@ -18,6 +17,7 @@ from envbuilder.engine.gpus import NoGpuSupportError
 from envbuilder.model import layout
 from envbuilder.model.lockfile import existing_lock, format_lock, read_lock
 from envbuilder.project.settings import read_settings
+from envbuilder.workspace import Workspace
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
@@ -75,10 +75,12 @@ def test_changes_at_once_are_all_kept(tmp_path, monkeypatch):
 
 
 def test_a_long_build_does_not_undo_a_change_to_the_lock():
-    read = read_lock(LOCK)
+    Path("envbuilder.lock").write_text(format_lock(read := read_lock(LOCK)))
+    workspace = Workspace()
+    assert workspace.lock == read
     Path("envbuilder.lock").write_text(format_lock(newer := replace(read, glibc=Version("2.5"))))
     with pytest.raises(api.UnavailableError, match="was changed while"):
-        LockUpdate(replace(read, glibc=Version("2.6")), read, ()).save(api.Progress())
+        workspace.save_lock(replace(read, glibc=Version("2.6")))
     assert existing_lock() == newer
 
 
