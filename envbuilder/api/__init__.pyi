@@ -29,6 +29,7 @@ from envbuilder.api._smoke import (
     smoke as smoke,
 )
 from envbuilder.api._verify import VerifyResult as VerifyResult, verify as verify
+from envbuilder.core.archives import probe_archive as probe_archive
 from envbuilder.core.errors import (
     EnvbuilderError as EnvbuilderError,
     IncompatibleError as IncompatibleError,

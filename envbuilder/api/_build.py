@@ -15,7 +15,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder, lock_path, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.environment.find import remember
-from envbuilder.model.environment import Folder, Image
+from envbuilder.environment.kinds import Folder, Image
 from envbuilder.model.lock import Lock, lock_digest, pushed_image
 from envbuilder.model.request import parse_request
 from envbuilder.planning.refusal import Refusal
@@ -213,13 +213,12 @@ def _check_gpu_code(environment: Image | Folder, progress: Progress) -> tuple[Fi
     passed = cache_folder("built") / f"{lock_digest(environment.lock)}.checked"
     if passed.exists():
         return ()
-    from envbuilder.api._inspect import scan_environment
     from envbuilder.binaries.check import check_scan
 
     progress.step("Checking its GPU code")
     stack = environment.lock.stack
     # Nothing is promised of a stack without CUDA: OpenCL's kernels, for one, are compiled by the driver.
-    inspection = check_scan(scan_environment(environment), archs=stack.archs if stack.cuda else ())
+    inspection = check_scan(environment.scan(Workspace(progress)), archs=stack.archs if stack.cuda else ())
     if inspection.runs is not False:
         write_atomically(passed, "")
         progress.warn(warnings := tuple(f for f in inspection.findings if f.severity != "error"))

@@ -9,6 +9,7 @@ from envbuilder.core.errors import InputError, at_most_one, did_you_mean
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, user_path
 from envbuilder.core.progress import SILENT, Progress
+from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from envbuilder.environment.start.consent import Ask
@@ -120,7 +121,7 @@ def export(
         thorough=thorough,
         nodes=nodes or 2,
         run=saved,
-        progress=progress,
+        workspace=Workspace(progress),
     )
     if name == "bundle":  # too large to pass through memory, so it writes its own file
         from envbuilder.exporting.bundle import export_bundle

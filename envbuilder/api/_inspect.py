@@ -14,9 +14,9 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.engine.image_names import is_image_name
-from envbuilder.model.environment import Folder, Image
 from envbuilder.model.request import parse_request
 from envbuilder.resolve.targets import resolve_targets
+from envbuilder.workspace import Workspace
 
 _FILE_NAME = re.compile(r"[^:]*\.(so(\.[0-9.]+)?|whl|zip|o|a|fatbin)")
 
@@ -25,16 +25,16 @@ class LibraryInfo(Result, frozen=True):
     path: str
     sass: tuple[str, ...]
     ptx: tuple[str, ...]
-    fatbins: tuple[dict[str, Any], ...]  # groups that hold the same code, each with its `count`
+    fatbins: tuple[dict[str, Any], ...]  # groups of fatbins with the same code, each with its `count`
 
 
 class InspectResult(Result, frozen=True):
-    ok: bool  # nothing is damaged, and nothing rules the target out
+    ok: bool  # no file is damaged, and nothing shows that the target cannot run the code
     libraries: tuple[LibraryInfo, ...]
     cuda: str | None
     cudnn: str | None
     cpu_only: bool
-    runs: bool | None  # None with no GPU to judge by
+    runs: bool | None  # None if there is no target GPU
     targets: tuple[str, ...]  # each GPU with its driver
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
@@ -64,18 +64,16 @@ def inspect(
     return plain_result(InspectResult, fields)
 
 
-def scan_environment(environment: Image | Folder) -> dict[str, Any]:
-    return scan_path(environment.prefix) if isinstance(environment, Folder) else _scan_image(environment.name)
-
-
 def _scan(subject: str) -> dict[str, Any]:
     """Scan a path or, where nothing on disk has that name, an image."""
     if not subject:
         raise InputError("The path is empty.", "Name a library, wheel, environment or image.")
     if os.path.lexists(subject) or not is_image_name(subject) or _FILE_NAME.fullmatch(subject):
         return scan_path(user_path(subject))
+    from envbuilder.environment.scan_image import scan_image  # imports the Docker SDK
+
     try:
-        return _scan_image(subject)
+        return scan_image(Workspace().engine, subject)
     except UnavailableError as error:
         if ":" in subject:  # a tag or a digest, so surely an image
             raise
@@ -84,9 +82,3 @@ def _scan(subject: str) -> dict[str, Any]:
             f"Check the path. For an image: {error.finding.fix}",
             evidence=[error.finding.message],
         ) from None
-
-
-def _scan_image(name: str) -> dict[str, Any]:
-    from envbuilder.environment.scan_image import scan_image  # late, because it imports the Docker SDK
-
-    return scan_image(name)

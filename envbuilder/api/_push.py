@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from envbuilder.api._result import Result
-from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError
+from envbuilder.core.errors import EnvbuilderError, IncompatibleError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import lock_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.client import connect, engine_errors
-from envbuilder.engine.find_image import named_image
 from envbuilder.engine.image_names import check_name
 from envbuilder.engine.registry import pull_image, push_image, tag_image
-from envbuilder.environment.find import choose_environment
-from envbuilder.environment.verify import differences, take_inventory
-from envbuilder.model.environment import Folder
+from envbuilder.environment.find import choose_environment, open_image
+from envbuilder.environment.verify import verify_environment
 from envbuilder.model.lock import Lock, Pushed, lock_digest
 from envbuilder.model.lockfile import existing_lock, format_lock
 from envbuilder.workspace import Workspace
@@ -38,12 +36,7 @@ def push(name: str, *, image: str | None = None, progress: Progress = SILENT) ->
     The exports then name the pushed image, and `build` on another machine pulls it.
     """
     check_name(name, "push")
-    environment = choose_environment(image, progress=progress)
-    if isinstance(environment, Folder):
-        raise InputError(
-            f"{environment.prefix} is a folder install, and only an image can be pushed.",
-            "Run `envbuilder build` without --prefix, or name an image with --image.",
-        )
+    environment = choose_environment(image, Workspace(progress)).as_image("`push`")
     with engine_errors():
         digest = push_image(connect(), environment.name, name, progress)
     pushed = Pushed(image=f"{name}@{digest}", lock=lock_digest(environment.lock))
@@ -71,8 +64,8 @@ def take_pushed(client: "DockerClient", lock: Lock, name: str, tag: str, progres
         )
         return False
     progress.step("Checking it against the lock")
-    image = named_image(name)
-    problems = [finding.message for finding in differences(lock, image, take_inventory(image))]
+    image = open_image(name, workspace := Workspace(progress))
+    problems = [finding.message for finding in verify_environment(image, lock, workspace).findings]
     if problems or lock_digest(image.lock) != lock_digest(lock):
         raise IncompatibleError(
             f"{name} is not the image of this lock.",

@@ -1,47 +1,37 @@
 """`smoke`: prove that an environment computes, here or on the nodes of a cluster."""
 
-import math
-import os
 from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
 from envbuilder.api._result import Result, StrPath
-from envbuilder.core.errors import InputError, at_most_one
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.engine.emulation import check_host
-from envbuilder.environment.find import choose_environment, open_folder
-from envbuilder.model.environment import Folder
-from envbuilder.model.host import Host
-from envbuilder.planning.recipes import load_recipes
+from envbuilder.environment.start.consent import Ask
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
-from envbuilder.project.settings import read_settings
-from envbuilder.resolve.targets import engine_host
 from envbuilder.smoke.collect import collect as collect_logs
-from envbuilder.smoke.consent import Ask
 from envbuilder.smoke.events import Report, SeenGpu, Stage
-from envbuilder.smoke.judge import judge_file
-from envbuilder.smoke.launch import SmokeOptions, smoke_folder, smoke_image, smoke_local
+from envbuilder.smoke.launch import SmokeOptions, smoke_test
+from envbuilder.workspace import Workspace
 
 
 class SmokeResult(Result, frozen=True, kw_only=True):
     _absent_if_empty = ("log",)
 
-    ok: bool  # it passed on a GPU or, with `cpu`, on the CPU
+    ok: bool  # the test passed on a GPU or, with `cpu`, on the CPU
     verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
     stages: tuple[Stage, ...]
     findings: tuple[Finding, ...]
     node: str | None
     gpus: tuple[SeenGpu, ...]
-    log: str | None = None  # the file that `collect` read it from
+    log: str | None = None  # the file that `collect` read this result from
 
 
 class CollectResult(Result, frozen=True, kw_only=True):
     ok: bool
-    verdict: str  # the worst of the nodes'
+    verdict: str  # the worst of the nodes' verdicts
     nodes: tuple[SmokeResult, ...]
     stages: tuple[Stage, ...] = ()
     findings: tuple[Finding, ...]
@@ -66,42 +56,14 @@ def smoke(
 ) -> SmokeResult:
     """Run the probe in an image, a folder install or the current Python, or judge its saved output.
 
-    With none of those named, it takes the environment of ./envbuilder.lock, or else the last one built.
-    `command` is run last, in place of the commands of ./envbuilder.toml.
+    If none is named, the project's environment is used, or outside a project the last one built.
+    `command` runs last, in place of the commands in envbuilder.toml.
     Where the system cannot confine the project's code, that code runs only with `trust`, an earlier consent,
-    or a yes from `ask`, which is given a line for each thing that would run.
+    or a yes from `ask`, which gets a line for each thing that would run.
     """
-    at_most_one({"IMAGE": image, "--local": local, "--prefix": prefix, "--from": from_})
-    at_most_one({"--cpu": cpu, "--devices": devices})
-    at_most_one({"--thorough": thorough, "--from": from_})
-    for name, seconds in (("--timeout", timeout), ("--idle-limit", idle_limit)):
-        if not (math.isfinite(seconds) and seconds > 0):
-            raise InputError(f"{name} is {seconds:g}.", "Give a number of seconds above 0.")
-    at_most_one({"--from": from_, "-- COMMAND": bool(command)})
-    if from_:
-        return _result(judge_file(user_path(from_), progress), cpu)
-    options = SmokeOptions(
-        cpu=cpu,
-        thorough=thorough,
-        devices=devices,
-        timeout=timeout,
-        idle_limit=idle_limit,
-        command=tuple(command),
-        saved_commands=() if command else _saved_commands(),
-        trust=trust,
-        ask=ask,
-    )
-    if local:
-        return _result(smoke_local(load_recipes(map(user_path, recipes)).values(), options, progress), cpu)
-    environment = (
-        open_folder(user_path(prefix))
-        if prefix
-        else choose_environment(os.fspath(image) if image else None, progress=progress)
-    )
-    if isinstance(environment, Folder):
-        check_host(environment.lock.platform)
-        return _result(smoke_folder(environment, options, progress), cpu)
-    return _result(smoke_image(environment, Host() if cpu else engine_host(), options, progress), cpu)
+    keywords = dict(locals())
+    workspace = Workspace(keywords.pop("progress"))
+    return _result(smoke_test(SmokeOptions(**keywords), workspace), cpu)
 
 
 def collect(*logs: StrPath, cpu: bool = False) -> CollectResult:
@@ -110,11 +72,6 @@ def collect(*logs: StrPath, cpu: bool = False) -> CollectResult:
     nodes = tuple(_result(node, cpu, str(log)) for node, log in zip(found.nodes, found.logs, strict=True))
     ok = exit_status(found.verdict, cpu) == 0
     return CollectResult(ok=ok, verdict=found.verdict, nodes=nodes, findings=found.findings)
-
-
-def _saved_commands() -> tuple[str, ...]:
-    settings = read_settings()
-    return tuple(settings.smoke.commands) if settings else ()
 
 
 def _result(report: Report, cpu: bool, log: str | None = None) -> SmokeResult:

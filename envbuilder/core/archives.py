@@ -14,8 +14,6 @@ from typing import IO
 
 from envbuilder.core.files import MAX_FILE_BYTES
 
-PROBE_IN_CONTAINER = "/envbuilder-probe.pyz"
-
 # A name of its own, so that an envbuilder installed in the environment is neither used nor hidden.
 _PROBE_PACKAGE = "envbuilder_probe"
 

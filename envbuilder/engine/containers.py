@@ -1,6 +1,8 @@
-"""Start a container, trying each way of passing GPUs until the engine accepts one."""
+"""Start a container and connect to its streams. Each way of passing GPUs is tried until one works."""
 
 import os
+import socket
+import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -11,27 +13,62 @@ from docker.errors import APIError
 from envbuilder.core.archives import tar_of
 from envbuilder.core.findings import Finding
 from envbuilder.engine import podman
-from envbuilder.engine.attach import attach, detach, read_output, socket_of
-from envbuilder.engine.client import connect, engine_errors
+from envbuilder.engine.client import engine_errors
 from envbuilder.engine.container_spec import ContainerSpec, creation_request
 from envbuilder.engine.detect import is_podman
 from envbuilder.engine.gpus import NO_GPU, gpu_refused, is_about_gpus, ways_to_pass
 from envbuilder.engine.lifetime import create_container, temporary_container
 from envbuilder.model import layout
 
+STDOUT, STDERR = 1, 2
+
+_FRAME_HEADER = struct.Struct(">BxxxL")  # stream, length
+# The engine's default keys for detaching start with Ctrl-P, which a shell needs for its history.
+_NEVER_DETACH = "ctrl-^,ctrl-_,ctrl-^,ctrl-_,ctrl-^"
+
 
 class Container:
+    """The streams and the state of one container.
+
+    Input and output have separate connections, so that each has its own thread, and input can end while
+    output goes on. The SDK's reader is not used, because it blocks while TLS still has unread data.
+    """
+
     def __init__(
-        self, client: docker.DockerClient, container: str, spec: ContainerSpec, cleanup: ExitStack
+        self,
+        client: docker.DockerClient,
+        container: str,
+        cleanup: ExitStack,
+        *,
+        stdin: bool = False,
+        tty: bool = False,
     ) -> None:
         """Attach to a container that has not started yet, so that no output is lost."""
-        self._api, self._id, self._tty = client.api, container, spec.tty
-        self._output = attach(client, container, "stdout", "stderr")
-        cleanup.callback(detach, self._output)
-        self._input = attach(client, container, "stdin") if spec.stdin else None
+        self._api, self._id, self._tty = client.api, container, tty
+        self._output = self._attach("stdout", "stderr")
+        cleanup.callback(_detach, self._output)
+        self._input = self._attach("stdin") if stdin else None
+
+    def _attach(self, *streams: str) -> Any:
+        wanted = {"stream": 1, "detachKeys": _NEVER_DETACH, **dict.fromkeys(streams, 1)}
+        return self._api.attach_socket(self._id, wanted)
 
     def output(self) -> Iterator[tuple[int, bytes]]:
-        return read_output(self._output, tty=self._tty)
+        """Yield each piece of output with its stream's number. A terminal has only one stream."""
+        with _socket_of(self._output).makefile("rb") as stream:
+            if self._tty:
+                while piece := stream.read1():
+                    yield STDOUT, piece
+                return
+            while len(header := stream.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+                number, length = _FRAME_HEADER.unpack(header)
+                yield number, stream.read(length)
+
+    def read_all(self) -> list[str]:
+        """Wait for the command to end, and return its standard output and its standard error."""
+        pieces = list(self.output())
+        streams = (b"".join(piece for number, piece in pieces if number == one) for one in (STDOUT, STDERR))
+        return [stream.decode(errors="replace") for stream in streams]
 
     def lines(self) -> Iterator[str]:
         """Yield whole lines of both streams. One stream's line is never cut by the other's."""
@@ -42,14 +79,14 @@ class Container:
         yield from (rest.decode(errors="replace") for rest in unfinished.values() if rest)
 
     def feed(self, pieces: Iterator[bytes]) -> None:
-        """Send these as standard input, and then end it."""
+        """Send the pieces to the command's standard input, and then close that stream."""
         with suppress(OSError):  # the command need not read it all
             for piece in pieces:
-                socket_of(self._input).sendall(piece)
-        detach(self._input)
+                _socket_of(self._input).sendall(piece)
+        _detach(self._input)
 
     def send_signal(self, number: int) -> None:
-        with suppress(APIError, OSError):  # it has just ended, which `wait` will tell
+        with suppress(APIError, OSError):  # the container has just ended, as `wait` will report
             self._api.kill(self._id, int(number))
 
     def resize(self, columns: int, lines: int) -> None:
@@ -59,7 +96,7 @@ class Container:
     def wait(self) -> int:
         return int(self._api.wait(self._id)["StatusCode"])
 
-    def memory_finding(self) -> Finding | None:
+    def out_of_memory(self) -> Finding | None:
         """Return a finding if the kernel killed one of the container's processes to free memory."""
         if not self._api.inspect_container(self._id)["State"].get("OOMKilled"):
             return None
@@ -71,19 +108,17 @@ class Container:
 
 
 @contextmanager
-def started(spec: ContainerSpec) -> Iterator[Container]:
+def started(client: docker.DockerClient, spec: ContainerSpec) -> Iterator[Container]:
     """Yield a running container, and remove it at the end of the block."""
-    client = connect()
     with engine_errors():
         info = client.api.info()
         home = _home_volume(client, spec.home) if spec.home else None
         refusals = []
         for gpu_request in ways_to_pass(spec.gpus, info) if spec.gpus else [NO_GPU]:
             with ExitStack() as cleanup:
+                request = creation_request(spec, gpu_request, info, home)
                 try:
-                    container = _start(
-                        client, spec, creation_request(spec, gpu_request, info, home), info, cleanup
-                    )
+                    container = _start(client, spec, request, info, cleanup)
                 except APIError as error:
                     if not (spec.gpus and is_about_gpus(str(error.explanation))):
                         raise
@@ -105,13 +140,13 @@ def _start(
     container_id = cleanup.enter_context(temporary_container(client, request, create))
     if spec.files:
         client.api.put_archive(container_id, "/", tar_of(spec.files))
-    container = Container(client, container_id, spec, cleanup)
+    container = Container(client, container_id, cleanup, stdin=spec.stdin, tty=spec.tty)
     client.api.start(container_id)
     return container
 
 
 def _home_volume(client: docker.DockerClient, key: str) -> str:
-    """Return the caller's home volume. A folder might be on another machine, or on NFS."""
+    """Return the caller's home volume. A folder would not work with a remote engine, or well on NFS."""
     name = f"envbuilder-home-{os.getuid()}-{key}"
     try:
         client.api.create_volume(
@@ -121,3 +156,13 @@ def _home_volume(client: docker.DockerClient, key: str) -> str:
         if "already exists" not in str(error.explanation):  # Podman, when two starts race
             raise
     return name
+
+
+def _socket_of(connection: Any) -> socket.socket:
+    """Return a connection's socket. Except with TLS, the SDK wraps the socket in a read-only file."""
+    found: socket.socket = getattr(connection, "_sock", connection)
+    return found
+
+
+def _detach(connection: Any) -> None:
+    connection._response.close()

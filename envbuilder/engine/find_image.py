@@ -1,4 +1,4 @@
-"""Finding envbuilder's images on the engine, and the lock inside one."""
+"""Find envbuilder's images on the engine, and read the lock that is stored in an image."""
 
 import io
 import tarfile
@@ -11,19 +11,17 @@ from docker.errors import NotFound
 from envbuilder.core.errors import EnvbuilderError, InputError, did_you_mean
 from envbuilder.core.files import MAX_FILE_BYTES, write_atomically
 from envbuilder.core.paths import cache_folder
-from envbuilder.engine.client import connect, engine_errors
-from envbuilder.engine.image_names import is_image_name
+from envbuilder.engine.client import engine_errors
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.model import layout
-from envbuilder.model.environment import Image
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock, read_lock
 
 
-def newest_image(label: str, *, preferred: str | None) -> str | None:
-    """Return the newest image with this label. Our own tags win, since users' images inherit labels."""
+def newest_image(client: docker.DockerClient, label: str, *, preferred: str | None) -> str | None:
+    """Return the newest image with this label. Our own tags win, as derived images inherit labels."""
     with engine_errors():
-        images = connect().api.images(filters={"label": label})
+        images = client.api.images(filters={"label": label})
     tagged = [(tag, image["Created"]) for image in images for tag in _tags(image)]
 
     def rank(tag: str, created: int) -> tuple[bool, bool, int]:
@@ -33,35 +31,30 @@ def newest_image(label: str, *, preferred: str | None) -> str | None:
     return max(tagged, key=lambda entry: rank(*entry))[0] if tagged else None
 
 
-def named_image(name: str) -> Image:
-    if not is_image_name(name):
-        raise InputError(f"{name!r} is not the name of an image.", "`docker images` lists the names.")
-    client = connect()
+def lock_in_image(client: docker.DockerClient, name: str) -> Lock:
+    """Return the lock from which the named image was built."""
     with engine_errors():
         try:
             image_id = client.api.inspect_image(name)["Id"]
         except docker.errors.APIError as error:
             if not error.is_client_error():
                 raise
-            known = [
-                tag
-                for image in client.api.images(filters={"label": layout.LOCK_LABEL})
-                for tag in _tags(image)
-            ]
+            images = client.api.images(filters={"label": layout.LOCK_LABEL})
+            known = [tag for image in images for tag in _tags(image)]
             raise InputError(
                 f"The engine has no image named {name}.",
                 f"{did_you_mean(name, known)}`envbuilder build` makes one.",
                 cause="not-built",
             ) from None
-        return Image(name, _lock_of(client, image_id, name))
+        return _cached_lock(client, image_id, name)
 
 
 def _tags(image: dict[str, Any]) -> list[str]:
     return [tag for tag in image.get("RepoTags") or () if tag != "<none>:<none>"]
 
 
-def _lock_of(client: docker.DockerClient, image_id: str, name: str) -> Lock:
-    """Return the lock in an image. Reading it takes a container, so it is cached by image id."""
+def _cached_lock(client: docker.DockerClient, image_id: str, name: str) -> Lock:
+    """Return the lock in an image. Reading it needs a container, so the text is cached by the image's id."""
     copy = cache_folder("built") / f"{image_id.rpartition(':')[2]}.lock"
     with suppress(EnvbuilderError):
         return read_lock(copy)
@@ -84,5 +77,5 @@ def _read_lock_text(client: docker.DockerClient, image_id: str, name: str) -> st
                     return content.read().decode(errors="replace")
     raise InputError(
         f"The image {name} was not built by envbuilder: it has no {path}.",
-        "Name one that was. To check any other Python, run `envbuilder smoke --local` with it.",
+        "Name an image that envbuilder built. To check another Python, run `envbuilder smoke --local` in it.",
     )

@@ -1,80 +1,120 @@
-"""Which environment a command means. The engine is asked only when the answer is not a folder."""
+"""Find the environment that a command is to use, and remember where each lock was built.
+
+The engine is asked only when the answer is not a folder, so a folder install needs no Docker.
+"""
 
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
+from itertools import tee
 from pathlib import Path
 
 import msgspec
 
-from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
+from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, at_most_one
 from envbuilder.core.files import read_text, write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder, lock_path, project_root, settings_path, user_path
-from envbuilder.core.progress import SILENT, Progress
+from envbuilder.engine.image_names import is_image_name
+from envbuilder.environment.kinds import Environment, Folder, Image
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
-from envbuilder.model.lock import lock_digest
-from envbuilder.model.lockfile import parse_lock, read_lock
+from envbuilder.model.lock import Lock, lock_digest
+from envbuilder.model.lockfile import read_lock
 from envbuilder.model.migrations import format_1_digests
+from envbuilder.workspace import Workspace
 
 _LAST = "last"
 
 
 class _Record(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Where a lock was last built. What it names is checked before use."""
+    """Where a lock was last built. The image or the folder may have been deleted since."""
 
     image: str | None = None
-    prefix: bytes | None = None  # a path need not be valid text
+    prefix: bytes | None = None  # bytes, because a path need not be valid text
+
+    def installed_prefix(self) -> Path | None:
+        """Return the recorded folder, if an environment is still installed there."""
+        prefix = None if self.prefix is None else Path(os.fsdecode(self.prefix))
+        return prefix if prefix and _is_folder_install(prefix) else None
 
 
-def remember(environment: Image | Folder) -> None:
-    """Make this the environment of its lock, and the last one built, here and anywhere."""
-    if isinstance(environment, Image):
-        record = _Record(image=environment.name)
-    else:
-        record = _Record(prefix=os.fsencode(environment.prefix.absolute()))
+def choose_environment(
+    name: str | os.PathLike[str] | None,
+    workspace: Workspace,
+    *,
+    prefix: str | os.PathLike[str] | None = None,
+    allow_moved: bool = False,
+) -> Environment:
+    """Return the first that applies: the folder `prefix`, the image or folder `name`, or the project's.
+
+    Outside any project, return the environment that was built last.
+    """
+    at_most_one({"--image": name, "--prefix": prefix})
+    if prefix:
+        return _open_folder(user_path(prefix), allow_moved=allow_moved)
+    if name is not None:
+        if os.fspath(name).startswith(("/", ".", "~")) or _is_folder_install(Path(name)):
+            return _open_folder(user_path(name), allow_moved=allow_moved)
+        return open_image(os.fspath(name), workspace)
+    if os.path.lexists(lock_path()):
+        return _environment_of(workspace.lock or read_lock(lock_path()), workspace)  # a broken link raises
+    if os.path.lexists(settings_path()):
+        raise InputError(
+            f"The project in {project_root()} has no lock, so it has not been built.",
+            "Run `envbuilder build`, or name an existing image or folder.",
+            cause="not-built",
+        )
+    last = _last_built(workspace)
+    title = f"{last.name} ({last.lock.stack.framework} {last.lock.stack.version})"
+    workspace.progress.step(f"There is no project here. Using {title}, which was built last.")
+    return last
+
+
+def open_image(name: str, workspace: Workspace) -> Image:
+    """Return the engine's image of this name, with the lock that is stored in it."""
+    from envbuilder.engine.find_image import lock_in_image  # imports the Docker SDK
+
+    if not is_image_name(name):
+        raise InputError(f"{name!r} is not the name of an image.", "`docker images` lists the names.")
+    return Image(name, lock_in_image(workspace.engine, name))
+
+
+def remember(environment: Environment) -> None:
+    """Record the environment as that of its lock, and as the last one built in this project and anywhere."""
+    folder = environment.local_folder
+    record = _Record(prefix=os.fsencode(folder.absolute())) if folder else _Record(image=environment.name)
     with suppress(UnavailableError):  # a read-only cache must not fail a build that is done
-        for key in (lock_digest(environment.lock), _LAST, _key_of_here()):
+        for key in (lock_digest(environment.lock), _LAST, _project_key()):
             write_atomically(_record_path(key), msgspec.msgpack.encode(record))
 
 
 def prefix_built_here() -> str | None:
     """Return the folder that the project's last build installed into, if it is still there."""
-    prefix = _recall(_key_of_here()).prefix
-    return os.fsdecode(prefix) if prefix and _holds_install(Path(os.fsdecode(prefix))) else None
+    prefix = _read_record(_project_key()).installed_prefix()
+    return str(prefix) if prefix else None
 
 
-def choose_environment(
-    argument: str | None, *, displaced_ok: bool = False, progress: Progress = SILENT
-) -> Image | Folder:
-    """Return the named image or folder, or else the project's. With no project, take the last one built."""
-    if argument is None:
-        if os.path.lexists(lock_path()):
-            return _environment_of_lock_file()
-        if os.path.lexists(settings_path()):
-            raise InputError(
-                f"The project in {project_root()} has no lock, so it has not been built.",
-                "Run `envbuilder build`, or name what was built.",
-                cause="not-built",
-            )
-        last = _last_built()
-        name, stack = last.name if isinstance(last, Image) else last.prefix, last.lock.stack
-        title = f"{name} ({stack.framework} {stack.version})"
-        progress.step(f"There is no project here. Using {title}, which was built last.")
-        return last
-    if argument.startswith(("/", ".", "~")) or _holds_install(Path(argument)):
-        return open_folder(user_path(argument), displaced_ok=displaced_ok)
-    from envbuilder.engine.find_image import named_image
-
-    return named_image(argument)
+def displacement(prefix: Path) -> Finding | None:
+    """Return a finding if a folder install was copied or moved. Its `enter` script names the first path."""
+    try:
+        match = re.search(rb"(?m)^export ENVBUILDER_PREFIX=(.+)$", (prefix / layout.ENTER).read_bytes())
+    except OSError:
+        return None
+    if not match or ((original := Path(os.fsdecode(match[1]))).exists() and original.samefile(prefix)):
+        return None
+    return Finding(
+        "differs-from-lock",
+        f"{prefix} was copied or moved from {original}, and its programs still use that path.",
+        f"Install it again where it is: `envbuilder verify --repair {shlex.quote(str(prefix.absolute()))}`.",
+    )
 
 
-def open_folder(prefix: Path, *, displaced_ok: bool = False) -> Folder:
-    if not _holds_install(prefix):
-        from envbuilder.environment.install.ownership import WORK
+def _open_folder(prefix: Path, *, allow_moved: bool = False) -> Folder:
+    if not _is_folder_install(prefix):
+        from envbuilder.environment.install.ownership import WORK  # `run` does not load the installer
 
         if os.path.isdir(prefix / WORK):  # noqa: PTH112 (Path.is_dir raises on a long name)
             raise InputError(
@@ -85,50 +125,26 @@ def open_folder(prefix: Path, *, displaced_ok: bool = False) -> Folder:
             f"{prefix} is not a folder that envbuilder installed: it has no {layout.LOCK}.",
             "Check the path, or install there with `envbuilder build --prefix DIR`.",
         )
-    if not displaced_ok and (finding := displacement(prefix)):
+    if not allow_moved and (finding := displacement(prefix)):
         raise IncompatibleError(finding.message, finding.fix, cause=finding.cause)
     return Folder(prefix.absolute(), read_lock(prefix / layout.LOCK))
 
 
-def displacement(prefix: Path) -> Finding | None:
-    """Return a finding if the folder is a copy, or has been moved."""
-    original = _installed_at(prefix)
-    if original is None or (original.exists() and original.samefile(prefix)):
-        return None
-    return Finding(
-        "differs-from-lock",
-        f"{prefix} was copied or moved from {original}, and its programs still lead there.",
-        f"Install it again where it is: `envbuilder verify --repair {shlex.quote(str(prefix.absolute()))}`.",
-    )
-
-
-def _installed_at(prefix: Path) -> Path | None:
-    """Return the path that a folder's environment was installed at, or None if `enter` no longer says."""
-    with suppress(OSError):
-        if match := re.search(rb"(?m)^export ENVBUILDER_PREFIX=(.+)$", (prefix / layout.ENTER).read_bytes()):
-            return Path(os.fsdecode(match[1]))
-    return None
-
-
-def _environment_of_lock_file() -> Image | Folder:
-    text = read_text(lock_path(), "lock file")
-    lock = parse_lock(text, str(lock_path()))
-    digests = [lock_digest(lock), *format_1_digests(lock, text)]
-    records = list(map(_recall, digests))
-    for record in records:
-        folder = _recorded_folder(record)
-        if folder and lock_digest(folder.lock) == digests[0]:
-            return Folder(folder.prefix, lock)
-        if record.image:  # built since any folder that an older digest names
+def _environment_of(lock: Lock, workspace: Workspace) -> Environment:
+    """Return the folder that was last built from the project's lock, or else the lock's image."""
+    present = lock_digest(lock)
+    for_folders, for_images = tee(_digests(lock, present))
+    for record in map(_read_record, for_folders):
+        if (prefix := record.installed_prefix()) and lock_digest(_open_folder(prefix).lock) == present:
+            return Folder(prefix.absolute(), lock)
+        if record.image:  # it is newer than any folder that an older digest names
             break
-    from envbuilder.engine.find_image import newest_image
-
-    for digest, record in zip(digests, records, strict=True):
-        if name := newest_image(f"{layout.LOCK_LABEL}={digest}", preferred=record.image):
+    for digest in for_images:
+        if name := _newest_image(f"{layout.LOCK_LABEL}={digest}", _read_record(digest), workspace):
             return Image(name, lock)
-    fix = "Run `envbuilder build --locked`, with `--prefix DIR` for a folder, or name what was built."
+    fix = "Run `envbuilder build --locked`, with `--prefix DIR` for a folder. Or name an image or a folder."
     if lock.machine != os.uname().machine:
-        fix += f" It is for {lock.platform.title}, so on this host it needs emulation."
+        fix += f" The lock is for {lock.platform.title}, so on this host it needs emulation."
     raise InputError(
         f"{lock_path()} ({lock.stack.framework} {lock.stack.version}) has not been built here.",
         fix,
@@ -136,14 +152,21 @@ def _environment_of_lock_file() -> Image | Folder:
     )
 
 
-def _last_built() -> Image | Folder:
-    record = _recall(_LAST)
-    if folder := _recorded_folder(record):
-        return folder
-    from envbuilder.engine.find_image import named_image, newest_image
+def _digests(lock: Lock, present: str) -> Iterator[str]:
+    """Yield the lock's digest and then, only if the caller asks for more, those of the first release.
 
-    if name := newest_image(layout.LOCK_LABEL, preferred=record.image):
-        return named_image(name)
+    The old digests apply to format 2 as well, since a lock can be rewritten while its packages stay the same.
+    """
+    yield present
+    yield from format_1_digests(lock, read_text(lock_path(), "lock file"))
+
+
+def _last_built(workspace: Workspace) -> Environment:
+    record = _read_record(_LAST)
+    if prefix := record.installed_prefix():
+        return _open_folder(prefix)
+    if name := _newest_image(layout.LOCK_LABEL, record, workspace):
+        return open_image(name, workspace)
     raise InputError(
         "No environment has been built yet.",
         "Build one with `envbuilder build --framework NAME`.",
@@ -151,18 +174,17 @@ def _last_built() -> Image | Folder:
     )
 
 
-def _holds_install(prefix: Path) -> bool:
+def _newest_image(label: str, record: _Record, workspace: Workspace) -> str | None:
+    from envbuilder.engine.find_image import newest_image  # imports the Docker SDK
+
+    return newest_image(workspace.engine, label, preferred=record.image)
+
+
+def _is_folder_install(prefix: Path) -> bool:
     return os.path.isfile(prefix / layout.LOCK)  # noqa: PTH113 (Path.is_file raises on a long name)
 
 
-def _recorded_folder(record: _Record) -> Folder | None:
-    if record.prefix is None:
-        return None
-    prefix = Path(os.fsdecode(record.prefix))
-    return open_folder(prefix) if _holds_install(prefix) else None
-
-
-def _key_of_here() -> str:
+def _project_key() -> str:
     return f"in-{sha256(bytes(project_root())).hexdigest()}"
 
 
@@ -170,7 +192,7 @@ def _record_path(key: str) -> Path:
     return cache_folder("built") / f"{key}.msgpack"
 
 
-def _recall(key: str) -> _Record:
+def _read_record(key: str) -> _Record:
     try:
         return msgspec.msgpack.decode(_record_path(key).read_bytes(), type=_Record)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):

@@ -1,4 +1,4 @@
-"""Scan a container image: from inside where it has a Python, else by streaming its files."""
+"""List the GPU code in any image: with the image's own Python if it has one, else by reading its files."""
 
 import io
 import json
@@ -12,25 +12,19 @@ import requests
 from docker.errors import APIError
 
 from envbuilder.binaries.archives import scan_tar
-from envbuilder.core.archives import probe_archive, tar_of
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.engine.client import connect, engine_errors
+from envbuilder.engine.client import engine_errors
 from envbuilder.engine.lifetime import temporary_container
+from envbuilder.environment.start.container import query_probe_in
 from envbuilder.model.layout import IMAGE_PREFIX
 
 SCAN_SECONDS = 300
 
-_PROBE_VOLUME = "/envbuilder-probe"  # the engine copies nothing into a read-only root
-_FIRST_PYTHON = f"""
-for python in {IMAGE_PREFIX}/bin/python python3 python /opt/conda/bin/python; do
-    "$python" -I -S {_PROBE_VOLUME}/probe.pyz scan / && exit
-done
-exit 1
-"""
+_PYTHONS = (f"{IMAGE_PREFIX}/bin/python", "python3", "python", "/opt/conda/bin/python")
 
 
-def scan_image(name: str) -> dict[str, Any]:
-    client = connect()
+def scan_image(client: docker.DockerClient, name: str) -> dict[str, Any]:
+    """Return the probe's list of the libraries in the named image, with their GPU code."""
     with engine_errors():
         try:
             image = client.api.inspect_image(name)["Id"]
@@ -41,41 +35,15 @@ def scan_image(name: str) -> dict[str, Any]:
                 f"There is no file, folder or image named {name}.",
                 "Check the path. `docker images` lists the images, and `docker pull` fetches one.",
             ) from None
-        return _scan_inside(client, image) or _scan_export(client, image)
-
-
-def _scan_inside(client: docker.DockerClient, image: str) -> dict[str, Any] | None:
-    """Return a scan made by the image's own Python, or None. It gets no network, GPU or writable root."""
-    config = {
-        "Image": image,
-        "Entrypoint": ["/bin/sh", "-c", _FIRST_PYTHON],
-        "Volumes": {_PROBE_VOLUME: {}},
-        "User": "0",
-        "WorkingDir": "/",
-        "Env": ["NVIDIA_VISIBLE_DEVICES=void"],
-        "Healthcheck": {"Test": ["NONE"]},
-        "HostConfig": {
-            "NetworkMode": "none",
-            "ReadonlyRootfs": True,
-            "CapDrop": ["ALL"],
-            "CapAdd": ["DAC_OVERRIDE"],  # to read the folders of the image's other users
-            "SecurityOpt": ["no-new-privileges"],
-            "LogConfig": {"Type": "json-file"},
-        },
-    }
-    with (
-        suppress(APIError, requests.ConnectionError, requests.Timeout, ValueError),
-        temporary_container(client, config) as container,
-    ):
-        client.api.put_archive(container, _PROBE_VOLUME, tar_of({"probe.pyz": probe_archive()}))
-        client.api.start(container)
-        if client.api.wait(container, timeout=SCAN_SECONDS)["StatusCode"] == 0:
-            data: dict[str, Any] = json.loads(client.api.logs(container, stderr=False))
-            return data
-    return None
+        with suppress(APIError, requests.RequestException, TimeoutError, ValueError):
+            answer = query_probe_in(client, image, _PYTHONS, ["scan", "/"], user="0", seconds=SCAN_SECONDS)
+            scan: dict[str, Any] = json.loads(answer.output)
+            return scan
+        return _scan_export(client, image)
 
 
 def _scan_export(client: docker.DockerClient, image: str) -> dict[str, Any]:
+    """Scan the image's files as the engine streams them. This is slower, but runs nothing in the image."""
     with temporary_container(client, {"Image": image, "Entrypoint": ["never-started"]}) as container:
         try:
             return scan_tar(io.BufferedReader(_Chunks(iter(client.api.export(container)))))
@@ -87,6 +55,8 @@ def _scan_export(client: docker.DockerClient, image: str) -> dict[str, Any]:
 
 
 class _Chunks(io.RawIOBase):
+    """A readable file over an iterator of bytes."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._rest = chunks, memoryview(b"")
 

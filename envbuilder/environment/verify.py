@@ -1,8 +1,6 @@
-"""Take an environment's inventory, and name where it departs from a lock."""
+"""Compare an environment with a lock, file by file, and repair a folder install that differs."""
 
 import os
-import shlex
-import subprocess
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,21 +8,27 @@ from pathlib import Path
 import msgspec
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from envbuilder.core.archives import PROBE_IN_CONTAINER, probe_archive, probe_file
-from envbuilder.core.errors import IncompatibleError
+from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.findings import Finding
+from envbuilder.environment.find import displacement, remember
 from envbuilder.environment.install import manifest, ownership
+from envbuilder.environment.install.folder import install_folder
+from envbuilder.environment.install.refresh import refresh
+from envbuilder.environment.install.repair import discard_stored
+from envbuilder.environment.kinds import Environment, Folder
 from envbuilder.environment.render.dockerfile import startup_files
-from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock
 from envbuilder.model.migrations import first_release_inventory_arguments
+from envbuilder.sources import store
+from envbuilder.workspace import Workspace
 
 _SHOWN_FILES = 20
 
 
 class InventoryEntry(msgspec.Struct, frozen=True):
-    kind: str
+    """One installed package as the probe found it, with the files that differ from the package's records."""
+
+    kind: str  # `conda`, `python`, `local`, `from-conda` (a conda package's Python part) or `own` (ours)
     name: str
     version: str  # for a conda package, its file name
     checked: int
@@ -32,45 +36,77 @@ class InventoryEntry(msgspec.Struct, frozen=True):
     changed: list[str]
 
 
-def take_inventory(environment: Image | Folder, *further_arguments: str) -> list[InventoryEntry]:
-    prefix = environment.prefix if isinstance(environment, Folder) else layout.IMAGE_PREFIX
-    python = (f"{prefix}/bin/python", "-I", "-B", "-S")
-    arguments = ("inventory", str(prefix), *further_arguments)
-    if isinstance(environment, Folder):
-        with probe_file() as probe:
-            try:
-                result = subprocess.run([*python, probe, *arguments], capture_output=True, errors="replace")
-                lines = (result.stderr + result.stdout).splitlines()
-            except OSError as error:
-                lines = [str(error)]
-    else:
-        from envbuilder.engine.container_spec import ContainerSpec
-        from envbuilder.engine.containers import started
+class Verification(msgspec.Struct, frozen=True):
+    """The result of comparing an environment with a lock."""
 
-        command, files = (*python, PROBE_IN_CONTAINER, *arguments), {PROBE_IN_CONTAINER: probe_archive()}
-        spec = ContainerSpec(image=environment.name, command=command, network="none", files=files)
-        with started(spec) as container:
-            lines = list(container.lines())
-    try:
-        inventory: list[InventoryEntry] | None = msgspec.json.decode(
-            lines[-1] if lines else "", type=list[InventoryEntry] | None
+    ok: bool
+    packages: int
+    files: int
+    findings: tuple[Finding, ...]
+    repaired: tuple[Finding, ...] = ()  # the differences that a repair has removed
+    changed_packages: tuple[str, ...] = ()
+
+
+def verify_environment(environment: Environment, lock: Lock, workspace: Workspace) -> Verification:
+    """Compare the environment's packages and files with the lock."""
+    inventory, folder = _take_inventory(environment, workspace), environment.local_folder
+    findings = tuple(_differences(lock, environment, inventory))
+    if folder and (moved := displacement(folder)):
+        findings = (moved, *findings)
+    packages = [package for package in inventory if package.kind not in ("from-conda", "own")]
+    changed = tuple(package.name for package in packages if package.changed) if findings else ()
+    files = sum(package.checked for package in packages)
+    return Verification(not findings, len(packages), files, findings, changed_packages=changed)
+
+
+def repair_environment(environment: Environment, lock: Lock, workspace: Workspace) -> Verification:
+    """Install the lock again if the folder differs from it, and return a new comparison."""
+    if not environment.local_folder:
+        raise InputError(
+            f"{environment.name} is an image, and only a folder install can be repaired.",
+            environment.repair_advice,
         )
+    try:
+        before = verify_environment(environment, lock, workspace)
+    except IncompatibleError as error:  # its Python does not run
+        before = Verification(False, 0, 0, (error.finding,))
+    folder = Folder(prefix := environment.local_folder.resolve(), lock)
+    if before.ok:
+        with store.locked(prefix):
+            refresh(prefix, environment.lock, workspace.progress)
+        return before
+    set_aside = install_folder(lock, prefix, workspace.progress, repair=True).findings
+    after = verify_environment(folder, lock, workspace)
+    if after.changed_packages:  # the damage came from the store
+        discard_stored(lock, prefix, after.changed_packages)
+        set_aside += install_folder(lock, prefix, workspace.progress, repair=True).findings
+        after = verify_environment(folder, lock, workspace)
+    remember(folder)
+    return msgspec.structs.replace(after, findings=after.findings + set_aside, repaired=before.findings)
+
+
+def _take_inventory(environment: Environment, workspace: Workspace, *arguments: str) -> list[InventoryEntry]:
+    starter = environment.starter(workspace)
+    answer = starter.query_probe("inventory", starter.prefix, *arguments)
+    inventory: list[InventoryEntry] | None
+    try:
+        inventory = msgspec.json.decode(answer.output, type=list[InventoryEntry] | None)
     except msgspec.DecodeError:
         raise IncompatibleError(
             "The environment is too damaged to list its own packages.",
-            _remedy(environment),
+            environment.repair_advice,
             cause="differs-from-lock",
-            evidence=lines[-5:],
+            evidence=(answer.errors + answer.output).splitlines()[-5:],
         ) from None
     if inventory is None:  # the environment has no `modes` file
-        return take_inventory(environment, *first_release_inventory_arguments())
-    if isinstance(environment, Folder):
-        _check_own_files(environment.prefix, next(package for package in inventory if package.kind == "own"))
+        return _take_inventory(environment, workspace, *first_release_inventory_arguments())
+    if folder := environment.local_folder:
+        _check_own_files(folder, next(package for package in inventory if package.kind == "own"))
     return inventory
 
 
 def _check_own_files(prefix: Path, own: InventoryEntry) -> None:
-    """Add the files that envbuilder wrote and no package records, such as `enter`, where they differ."""
+    """Check the files that envbuilder wrote and no package records, such as `enter`. Add faults to `own`."""
     if not (prefix / ownership.MANIFEST).is_file():
         return
     roots, startup = ("envbuilder", *ownership.GENERATED), startup_files()
@@ -84,22 +120,22 @@ def _check_own_files(prefix: Path, own: InventoryEntry) -> None:
             own.changed.append(name)
 
 
-def differences(
-    lock: Lock, environment: Image | Folder, inventory: Sequence[InventoryEntry]
-) -> Iterator[Finding]:
+def _differences(lock: Lock, environment: Environment, inventory: list[InventoryEntry]) -> Iterator[Finding]:
     def finding(message: str, files: Sequence[str] = ()) -> Finding:
-        return Finding("differs-from-lock", message, _remedy(environment), tuple(files[:_SHOWN_FILES]))
+        return Finding("differs-from-lock", message, environment.repair_advice, tuple(files[:_SHOWN_FILES]))
 
     if environment.lock.stack != lock.stack:
-        yield finding("It was built for another plan: its versions, target, variables or scripts differ.")
-    yield from map(finding, _from_other_sources(lock, environment.lock))
+        yield finding(
+            "The environment is for another plan: its versions, target, variables or scripts differ."
+        )
+    yield from map(finding, _from_other_files(lock, environment.lock))
     wheels = lock.python_packages
     locked = {("conda", package.name): package.file for package in lock.conda}
     locked |= {("python", canonicalize_name(package.name)): package.version for package in wheels}
     from_git = {canonicalize_name(p.name) for p in wheels if p.origin and p.origin.git}
     replaced = {canonicalize_name(package.name) for package in inventory if package.kind == "python"}
     for package in inventory:
-        if package.kind == "from-conda":  # uv leaves a wheel out where conda has brought the same release
+        if package.kind == "from-conda":  # uv skips a wheel if conda has installed the same release
             key = ("python", canonicalize_name(package.name))
             if key[1] not in replaced and _is_same_release(locked.get(key, ""), package.version):
                 del locked[key]
@@ -111,7 +147,7 @@ def differences(
             continue
         name = package.name if package.kind == "conda" else canonicalize_name(package.name)
         title, wanted = f"The {package.kind} package {name}", locked.pop((package.kind, name), None)
-        if package.kind == "local" or name in from_git:  # the lock knows its sources, but not their version
+        if package.kind == "local" or name in from_git:  # the lock has its source code, but no version
             wanted = package.version
         if wanted is None:
             yield finding(f"{title} ({package.version}) is installed but not locked.")
@@ -128,26 +164,16 @@ def differences(
         yield finding(f"Local packages: {local} installed, {len(lock.local.packages)} locked.")
 
 
-def _from_other_sources(lock: Lock, installed: Lock) -> Iterator[str]:
-    """Name the packages that were installed from other files than the lock's, which no version shows."""
-    hashes = {
-        (p.name, p.version): p.sha256 for p in (*installed.python.packages, *installed.project.packages)
-    }
+def _from_other_files(lock: Lock, installed: Lock) -> Iterator[str]:
+    """Yield a message for each package that has the locked version but came from a different file."""
+    hashes = {(package.name, package.version): package.sha256 for package in installed.python_packages}
     for package in lock.python_packages:
         if hashes.get((package.name, package.version), package.sha256) != package.sha256:
             yield f"The python package {package.name} was installed from another file than the lock's."
-    sources = {local.path: local.sha256 for local in installed.local.packages}
+    built_from = {local.path: local.sha256 for local in installed.local.packages}
     for local in lock.local.packages:
-        if sources and sources.get(local.path) != local.sha256:
-            yield f"The local package {local.path} was not built from the sources that the lock names."
-
-
-def _remedy(environment: Image | Folder) -> str:
-    if isinstance(environment, Folder):
-        return (
-            f"Restore it from its lock: `envbuilder verify --repair {shlex.quote(str(environment.prefix))}`."
-        )
-    return "Build it again from the lock: `envbuilder build --locked --no-cache`."
+        if built_from and built_from.get(local.path) != local.sha256:
+            yield f"The local package {local.path} was not built from the source code that the lock names."
 
 
 def _is_same_release(locked: str, installed: str) -> bool:

@@ -12,13 +12,13 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
 from envbuilder.engine.client import connect, engine_errors
-from envbuilder.environment.start.unapplied import needs_container, unapplied_warnings
+from envbuilder.environment.kinds import Folder, Image
+from envbuilder.environment.start.options import needs_container, unapplied_warnings
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, as_script, probe_files
 from envbuilder.exporting.model import Export, ExportOptions
 from envbuilder.exporting.saved_run import Sharing, read_sharing
 from envbuilder.exporting.select import chosen_environment, chosen_image
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
 from envbuilder.smoke.collect import RESULTS
 
 _HIDING_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "LD_PRELOAD")

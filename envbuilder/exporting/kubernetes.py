@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import HOME, HOSTNAME, home_key
-from envbuilder.environment.start.unapplied import unapplied_warnings
+from envbuilder.environment.start.options import unapplied_warnings
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, CONFIG, as_script, as_yaml, probe_files
 from envbuilder.exporting.model import Export, ExportOptions, Reference
 from envbuilder.exporting.saved_run import Sharing, read_sharing

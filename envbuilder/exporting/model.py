@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from envbuilder.core.findings import Finding
-from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.container_spec import Access
 from envbuilder.model.lock import Lock
 from envbuilder.model.request import RunSettings
+from envbuilder.workspace import Workspace
 
 
 class ExportOptions(Struct, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
     thorough: bool = False
     nodes: int = 2  # of the all-reduce
     run: RunSettings = RunSettings()  # from envbuilder.toml; `access` holds its part of them already
-    progress: Progress = SILENT
+    workspace: Workspace
 
     @property
     def device(self) -> str:

@@ -1,18 +1,15 @@
 """Select the environment to export. The engine is asked only for what a lock cannot tell."""
 
-from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import container_user
-from envbuilder.environment.find import choose_environment, open_folder
+from envbuilder.environment.find import choose_environment
+from envbuilder.environment.kinds import Folder, Image
 from envbuilder.exporting.model import ExportOptions, Reference
-from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lock import Lock, pushed_image
 from envbuilder.model.lockfile import existing_lock
 
 
 def chosen_environment(options: ExportOptions) -> Image | Folder:
-    if options.prefix:
-        return open_folder(options.prefix)
-    return choose_environment(options.image, progress=options.progress)
+    return choose_environment(options.image, options.workspace, prefix=options.prefix)
 
 
 def chosen_lock(options: ExportOptions) -> Lock:
@@ -23,13 +20,7 @@ def chosen_lock(options: ExportOptions) -> Lock:
 
 
 def chosen_image(options: ExportOptions) -> Image:
-    environment = chosen_environment(options)
-    if isinstance(environment, Folder):
-        raise InputError(
-            f"This format needs an image, and {environment.prefix} is a folder install.",
-            "Build an image and name it with --image. For a cluster, a folder install exports as `slurm`.",
-        )
-    return environment
+    return chosen_environment(options).as_image("This format")
 
 
 def chosen_reference(options: ExportOptions) -> Reference:

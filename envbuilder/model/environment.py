@@ -1,26 +1,12 @@
-"""A built environment: an image, or a folder install."""
-
-from pathlib import Path
-
-from msgspec import Struct
+"""The default base image, and how a Dockerfile names a base."""
 
 from envbuilder.compat.versions import Version
-from envbuilder.model.lock import Base, Lock
+from envbuilder.model.lock import Base
 
 # Bookworm, because glibc 2.41 breaks nvcc up to 13.0.
 SUITE = "bookworm"
 DEFAULT_BASE = f"debian:{SUITE}-slim"
 DEFAULT_GLIBC = Version("2.36")
-
-
-class Image(Struct, frozen=True):
-    name: str  # a tag, or an id
-    lock: Lock
-
-
-class Folder(Struct, frozen=True):
-    prefix: Path
-    lock: Lock
 
 
 def reference(base: Base) -> str:

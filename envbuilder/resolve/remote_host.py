@@ -41,7 +41,7 @@ def detect_remote() -> Host:
         network="none",
     )
     try:
-        with explained_gpu_refusals(), started(spec) as container:
+        with explained_gpu_refusals(), started(connect(), spec) as container:
             lines = list(container.lines())
     except NoGpuSupportError as error:
         return Host(machine=machine, findings=(error.finding,))
@@ -56,10 +56,10 @@ def detect_remote() -> Host:
 
 
 def _some_image() -> str:
-    for kind in ("environment", "base"):  # a stack's image has no entry point yet
-        if own := newest_image(f"{layout.KIND_LABEL}={kind}", preferred=None):
-            return own
     client = connect()
+    for kind in ("environment", "base"):  # a stack's image has no entry point yet
+        if own := newest_image(client, f"{layout.KIND_LABEL}={kind}", preferred=None):
+            return own
     with engine_errors():
         try:
             if not inspect_image(client, DEFAULT_BASE):

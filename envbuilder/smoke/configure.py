@@ -9,12 +9,12 @@ from pathlib import Path
 
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, lock_path, project_root
+from envbuilder.environment.start.own_code import OwnCode
 from envbuilder.model.lock import Lock
 from envbuilder.model.stack import SMOKE_SCRIPT, with_prefix
 from envbuilder.planning.recipes import Recipe
 from envbuilder.probe.config import USUAL_LIBRARIES, Config, ProjectChecks, Statement
 from envbuilder.project.imports.code import Code, Use
-from envbuilder.project.own_code import import_folders, is_lock_of_here, project_folder
 from envbuilder.smoke.faults import lacks_gpu_pattern
 
 # libcublas, cuda-nvrtc and cudnn on conda-forge; nvidia-cublas-cu12, nvidia-cuda-nvrtc on PyPI.
@@ -89,12 +89,13 @@ _OUR_VARIABLES = ("CUDA_VISIBLE_DEVICES",)
 
 
 def project_checks(
-    lock: Lock | None, command: Sequence[str], saved_commands: Sequence[str], sees_files: bool = True
+    own: OwnCode, command: Sequence[str], saved_commands: Sequence[str], sees_files: bool
 ) -> tuple[ProjectChecks | None, tuple[Finding, ...]]:
-    """Return the checks, or None where there is nothing to check, and warnings of what they leave out.
+    """Return the checks of the `project` stage, or None if it has none, and warnings of what they omit.
 
-    `lock` is None for the current Python. A remote engine does not see this machine's files.
+    `sees_files` is false for a remote engine, which cannot read this machine's files.
     """
+    lock = own.lock  # None for the current Python
     commands = [list(command)] if command else [["sh", "-c", line] for line in saved_commands]
     checks = ProjectChecks(
         folder=str(project_root()) if commands and sees_files else None,
@@ -104,11 +105,11 @@ def project_checks(
         users_command=bool(command),
         lacks_gpu=lacks_gpu_pattern(),
     )
-    if lock and not is_lock_of_here(lock):
+    if lock and not own.matches_project:
         return _for_another_folder(lock, checks)
     if not (lock and lock.checks.project):
         return checks if commands or checks.packages else None, ()
-    if not (folder := project_folder(lock)):
+    if not (folder := own.folder):
         return replace(checks, unchecked=[f"The project's folder {lock.checks.project} is not there."]), ()
     code = Code(folder)
     checks = replace(
@@ -124,7 +125,7 @@ def project_checks(
         checks,
         folder=str(folder),
         start=_start(folder) if command else ".",
-        python_path=list(map(str, import_folders(lock, folder))),
+        python_path=list(map(str, own.import_folders())),
         files=[str(file) for file in code.main_files if file not in code.unread_main_files()],
         scripts=list(map(str, code.scripts)),
     )

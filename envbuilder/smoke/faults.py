@@ -52,7 +52,7 @@ def warning_for(code: str, message: str) -> Finding:
 
 
 # Returns a pin with which the statement was seen to work.
-FindCure = Callable[[FailedImport], str | None]
+FindPin = Callable[[FailedImport], str | None]
 
 _SHOWN = 12
 
@@ -76,7 +76,7 @@ def lacks_gpu_pattern() -> str:
     return "|".join(_table().lacks_gpu.patterns)
 
 
-def import_findings(failures: Iterable[FailedImport], find_cure: FindCure | None) -> Iterator[Finding]:
+def import_findings(failures: Iterable[FailedImport], find_pin: FindPin | None) -> Iterator[Finding]:
     """Yield an error for each package that fails the main code, then one warning for all the rest."""
     groups: dict[tuple[bool, str, str], list[FailedImport]] = {}
     for failure in failures:
@@ -86,7 +86,7 @@ def import_findings(failures: Iterable[FailedImport], find_cure: FindCure | None
         ).append(failure)
     for (is_main, unsettled, _), (first, *others) in sorted(groups.items(), key=lambda one: bool(one[0][1])):
         if is_main:
-            yield _unsettled(first) if unsettled else _error(first, others, find_cure)
+            yield _unsettled(first) if unsettled else _error(first, others, find_pin)
     if optional := [_one_line(group) for (is_main, _, _), group in groups.items() if not is_main]:
         yield Finding(
             "optional-import-failed",
@@ -109,14 +109,14 @@ def _unsettled(failure: FailedImport) -> Finding:
     return Finding("project-unchecked", message.strip(), fix, failure.trace or (failure.error,))
 
 
-def _error(failure: FailedImport, others: list[FailedImport], find_cure: FindCure | None) -> Finding:
+def _error(failure: FailedImport, others: list[FailedImport], find_pin: FindPin | None) -> Finding:
     package = f" with {failure.package.name} {failure.package.version}" if failure.package else ""
     message = f"{_place(failure)} fails{package}."
     alike = [_place(other) for other in others]
     evidence = (*(failure.trace or [failure.error]), *(f"Also {place}" for place in alike[:_SHOWN]))
     if len(alike) > _SHOWN:
         evidence += (f"and {len(alike) - _SHOWN} more",)
-    if not _holders(failure) and (pin := find_cure and find_cure(failure)):
+    if not _holders(failure) and (pin := find_pin and find_pin(failure)):
         return Finding(
             "import-failed", f"{message} It works with {pin}, which was tried.", _add(pin), evidence
         )

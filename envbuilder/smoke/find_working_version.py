@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from email.parser import BytesHeaderParser
 from enum import Enum, auto
@@ -16,15 +16,15 @@ from packaging.version import InvalidVersion, Version
 
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.processes import within
-from envbuilder.core.progress import Progress
+from envbuilder.environment.start.starter import Starter
 from envbuilder.model.lock import Lock
 from envbuilder.planning.constraints import allows
 from envbuilder.probe.config import Config
 from envbuilder.resolve.wheels import supported_tags
-from envbuilder.smoke.events import Done, FailedImport, InstalledPackage
-from envbuilder.sources.download import Downloader, file_name
+from envbuilder.smoke.events import Done, FailedImport, InstalledPackage, parse_event
+from envbuilder.sources.download import file_name
 from envbuilder.sources.index import default_index, list_files
-from envbuilder.sources.settings import user_sources
+from envbuilder.workspace import Workspace
 
 SEARCH_SECONDS = 180.0
 _SUSPECTS = 3
@@ -55,21 +55,18 @@ def nearest_that_works(count: int, attempt: Callable[[int], Result]) -> int | No
     return next((index for index in nearby if attempt(index) is Result.WORKS), None)
 
 
-class CureFinder:
-    """`run` starts the probe and returns the end of its `project` stage. The environment is never changed."""
+class VersionSearch:
+    """Tries other releases of a package in a temporary folder. The environment is never changed."""
 
-    def __init__(
-        self, lock: Lock, config: Config, run: Callable[[Config], Done | None], progress: Progress
-    ) -> None:
-        self._lock, self._config, self._run, self._progress = lock, config, run, progress
+    def __init__(self, starter: Starter, config: Config, lock: Lock, workspace: Workspace) -> None:
+        self._starter, self._config, self._lock = starter, config, lock
+        self._workspace, self._progress = workspace, workspace.progress
         self._deadline = time.monotonic() + min(SEARCH_SECONDS, config.timeout)
-        self._sources = user_sources()
-        self._downloader = Downloader(self._sources)
 
-    def find(self, failure: FailedImport) -> str | None:
-        """Return a pin that was seen to cure the failure. All calls share one limit of time."""
+    def find_pin(self, failure: FailedImport) -> str | None:
+        """Return a pin with which the import was seen to work. All calls share one time limit."""
         try:
-            return next(self._cures(failure), None)
+            return next(self._working_pins(failure), None)
         except TimeoutError:
             self._progress.step("The search for a release that works ran out of time")
         except EnvbuilderError as error:
@@ -79,7 +76,7 @@ class CureFinder:
     def _time_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0.0)
 
-    def _cures(self, failure: FailedImport) -> Iterator[str]:
+    def _working_pins(self, failure: FailedImport) -> Iterator[str]:
         # The framework is gigabytes, and the GPU has a say in its version.
         # The name of a package from elsewhere may be private, and a stranger's on the user's indexes.
         locked = self._lock.python_packages
@@ -88,9 +85,9 @@ class CureFinder:
         for suspect in suspects[:_SUSPECTS]:
             self._progress.step(f"Looking for a release of {suspect.name} with which {failure.where} works")
             with suppress(InvalidVersion):
-                yield from self._cures_by(suspect, failure)
+                yield from self._working_pins_of(suspect, failure)
 
-    def _cures_by(self, suspect: InstalledPackage, failure: FailedImport) -> Iterator[str]:
+    def _working_pins_of(self, suspect: InstalledPackage, failure: FailedImport) -> Iterator[str]:
         wheels = within(self._time_left(), lambda: self._wheels(suspect.name))
         series = sorted({version.release[:2]: version for version in sorted(wheels)}.values())
         installed = Version(suspect.version)
@@ -104,11 +101,13 @@ class CureFinder:
 
     def _wheels(self, name: str) -> dict[Version, str]:
         """Return the address of a wheel that fits the environment, for each final release that has one."""
-        sources = self._sources
+        sources = self._workspace.sources
         tags = set(supported_tags(self._lock.stack.python, self._lock.glibc.minor, self._lock.platform))
         wheels = {}
         for index in (sources.index or default_index(), *sources.extra_indexes):
-            for url, is_yanked in list_files(self._downloader, index, name, missing_ok=True).items():
+            for url, is_yanked in list_files(
+                self._workspace.downloader, index, name, missing_ok=True
+            ).items():
                 with suppress(InvalidWheelFilename, InvalidVersion):
                     _, version, _, wheel_tags = parse_wheel_filename(file_name(url))
                     if tags & wheel_tags and not (is_yanked or version.is_prerelease):
@@ -117,11 +116,13 @@ class CureFinder:
 
     def _attempt(self, url: str, failure: FailedImport) -> Result:
         self._progress.detail(f"Trying {file_name(url)}")
-        wheel = within(self._time_left(), lambda: self._downloader.fetch(url))
+        wheel = within(self._time_left(), lambda: self._workspace.downloader.fetch(url))
         with TemporaryDirectory(prefix="envbuilder-") as folder:
             if not self._unpack(wheel, Path(folder)):
                 return Result.OTHER_ERROR
-            done = self._run(self._config_for(failure, folder))
+            with closing(self._starter.probe(self._config_for(failure, folder))) as lines:
+                events = list(map(parse_event, lines))
+        done = next((event for event in reversed(events) if isinstance(event, Done)), None)
         if done and done.status == "hang":
             raise TimeoutError
         if done and done.status == "pass" and not done.facts.imports:

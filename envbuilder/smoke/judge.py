@@ -4,11 +4,12 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from pathlib import Path
 
+from envbuilder.binaries.check import check_scan
 from envbuilder.compat.archs import Sm, listed
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding, by_severity
-from envbuilder.core.progress import Progress
+from envbuilder.core.progress import SILENT, Progress
 from envbuilder.probe.events import BAD_STATUSES, MARK, verdict_of
 from envbuilder.smoke.events import (
     Begin,
@@ -23,21 +24,19 @@ from envbuilder.smoke.events import (
     Working,
     parse_event,
 )
-from envbuilder.smoke.faults import FindCure, finding_for, import_findings, warning_for
+from envbuilder.smoke.faults import FindPin, finding_for, import_findings, warning_for
 
 _INCOMPLETE = "The probe stopped early, or its output is incomplete."
 
 _FIRST_NOTICE_SECONDS, _NOTICE_SECONDS = 5, 60
 
 
-def judge(
-    lines: Iterable[str], progress: Progress | None = None, find_cure: FindCure | None = None
-) -> Report:
+def judge(lines: Iterable[str], progress: Progress = SILENT, find_pin: FindPin | None = None) -> Report:
     """Return the report on a probe's output."""
-    return ProbeLog(progress, find_cure).read(lines)
+    return ProbeLog(progress, find_pin).read(lines)
 
 
-def judge_file(path: Path, progress: Progress | None = None) -> Report:
+def judge_file(path: Path, progress: Progress = SILENT) -> Report:
     text = read_text(path, "probe's output")
     if MARK not in text:
         raise InputError(f"{path} holds nothing that the probe printed.", "Check that this is the job's log.")
@@ -53,13 +52,13 @@ def blocked(findings: Iterable[Finding]) -> Report:
 class ProbeLog:
     """The events of one run of the probe, as far as they have been read."""
 
-    def __init__(self, progress: Progress | None = None, find_cure: FindCure | None = None) -> None:
+    def __init__(self, progress: Progress = SILENT, find_pin: FindPin | None = None) -> None:
         self.stopped_early = False
         self.last_begun: str | None = None
         self.other_lines: deque[str] = deque(maxlen=200)
         self.speeds: list[Speed] = []
         self._warnings: list[Finding] = []
-        self._progress, self._find_cure = progress, find_cure
+        self._progress, self._find_cure = progress, find_pin
         self._failed_imports: tuple[FailedImport, ...] = ()
         self._start: Start | None = None
         self._gpus: tuple[SeenGpu, ...] = ()
@@ -132,14 +131,11 @@ class ProbeLog:
 
     def _add(self, stage: Stage) -> None:
         self._stages.append(stage)
-        if self._progress is not None:
-            took = "" if stage.status == "skipped" else f"{stage.seconds:.1f} s"
-            summary = "" if stage.status in BAD_STATUSES else stage.summary  # its finding says it
-            self._progress.step(f"{stage.name:<10} {stage.status:<7} {took:>8}  {summary}".rstrip())
+        took = "" if stage.status == "skipped" else f"{stage.seconds:.1f} s"
+        summary = "" if stage.status in BAD_STATUSES else stage.summary  # a finding reports the failure
+        self._progress.step(f"{stage.name:<10} {stage.status:<7} {took:>8}  {summary}".rstrip())
 
     def _show_progress(self, work: Working) -> None:
-        if self._progress is None:
-            return
         state, doing = ("working", ", ".join(work.busy)) if work.busy else ("waiting", "")
         row = f"{work.stage:<10} {state:<8}{work.seconds:>6.0f} s  {doing}".rstrip()
         if work.busy and work.seconds >= self._next_notice:  # a log has no live line
@@ -149,8 +145,7 @@ class ProbeLog:
 
 
 def _judge_code(done: Done) -> tuple[Stage, list[Finding]]:
-    from envbuilder.binaries.check import check_scan
-
+    """Return the result of the `gpu-code` stage. The probe only lists the code, and it is judged here."""
     archs = [Sm(arch) for arch in done.facts.archs]
     inspection = check_scan(done.facts.scan, archs=archs)
     # A framework may compile all its code at run time. Its own stage checks that it uses the GPU.

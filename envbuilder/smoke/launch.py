@@ -1,163 +1,121 @@
-"""A whole smoke test: which GPUs, which way to start the probe, and the report."""
+"""Run a whole smoke test: choose the environment and the GPUs, start the probe, and return the report."""
 
-from collections.abc import Generator, Iterable
+import math
+import os
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from envbuilder.core.findings import Finding
-from envbuilder.core.paths import project_root
+from envbuilder.core.errors import InputError, at_most_one
+from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.detect import GpuRefusedError
-from envbuilder.host.detect import detect_host
-from envbuilder.host.devices import select_devices
+from envbuilder.engine.emulation import check_host
+from envbuilder.environment.find import choose_environment
+from envbuilder.environment.kinds import Environment
+from envbuilder.environment.start.process import ProcessStarter
+from envbuilder.environment.start.starter import Starter, StartOptions
 from envbuilder.host.driver_faults import driver_fault
-from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
-from envbuilder.model.host import Host, device_ids
 from envbuilder.model.lock import Lock
-from envbuilder.planning.recipes import Recipe
+from envbuilder.planning.recipes import load_recipes
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
-from envbuilder.project.own_code import project_variable, with_checks_of_here
 from envbuilder.smoke.configure import local_config, locked_config, project_checks
-from envbuilder.smoke.consent import Ask, may_run_unconfined
-from envbuilder.smoke.events import Done, Report, parse_event
-from envbuilder.smoke.faults import FindCure
-from envbuilder.smoke.judge import blocked, judge
-from envbuilder.smoke.limits import confined
-from envbuilder.smoke.process import ProcessLauncher
+from envbuilder.smoke.confinement import confined
+from envbuilder.smoke.events import Report
+from envbuilder.smoke.faults import FindPin
+from envbuilder.smoke.judge import blocked, judge, judge_file
+from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
-    from envbuilder.smoke.find_working_version import CureFinder
+    from envbuilder.smoke.find_working_version import VersionSearch
 
 
-class Launcher(Protocol):
-    def lines(self, config: Config) -> Generator[str, None, None]:
-        """Run `python probe.pyz CONFIG_JSON`, and yield its output and error lines as they come.
+class SmokeOptions(StartOptions, frozen=True, kw_only=True):
+    """The options of `smoke`. A `command` runs in place of the commands of `[smoke]` in envbuilder.toml."""
 
-        The archive is `bundle.probe_archive()` and the argument `config.to_json()`. GPUs are passed
-        unless `config.device` is `cpu`; where they cannot be, raise GpuRefusedError. The probe keeps
-        its own time, and its exit status may be ignored. Closing the generator must stop it.
-        """
-
-
-class SmokeOptions(Struct, frozen=True, kw_only=True):
-    cpu: bool = False
     thorough: bool = False
-    devices: str | None = None
+    local: bool = False
+    from_: str | os.PathLike[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
     idle_limit: float = DEFAULT_IDLE_LIMIT
-    command: tuple[str, ...] = ()  # the user's own check
-    saved_commands: tuple[str, ...] = ()  # the lines of [smoke], which run where there is no `command`
-    trust: bool = False  # the project's code may run where it cannot be confined
-    ask: Ask | None = None  # asks the user for that
+    recipes: Sequence[str | os.PathLike[str]] = ()
+
+    def __post_init__(self) -> None:
+        at_most_one(
+            {"IMAGE": self.image, "--local": self.local, "--prefix": self.prefix, "--from": self.from_}
+        )
+        StartOptions.__post_init__(self)
+        at_most_one({"--thorough": self.thorough, "--from": self.from_})
+        for name, seconds in (("--timeout", self.timeout), ("--idle-limit", self.idle_limit)):
+            if not (math.isfinite(seconds) and seconds > 0):
+                raise InputError(f"{name} is {seconds:g}.", "Give a number of seconds above 0.")
+        at_most_one({"--from": self.from_, "-- COMMAND": bool(self.command)})
 
 
-def smoke_folder(folder: Folder, options: SmokeOptions, progress: Progress | None = None) -> Report:
-    config = locked_config(folder.lock, str(folder.prefix))
-    return _in_process(folder, config, options, progress)
+def smoke_test(options: SmokeOptions, workspace: Workspace) -> Report:
+    """Return the report on a saved log, on the current Python, or on an image or a folder install."""
+    if options.from_:
+        return judge_file(user_path(options.from_), workspace.progress)
+    if options.local:
+        config = local_config(load_recipes(map(user_path, options.recipes)).values())
+        return _run_test(ProcessStarter(None, None, workspace, options), config, options, workspace)
+    environment = choose_environment(options.image or None, workspace, prefix=options.prefix)
+    return smoke_environment(environment, options, workspace)
 
 
-def smoke_local(recipes: Iterable[Recipe], options: SmokeOptions, progress: Progress | None = None) -> Report:
-    return _in_process(None, local_config(recipes), options, progress)
-
-
-def _in_process(
-    folder: Folder | None, config: Config, options: SmokeOptions, progress: Progress | None
-) -> Report:
-    host = Host() if options.cpu else detect_host()
-    if fault := driver_fault(host):
-        return blocked([fault])
-    chosen = select_devices(host, options.devices)
-    variables = {}
-    if options.devices is not None and host.gpus:
-        variables = {"CUDA_VISIBLE_DEVICES": ",".join(device_ids(chosen)), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-    variables |= project_variable(folder.lock, project_root()) if folder else {}
-    launcher = ProcessLauncher(folder.prefix if folder else None, variables)
-    lock = with_checks_of_here(folder.lock) if folder else None
-    checks, warnings = project_checks(lock, options.command, options.saved_commands)
-    if checks:
-        trusted = options.trust or may_run_unconfined(checks, options.ask)
-        checks = confined(replace(checks, trusted=trusted), [*config.cpu_env, *_own_variables(folder)])
-    config = replace(_with_options(config, options, chosen), project=checks)
-    return _report(launcher, config, lock, warnings, progress)
-
-
-def _own_variables(folder: Folder | None) -> Iterable[str]:
-    """Return the names of the variables that a folder install sets."""
-    from envbuilder.environment.render.dockerfile import variables_of
-
-    return variables_of(folder.lock.stack, str(folder.prefix)) if folder else ()
-
-
-def smoke_image(image: Image, host: Host, options: SmokeOptions, progress: Progress | None = None) -> Report:
-    """Run the probe in a container. `host` is the engine's machine."""
-    from envbuilder.engine.address import is_local
-    from envbuilder.smoke.container import ContainerLauncher
-
-    if fault := driver_fault(host):
-        return blocked([fault])
-    chosen = select_devices(host, options.devices)
-    config = _with_options(locked_config(image.lock, layout.IMAGE_PREFIX), options, chosen)
-    if host.gpus and not chosen.gpus:  # the user hid them all, and a container does not inherit that
-        config = replace(config, device="cpu")
-    lock, sees_files = with_checks_of_here(image.lock), is_local()
-    checks, warnings = project_checks(lock, options.command, options.saved_commands, sees_files)
-    launcher, config = ContainerLauncher(image, chosen), replace(config, project=checks)
-    return _report(launcher, config, lock if sees_files else None, warnings, progress)
-
-
-def _report(
-    launcher: Launcher,
-    config: Config,
-    lock: Lock | None,
-    warnings: tuple[Finding, ...],
-    progress: Progress | None,
-) -> Report:
-    """Run the probe. With a lock, search for other releases where an import fails."""
-    find_cure = _cure_finder(launcher, config, lock, progress or SILENT) if lock else None
-    report = run_probe(launcher, config, progress, find_cure)
-    return structs.replace(report, findings=report.findings + warnings)
-
-
-def _cure_finder(launcher: Launcher, config: Config, lock: Lock, progress: Progress) -> FindCure:
-    def last_stage(attempt: Config) -> Done | None:
-        with closing(launcher.lines(attempt)) as lines:
-            stages = [event for event in map(parse_event, lines) if isinstance(event, Done)]
-        return stages[-1] if stages else None
-
-    @cache
-    def finder() -> "CureFinder":  # its imports, and its clock, wait for a failure
-        from envbuilder.smoke.find_working_version import CureFinder
-
-        return CureFinder(lock, config, last_stage, progress)
-
-    return lambda failure: finder().find(failure)
-
-
-def _with_options(config: Config, options: SmokeOptions, chosen: Host) -> Config:
-    """A GPU that the host shows must reach the environment. Where it shows none, the probe still looks."""
-    device = "cpu" if options.cpu else "gpu" if chosen.gpus else "auto"
-    return replace(
-        config,
-        device=device,
-        thorough=options.thorough,
-        timeout=options.timeout,
-        idle_limit=options.idle_limit,
-    )
+def smoke_environment(environment: Environment, options: SmokeOptions, workspace: Workspace) -> Report:
+    """Return the report on an image or a folder install."""
+    starter = environment.starter(workspace, options)
+    if not starter.is_container:
+        check_host(environment.lock.platform)
+    return _run_test(starter, locked_config(environment.lock, starter.prefix), options, workspace)
 
 
 def run_probe(
-    launcher: Launcher, config: Config, progress: Progress | None = None, find_cure: FindCure | None = None
+    starter: Starter, config: Config, progress: Progress = SILENT, find_pin: FindPin | None = None
 ) -> Report:
+    """Run the probe's stages and judge their output. If the engine refuses the GPUs, the test is blocked."""
     try:
-        with explained_gpu_refusals(), closing(launcher.lines(config)) as lines:
-            return judge(lines, progress, find_cure)
+        with closing(starter.probe(config)) as lines:
+            return judge(lines, progress, find_pin)
     except GpuRefusedError as error:
         if config.device == "auto":  # the host showed no GPU, and the engine has none to give either
-            return run_probe(launcher, replace(config, device="cpu"), progress, find_cure)
+            return run_probe(starter, replace(config, device="cpu"), progress, find_pin)
         return blocked([error.finding])
+
+
+def _run_test(starter: Starter, config: Config, options: SmokeOptions, workspace: Workspace) -> Report:
+    if fault := driver_fault(starter.host):
+        return blocked([fault])
+    device, lock = _device(starter, options), starter.own_code.lock
+    saved = workspace.settings.smoke.commands if not options.command and workspace.settings else ()
+    checks, warnings = project_checks(starter.own_code, options.command, saved, starter.sees_project)
+    if checks and not starter.is_container:
+        checks = confined(checks, config, lock, options)
+    config = replace(config, device=device, project=checks, thorough=options.thorough)
+    config = replace(config, timeout=options.timeout, idle_limit=options.idle_limit)
+    find_pin = _pin_finder(starter, config, lock, workspace) if lock and starter.sees_project else None
+    report = run_probe(starter, config, workspace.progress, find_pin)
+    return structs.replace(report, findings=report.findings + warnings)
+
+
+def _device(starter: Starter, options: SmokeOptions) -> str:
+    """Return `gpu` if the host shows a GPU, which the probe must then reach. With `auto`, it still looks."""
+    if starter.chosen_gpus.gpus:
+        return "gpu"
+    # A process inherits the variable with which the user hid every GPU, but a container does not.
+    return "cpu" if options.cpu or (starter.host.gpus and starter.is_container) else "auto"
+
+
+def _pin_finder(starter: Starter, config: Config, lock: Lock, workspace: Workspace) -> FindPin:
+    @cache
+    def search() -> "VersionSearch":  # it imports requests, and its time limit starts at the first failure
+        from envbuilder.smoke.find_working_version import VersionSearch
+
+        return VersionSearch(starter, config, lock, workspace)
+
+    return lambda failure: search().find_pin(failure)

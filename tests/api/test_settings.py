@@ -7,8 +7,8 @@ import pytest
 
 from envbuilder import api
 from envbuilder.environment.find import remember
+from envbuilder.environment.kinds import Folder
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder
 from envbuilder.model.lockfile import LOCK_FILE, read_lock
 from envbuilder.project.settings import SETTINGS_FILE, read_settings
 from tests.fixtures.images import write_recipe

@@ -8,14 +8,15 @@ import pytest
 
 from envbuilder import api
 from envbuilder.environment.find import choose_environment, remember
-from envbuilder.environment.start.command import RunOptions, container_spec
+from envbuilder.environment.kinds import Folder, Image
 from envbuilder.environment.start.consent import require_consent
+from envbuilder.environment.start.starter import StartOptions
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lockfile import existing_lock, read_lock
-from envbuilder.model.request import Request
+from envbuilder.model.request import Request, RunSettings
 from envbuilder.project.settings import read_settings
 from envbuilder.resolve.paths import as_saved, as_typed
+from envbuilder.workspace import Workspace
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
@@ -93,7 +94,8 @@ def test_init_makes_the_subfolder_a_project_of_its_own(root):
 
 def test_a_container_gets_the_whole_project_and_starts_in_the_subfolder(root):
     (root / "envbuilder.toml").touch()
-    spec = container_spec(Image("image", read_lock(LOCK)), RunOptions(), None, local=True, tty=False)
+    starter = Image("image", read_lock(LOCK)).starter(Workspace(), StartOptions(cpu=True))
+    spec = starter.spec_for_run(RunSettings(), tty=False)
     assert ([mount.source for mount in spec.mounts], spec.workdir) == ([str(root)], str(root / "scripts"))
 
 
@@ -116,10 +118,10 @@ def test_the_last_environment_is_named_and_never_stands_in_for_a_projects(root, 
     remember(Folder(prefix, read_lock(LOCK)))
     progress, steps = api.Progress(), []
     progress.step = steps.append
-    assert choose_environment(None, progress=progress).prefix == prefix
+    assert choose_environment(None, Workspace(progress)).prefix == prefix
     assert str(prefix) in steps.pop()
     (root / "envbuilder.toml").touch()
     with pytest.raises(api.InputError, match="has not been built"):
-        choose_environment(None)
+        choose_environment(None, Workspace())
     (root / "envbuilder.lock").write_text(LOCK.read_text())
-    assert choose_environment(None, progress=progress).prefix == prefix and not steps
+    assert choose_environment(None, Workspace(progress)).prefix == prefix and not steps

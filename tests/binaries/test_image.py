@@ -59,7 +59,7 @@ def shell_and_python():
 
 def test_an_image_with_python_is_scanned_from_inside(make_image, monkeypatch):
     monkeypatch.delattr(image, "_scan_export")
-    (found,) = image.scan_image(make_image(shell_and_python()))["libraries"]
+    (found,) = image.scan_image(connect(), make_image(shell_and_python()))["libraries"]
     assert found["path"] == "/home/someone/libcore.so"
     assert found["fatbins"] == [{"sass": ["7.0", "8.0"], "ptx": [], "count": 1}]
 
@@ -72,4 +72,4 @@ def test_an_image_with_no_programs_is_streamed(make_image, envbuilder):
 
 def test_an_unknown_name_is_bad_input(make_image):
     with pytest.raises(InputError, match="no file, folder or image named absent:1"):
-        image.scan_image("absent:1")
+        image.scan_image(connect(), "absent:1")

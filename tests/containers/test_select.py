@@ -11,9 +11,10 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import home_key
 from envbuilder.environment.find import choose_environment, remember
+from envbuilder.environment.kinds import Folder, Image
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder, Image
 from envbuilder.model.lockfile import LOCK_FILE, format_lock
+from envbuilder.workspace import Workspace
 from tests.standins.runtime import uuid
 
 pytestmark = pytest.mark.integration
@@ -36,30 +37,32 @@ def folder(tmp_path, lock):
 
 
 def test_a_named_image_gives_the_lock_inside_it(image, lock, on_engine):
-    assert choose_environment(image) == choose_environment(image) == Image(image, lock)
+    assert (
+        choose_environment(image, Workspace()) == choose_environment(image, Workspace()) == Image(image, lock)
+    )
 
 
 def test_the_lock_here_beats_the_last_one_built(image, lock, folder):
     other = replace(lock, glibc=Version("2.5"))
     (folder.prefix / layout.LOCK).write_text(format_lock(other))
     remember(Folder(folder.prefix, other))
-    assert choose_environment(None) == Folder(folder.prefix, other)
+    assert choose_environment(None, Workspace()) == Folder(folder.prefix, other)
     LOCK_FILE.write_text("# with a comment of the user's\n" + format_lock(lock), newline="\r\n")
-    assert choose_environment(None) == Image(image, lock)
+    assert choose_environment(None, Workspace()) == Image(image, lock)
 
 
 def test_a_lock_that_was_never_built_does_not_borrow_another_image(lock):
     LOCK_FILE.write_text(format_lock(replace(lock, glibc=Version("2.5"))))
     with pytest.raises(InputError, match="has not been built"):
-        choose_environment(None)
+        choose_environment(None, Workspace())
 
 
 def test_a_folder_that_is_gone_or_a_damaged_record_is_forgotten(image, lock, folder, tmp_path):
     remember(folder)
     shutil.rmtree(folder.prefix)
-    assert choose_environment(None) == Image(image, lock)
+    assert choose_environment(None, Workspace()) == Image(image, lock)
     (tmp_path / "cache/envbuilder/built/last.msgpack").write_bytes(b"\x81\xff")
-    assert choose_environment(None) == Image(image, lock)
+    assert choose_environment(None, Workspace()) == Image(image, lock)
 
 
 @pytest.mark.parametrize(
@@ -67,13 +70,13 @@ def test_a_folder_that_is_gone_or_a_damaged_record_is_forgotten(image, lock, fol
 )
 def test_a_bad_name_is_an_input_error(name):
     with pytest.raises(InputError):
-        choose_environment(name)
+        choose_environment(name, Workspace())
 
 
 def test_a_foreign_image_is_refused(on_engine):
     on_engine.client.api.import_image_from_data(bytes(1024), repository="foreign")
     with pytest.raises(InputError, match="not built by envbuilder"):
-        choose_environment("foreign")
+        choose_environment("foreign", Workspace())
 
 
 def test_a_folder_install_runs_without_an_engine_or_its_sdk(folder, tmp_path, monkeypatch):

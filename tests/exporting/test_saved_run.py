@@ -11,10 +11,10 @@ import yaml
 
 from envbuilder import api
 from envbuilder.core.files import write_atomically
+from envbuilder.environment.kinds import Image
 from envbuilder.exporting import hpc, hpc as sif, workstation
 from envbuilder.exporting.model import Reference
 from envbuilder.model import layout
-from envbuilder.model.environment import Image
 from envbuilder.model.lockfile import read_lock
 
 LOCK = Path(__file__).parents[1] / "fixtures/jittor.lock"

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from envbuilder.environment.kinds import Image
 from envbuilder.exporting import hpc as sif
-from envbuilder.model.environment import Image
 from tests.smoke.folders import make_lock
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from envbuilder import __version__, api
 from envbuilder.core.progress import Progress
 from envbuilder.environment.find import choose_environment
-from envbuilder.model.environment import Image
+from envbuilder.environment.kinds import Image
+from envbuilder.environment.start.process import ProcessStarter
+from envbuilder.environment.start.starter import StartOptions
 from envbuilder.planning.recipes import load_recipes
 from envbuilder.smoke.configure import local_config
 from envbuilder.smoke.events import Done, parse_event
-from envbuilder.smoke.process import ProcessLauncher
+from envbuilder.workspace import Workspace
 from tests.gpu.raw import raw_output
 
 NO_GPU = "There is no working NVIDIA GPU here, so nothing was tested. `envbuilder detect` says more."
@@ -78,7 +80,8 @@ def inspect_against_run(recipe):
     """The probe alone does not judge GPU code, so the framework runs whatever `inspect` says of it."""
     folder = next(iter(find_spec(recipe.module.partition(".")[0]).submodule_search_locations))
     inspection = api.inspect(folder)
-    log = list(ProcessLauncher(None, {}).lines(replace(local_config([recipe]), device="gpu")))
+    starter = ProcessStarter(None, None, Workspace(), StartOptions())
+    log = list(starter.probe(replace(local_config([recipe]), device="gpu")))
     stages = (event for event in map(parse_event, log) if isinstance(event, Done))
     ran = any(stage.stage == "framework" and stage.status == "pass" for stage in stages)
     details = {"inspect": inspection.as_dict(), "log": log}
@@ -97,7 +100,7 @@ def container(name, engine):
     if not engine:
         return {"status": "skipped", "reason": "There is no container engine."}
     try:
-        image = choose_environment(name)
+        image = choose_environment(name, Workspace())
     except api.EnvbuilderError:
         if name:
             raise

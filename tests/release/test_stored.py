@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from envbuilder.smoke.bundle import probe_archive
+from envbuilder.api import probe_archive
 from tests.release.calls import (
     DATA,
     MINE,

@@ -6,10 +6,12 @@ from textwrap import dedent
 import pytest
 from msgspec.structs import replace
 
+from envbuilder.core.progress import SILENT
 from envbuilder.model.lock import Checks
 from envbuilder.model.lockfile import format_lock
 from envbuilder.smoke import launch
 from envbuilder.smoke.launch import SmokeOptions
+from envbuilder.workspace import Workspace
 from tests.fixtures.mirror import Mirror, wheel
 from tests.smoke.folders import make_folder, make_lock
 from tests.standins.driver import build_driver, build_libraries
@@ -30,12 +32,12 @@ def smoke_folder(tmp_path, monkeypatch, standin_driver, standin_libraries):
     """Smokes a folder install on the stand-in GPU. Further arguments are those of `make_lock`."""
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
-    def run(fault="", *, gpus="86", path=None, options=None, progress=None, **lock):
+    def run(fault="", *, gpus="86", path=None, options=None, progress=SILENT, **lock):
         monkeypatch.setenv("STANDIN_FAULT", fault)
         monkeypatch.setenv("STANDIN_GPUS", gpus)
         path = [standin_driver, standin_libraries] if path is None else path
         folder = make_folder(tmp_path / "env", path, make_lock(**lock))
-        return launch.smoke_folder(folder, options or SmokeOptions(), progress)
+        return launch.smoke_environment(folder, options or SmokeOptions(), Workspace(progress))
 
     return run
 

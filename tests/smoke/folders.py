@@ -6,8 +6,8 @@ import venv
 from envbuilder import api
 from envbuilder.core.documents import convert
 from envbuilder.core.files import write_atomically
+from envbuilder.environment.kinds import Folder
 from envbuilder.model import layout
-from envbuilder.model.environment import Folder
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import format_lock
 from tests.standins.driver import SCRIPT

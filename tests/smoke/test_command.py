@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from envbuilder.api import probe_archive
 from envbuilder.probe.config import Config
-from envbuilder.smoke.bundle import probe_archive
 from tests.smoke.folders import make_folder, make_lock
 from tests.standins.driver import SCRIPT
 

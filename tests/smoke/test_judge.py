@@ -75,7 +75,7 @@ def test_code_that_does_not_fit_the_gpu_stops_the_probe_before_it_touches_it(arc
 
 
 class EngineWithoutGpus:
-    def lines(self, config):
+    def probe(self, config):
         if config.device != "cpu":
             raise GpuRefusedError("No runtime.", "Install it.")
         yield from (event("start", node="n7", stages=["libraries"]), done("libraries"), event("end"))

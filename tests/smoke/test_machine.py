@@ -1,9 +1,12 @@
 """The stages that check the machine: health, NCCL and those of --thorough, on the stand-ins."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from envbuilder.environment.start.process import ProcessStarter
+from envbuilder.environment.start.starter import StartOptions
 from envbuilder.probe import health
 from envbuilder.probe.binding import Library
 from envbuilder.probe.config import Config, Task
@@ -11,7 +14,7 @@ from envbuilder.probe.faults import Fault, Skip
 from envbuilder.probe.nccl import find_nccl
 from envbuilder.smoke.faults import fault_rows
 from envbuilder.smoke.launch import SmokeOptions, run_probe
-from envbuilder.smoke.process import ProcessLauncher
+from envbuilder.workspace import Workspace
 from tests.exporting.tools import free_port
 from tests.standins.driver import build_nccl
 from tests.standins.nvml import StandInGpu, build_nvml, gpu_uuid
@@ -102,8 +105,10 @@ def probe(standin_driver, standin_libraries, more_standins):
             "CUDA_VISIBLE_DEVICES": "0,1",
         }
         settings["LD_LIBRARY_PATH"] = f"{standin_driver}:{standin_libraries}:{more_standins}"
-        launcher = ProcessLauncher(None, settings | dict(variables))
-        return run_probe(launcher, Config(**{"device": "gpu", "burn_in_seconds": 0.1, **config}))
+        starter = ProcessStarter(
+            None, None, Workspace(), StartOptions(), os.environ | settings | dict(variables)
+        )
+        return run_probe(starter, Config(**{"device": "gpu", "burn_in_seconds": 0.1, **config}))
 
     return run
 

@@ -3,8 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from envbuilder.api import probe_archive
 from envbuilder.probe.config import Config
-from envbuilder.smoke.bundle import probe_archive
 from envbuilder.smoke.launch import SmokeOptions
 from tests.standins.driver import SCRIPT
 

@@ -1,1 +1,1 @@
-"""Start a user's command in an environment."""
+"""Start a user's command, or the probe, in an environment: in a container, or as a plain process."""

@@ -1,8 +1,8 @@
-"""A project's saved settings reach outside its folder only with the user's consent, as with direnv."""
+"""Ask for the user's consent before a project's settings reach outside its folder, as direnv does."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,13 +12,32 @@ from envbuilder.core.paths import home_dir, project_root
 from envbuilder.environment.start.options import anchored_volume, parse_mount
 from envbuilder.model.request import RunSettings
 
+# Shows the user one line for each action, and returns whether they agree.
 Ask = Callable[[Sequence[str]], bool]
 
 
+class ConsentRecord:
+    """The actions that the user has allowed for one project. `suffix` separates the kinds of consent."""
+
+    def __init__(self, project: Path, suffix: str = "") -> None:
+        # The record is not in the cache, which may be shared or mounted, and which `clean` empties.
+        data = Path(os.environ.get("XDG_DATA_HOME") or home_dir() / ".local/share")
+        self._path = data / "envbuilder/consent" / f"{sha256(os.fsencode(project)).hexdigest()}{suffix}.json"
+
+    def not_yet_agreed(self, actions: Iterable[str]) -> list[str]:
+        try:
+            agreed = list(json.loads(self._path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            agreed = []
+        return [action for action in actions if action not in agreed]
+
+    def save(self, actions: Sequence[str]) -> None:
+        write_atomically(self._path, json.dumps(actions))
+
+
 def require_consent(saved: RunSettings, ask: Ask | None, *, local: bool) -> None:
-    """Raise unless the user has agreed, now or earlier, to all that the settings reach."""
-    agreed = _recorded()
-    if not (new := [reach for reach in _reaches(saved, local=local) if reach not in agreed]):
+    """Raise unless the user has agreed, now or earlier, to everything that the settings reach."""
+    if not (new := ConsentRecord(project_root()).not_yet_agreed(_outside_actions(saved, local=local))):
         return
     if not (ask and ask(new)):
         raise InputError(
@@ -31,17 +50,22 @@ def require_consent(saved: RunSettings, ask: Ask | None, *, local: bool) -> None
 
 
 def record_consent(saved: RunSettings, *, local: bool = True) -> None:
-    if reaches := list(_reaches(saved, local=local)):
-        write_atomically(_record_path(), json.dumps(reaches))
+    """Remember that the user has agreed to these settings for the current project."""
+    if actions := list(_outside_actions(saved, local=local)):
+        ConsentRecord(project_root()).save(actions)
 
 
-def _reaches(saved: RunSettings, *, local: bool) -> Iterator[str]:
-    """Yield a line for each thing outside the project. Links are resolved, in case they move."""
+def _outside_actions(saved: RunSettings, *, local: bool) -> Iterator[str]:
+    """Yield a line for each thing that the settings allow outside the project's folder.
+
+    Records store these lines, so their wording must not change. Links are resolved, so that a link which
+    now leads elsewhere needs new consent.
+    """
     for volume in saved.volume:
         mount = parse_mount(anchored_volume(volume) if local else volume, local=local, must_exist=False)
-        source = Path(mount.source).resolve() if local else Path(mount.source)
-        if not (local and source.is_relative_to(project_root())):
-            yield f"{'read' if mount.read_only else 'read and change'} {source}"
+        path = Path(mount.source).resolve() if local else Path(mount.source)
+        if not (local and path.is_relative_to(project_root())):
+            yield f"{'read' if mount.read_only else 'read and change'} {path}"
     yield from (f"read your variable {name}" for name in saved.env if "=" not in name)
     yield from (f"open the port {port}" for port in saved.publish)
     if saved.network not in (None, "none", "bridge", "default"):
@@ -51,16 +75,3 @@ def _reaches(saved: RunSettings, *, local: bool) -> Iterator[str]:
     if saved.infiniband:
         yield "use the InfiniBand devices"
     yield from (f"set the limit {limit}" for limit in saved.ulimit)
-
-
-def _recorded() -> list[str]:
-    try:
-        return list(json.loads(_record_path().read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return []
-
-
-def _record_path() -> Path:
-    """Return a file outside the cache, which may be shared or mounted, and which `clean` empties."""
-    data = Path(os.environ.get("XDG_DATA_HOME") or home_dir() / ".local/share")
-    return data / "envbuilder/consent" / f"{sha256(os.fsencode(project_root())).hexdigest()}.json"

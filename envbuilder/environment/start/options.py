@@ -1,4 +1,4 @@
-"""`--env`, `--volume`, `--publish` and `--ulimit`, spelled as Docker spells them."""
+"""Read the settings of `run`, from the command line or from `[run]`. They are spelled as in Docker."""
 
 import os
 import posixpath
@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 from envbuilder.core.errors import InputError, did_you_mean
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import project_root, user_path
 from envbuilder.engine.container_spec import CAPABILITIES, UNLIMITED, Access, Mount, Port, Ulimit
+from envbuilder.model.request import RunSettings, option_name
+from envbuilder.workspace import Workspace
 
 _PORT = re.compile(
     r"(?:(?P<address>[\d.]+|\[[\da-fA-F:.]+\]):(?=\d+:))?(?:(?P<outside>\d{1,5}):)?(?P<inside>\d{1,5})"
@@ -22,8 +25,13 @@ _ULIMIT_NAMES = (
 )
 
 
+def saved_settings(workspace: Workspace) -> RunSettings:
+    """Return `[run]` of the project's envbuilder.toml."""
+    return workspace.settings.run if workspace.settings else RunSettings()
+
+
 def parse_variables(options: Iterable[str]) -> dict[str, str]:
-    """NAME=VALUE, or NAME alone for the caller's value, if there is one."""
+    """Parse --env options: NAME=VALUE, or NAME alone to pass the caller's value if there is one."""
     variables = {}
     for option in options:
         name, has_value, value = option.partition("=")
@@ -36,7 +44,7 @@ def parse_variables(options: Iterable[str]) -> dict[str, str]:
 
 
 def anchored_volume(option: str) -> str:
-    """Return a volume of envbuilder.toml with an absolute source. A relative one starts at the project."""
+    """Return a volume of envbuilder.toml with an absolute path. A relative path starts at the project."""
     source, colon, rest = option.partition(":")
     if not source:
         return option
@@ -47,7 +55,7 @@ def anchored_volume(option: str) -> str:
 
 
 def parse_mount(option: str, *, local: bool, must_exist: bool = True) -> Mount:
-    """PATH[:INSIDE][:ro|rw]. A path on a remote engine's machine cannot be checked from here."""
+    """Parse --volume PATH[:INSIDE][:ro|rw]. A path on a remote engine's machine is not checked."""
     parts = option.split(":")
     mode = parts.pop() if len(parts) > 1 and parts[-1] in ("ro", "rw") else "rw"
     if len(parts) > 2 or not all(parts):
@@ -58,14 +66,14 @@ def parse_mount(option: str, *, local: bool, must_exist: bool = True) -> Mount:
     target = posixpath.normpath(parts[1] if len(parts) == 2 else source)
     if not (source.startswith("/") and target.startswith("/") and target.strip("/")):
         raise InputError(
-            f"--volume {option!r} needs an absolute path, and one below / inside the container.",
+            f"--volume {option!r} needs absolute paths, and the path inside the container cannot be /.",
             "Write it as in /data/sets:/data.",
         )
     return Mount(source, target, read_only=mode == "ro")
 
 
 def parse_port(option: str) -> Port:
-    """[[ADDRESS:]OUTSIDE:]INSIDE[/udp]. With no address, only the engine's own machine can connect."""
+    """Parse --publish [[ADDRESS:]OUTSIDE:]INSIDE[/udp]. The default address is the loopback."""
     try:
         if match := _PORT.fullmatch(option):
             address = ip_address((match["address"] or "127.0.0.1").strip("[]"))
@@ -98,7 +106,7 @@ def parse_access(capabilities: Iterable[str], infiniband: bool, ulimits: Iterabl
 
 
 def _parse_ulimit(option: str) -> Ulimit:
-    """NAME=SOFT[:HARD], where -1 and `unlimited` are the same."""
+    """Parse --ulimit NAME=SOFT[:HARD], where -1 and `unlimited` mean the same."""
     if not (match := _ULIMIT.fullmatch(option)):
         raise InputError(f"Cannot read --ulimit {option!r}.", "Write memlock=unlimited or nofile=1024:65536.")
     name, *values = match.groups(default=match[2])
@@ -111,3 +119,25 @@ def _parse_ulimit(option: str) -> Ulimit:
     if hard != UNLIMITED and not 0 <= soft <= hard:
         raise InputError(f"--ulimit {option} has a soft limit above its hard one.", "Write NAME=SOFT:HARD.")
     return Ulimit(name, soft, hard)
+
+
+def needs_container(saved: RunSettings) -> RunSettings:
+    """Return the settings that only a container can apply, such as a read-only or a renamed volume."""
+    mounts = {text: parse_mount(anchored_volume(text), local=True, must_exist=False) for text in saved.volume}
+    ports = {text: parse_port(text) for text in saved.publish}
+    return RunSettings(
+        volume=tuple(text for text, one in mounts.items() if one.read_only or one.source != one.target),
+        publish=tuple(text for text, port in ports.items() if port.outside != port.inside),
+        network=None if saved.network in ("host", "bridge", "default") else saved.network,
+    )
+
+
+def unapplied_warnings(lost: RunSettings, subject: str, fix: str) -> tuple[Finding, ...]:
+    """Return a warning that `subject` cannot apply the settings in `lost`, or nothing if it has none."""
+    lines = tuple(
+        option_name(field) + ("" if item is True else f" {item}")
+        for field, value in lost.given().items()
+        for item in (value if isinstance(value, tuple) else [value])
+    )
+    message = f"{subject} cannot apply these settings of [run] in envbuilder.toml."
+    return (Finding("not-reproduced", message, fix, lines, "warning"),) if lines else ()

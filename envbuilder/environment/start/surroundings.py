@@ -1,4 +1,4 @@
-"""What a container shares with its user for daily work: certificates, proxies and model caches."""
+"""Share the user's certificates, proxies and model caches with the container of `run`."""
 
 import os
 import re
@@ -17,14 +17,14 @@ from envbuilder.engine.container_spec import ContainerSpec, Mount
 from envbuilder.model import layout
 from envbuilder.model.stack import Stack
 from envbuilder.sources.download import certificate_bundle
-from envbuilder.sources.settings import user_sources
+from envbuilder.workspace import Workspace
 
 _BUNDLE = "/envbuilder-certificates.pem"
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
 _LOOPBACK = re.compile(r"(^|//|@)(localhost|127\.[0-9.]+|\[::1\])(:|/|$)")
 _MAX_ENTRIES = 2000
 
-# Python runs the `import` lines of a .pth file as it starts, so this also meets `python -m pip` and `%pip`.
+# Python runs the `import` lines of a .pth file as it starts, so this also catches `python -m pip` and `%pip`.
 _PIP_NOTICE = (
     "import os; words = [*map(os.path.basename, open('/proc/self/cmdline', 'rb').read().split(b'\\0')[:5])]; "
     "b'install' in words and {b'pip', b'pip3'} & set(words) and os.write(2, "
@@ -41,13 +41,13 @@ class _Cache(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def with_surroundings(
-    spec: ContainerSpec, stack: Stack, *, caches: bool
-) -> tuple[ContainerSpec, list[Finding]]:
-    """Return the spec with those added, and warnings. What the user set in it stays."""
-    site = f"{layout.IMAGE_PREFIX}/lib/python{stack.python}/site-packages"
+    spec: ContainerSpec, prefix: str, stack: Stack, workspace: Workspace, caches: bool
+) -> ContainerSpec:
+    """Add certificates, proxies and, with `caches`, the model caches. The user's own settings win."""
+    site = f"{prefix}/lib/python{stack.python}/site-packages"
     files, variables, warnings = {f"{site}/envbuilder_notice.pth": _PIP_NOTICE.encode()}, {}, []
     try:
-        sources = user_sources()
+        sources = workspace.sources
         files[_BUNDLE] = certificate_bundle(sources).read_bytes()
     except EnvbuilderError as error:
         fix = f"{error.finding.fix} Until then, the command lacks your certificates and proxies."
@@ -64,8 +64,8 @@ def with_surroundings(
         for folder in folders.values():
             mounts.setdefault(folder, Mount(folder, folder))
         variables |= folders | {name: os.environ[name] for name in passed if name in os.environ}
-    spec = replace(spec, env=variables | spec.env, files=files | spec.files, mounts=tuple(mounts.values()))
-    return spec, warnings
+    workspace.progress.warn(warnings)
+    return replace(spec, env=variables | spec.env, files=files | spec.files, mounts=tuple(mounts.values()))
 
 
 def model_caches() -> tuple[dict[str, str], list[str]]:
@@ -76,7 +76,7 @@ def model_caches() -> tuple[dict[str, str], list[str]]:
 
 
 def _cache_folder(cache: _Cache) -> str | None:
-    """Return the user's folder, made here so that the engine does not make it as root."""
+    """Return the cache's folder. It is created here, because the engine would create it as root."""
     usual = cache.default and Path(os.environ.get("XDG_CACHE_HOME") or home_dir() / ".cache", cache.default)
     if not (name := os.environ.get(cache.variable) or usual):
         return None
@@ -86,7 +86,7 @@ def _cache_folder(cache: _Cache) -> str | None:
 
 
 def unshared_links(spec: ContainerSpec) -> Iterator[Finding]:
-    """Yield a warning for each link near the top of the project that leads nowhere in the container."""
+    """Yield a warning for each link near the top of the project whose target the container lacks."""
     folders = [path for path in islice(in_project().iterdir(), _MAX_ENTRIES) if not path.name.startswith(".")]
     inner = (islice(path.glob("*"), _MAX_ENTRIES // 10) for path in folders[:200] if not path.is_symlink())
     links = (path for paths in (folders, *inner) for path in paths if path.is_symlink())
