@@ -155,7 +155,7 @@ def test_uv_s_workspace_and_overrides(plan):
         ("A = ['a']\nsetup(setup_requires=A + ['b', f()], install_requires=['c'])", "", ["a", "b"]),
         ("A = []\nif new:\n A = B = ['a']\nsetup(setup_requires=A)", "", ["a"]),
         ("A = A + ['a']\nsetup(setup_requires=A)", "", ["a"]),
-        ("import numpy\nprint 'old'", "[options]\nsetup_requires =\n a # why\n b", ["numpy", "a", "b"]),
+        ("import Cython\nprint 'old'", "[options]\nsetup_requires =\n a # why\n b", ["cython", "a", "b"]),
         ("", "not a configuration", []),
     ],
 )

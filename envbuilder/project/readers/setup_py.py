@@ -188,11 +188,11 @@ class _Script:
                 yield node
 
     def _definition(self, node: ast.expr) -> ast.expr | None:
-        """Return the value of a variable that is assigned exactly once, or else the guessed value."""
+        """Return the guessed value of a variable, or else its value if it is assigned exactly once."""
         name = node.id if isinstance(node, ast.Name) else ""
         match self._definitions.get(name):
             case [ast.expr() as value]:
-                return value
+                return self._guesses.get(name, value)
         return self._guesses.get(name)
 
     def _files_behind(self, node: ast.AST) -> list[Path]:
