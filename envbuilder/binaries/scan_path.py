@@ -6,8 +6,7 @@ from typing import IO, Any
 
 from envbuilder.core.errors import InputError
 from envbuilder.probe import elf
-from envbuilder.probe.dynamic import needed_libraries, own_names
-from envbuilder.probe.elf import Damaged, Elf, file_reader
+from envbuilder.probe.elf import Damaged, Elf, file_reader, needed_libraries, sonames
 from envbuilder.probe.fatbin import SIGNATURE, Tally
 from envbuilder.probe.scan import Scan, scan_folders
 
@@ -40,7 +39,7 @@ def _scan_file(path: Path, file: IO[bytes]) -> dict[str, Any]:
         tally.add_elf(read, size)
         scan.machines[elf.machine_of(start)] += 1
         library = Elf(read, size)
-        for name in (*needed_libraries(library), *own_names(library)):  # libcudart.so.12 tells the CUDA
+        for name in (*needed_libraries(library), *sonames(library)):  # libcudart.so.12 tells the CUDA
             scan.add_name(name)
     elif start.startswith(SIGNATURE):
         tally.add_run(read, 0, size)

@@ -1,4 +1,4 @@
-"""C functions through ctypes. Signatures are declared in tables, which tests compare with the headers."""
+"""Call C functions through ctypes. Their signatures are in tables, which tests compare with the headers."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ class _LinkMap(ctypes.Structure):
 
 
 class Library:
+    """A shared library. A subclass overrides `fault` to explain the library's status codes."""
+
     def __init__(self, name: str, signatures: Signatures) -> None:
         try:
             self._library = ctypes.CDLL(name)
@@ -30,7 +32,7 @@ class Library:
 
     @property
     def path(self) -> str:
-        """The file that the loader chose."""
+        """The path of the file that the dynamic loader opened."""
         link = ctypes.POINTER(_LinkMap)()
         handle = ctypes.c_void_p(self._library._handle)
         ctypes.CDLL("libdl.so.2").dlinfo(handle, _RTLD_DI_LINKMAP, ctypes.byref(link))
@@ -48,7 +50,7 @@ class Library:
         return function(*arguments)
 
     def check(self, name: str, *arguments: Any) -> None:
-        """Call a function whose result is 0 for success."""
+        """Call a function that returns 0 for success, and raise a Fault for any other status."""
         status = self.call(name, *arguments)
         if status:
             raise self.fault(name, status)

@@ -1,4 +1,4 @@
-"""One task, in a process of its own, so that a crash in native code is a result like any other."""
+"""Run one task as a child process, so that the probe can report a crash in native code."""
 
 from __future__ import annotations
 
@@ -21,15 +21,16 @@ from .faults import Fault, Skip
 
 CHILD_FLAG = "--child"
 
-# In the scratch folder, where the child starts.
+# These files are in the scratch folder, which is the child's current folder.
 TASK_FILE, OUTCOME_FILE, STACK_FILE = "task.json", "outcome.json", "stack.txt"
 STACK_SIGNAL = signal.SIGRTMIN + 7  # frameworks and schedulers take SIGUSR1 and SIGUSR2 for themselves
 
 _PR_SET_PDEATHSIG = 1
 
 
-def serve() -> NoReturn:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # never hold a GPU after the probe is gone
+def run_child() -> NoReturn:
+    """Run the task in TASK_FILE, write OUTCOME_FILE, and exit."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # free the GPU if the probe is killed
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a CUDA process dumps gigabytes
     stack = os.open(STACK_FILE, os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(stack)
@@ -38,11 +39,11 @@ def serve() -> NoReturn:
     outcome = _attempt(Task.from_json(Path(TASK_FILE).read_text()))
     answer.write_text(json.dumps(asdict(outcome)))
     sys.stdout.flush()
-    os._exit(0)  # a framework's exit handlers and threads could still crash or wait
+    os._exit(0)  # a framework's exit handlers and threads could still crash or hang
 
 
 def _attempt(task: Task) -> Outcome:
-    # Only the module that is needed is imported: a zipapp is compiled anew at each start.
+    # Only the module that is needed is imported: Python compiles a zipapp's modules at each start.
     module, function = task.check.split(".")
     check: Callable[[Task], Outcome] = getattr(import_module(f".{module}", __package__), function)
     try:

@@ -1,4 +1,4 @@
-"""The stage that lists the environment's GPU code. The rules that judge it stay outside, in `smoke`."""
+"""The stage that lists the environment's GPU code. The `smoke` package judges the list, outside the probe."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .scan import scan_folders
 
 def list_gpu_code(task: Task) -> Outcome:
     config = task.config
-    # A user's Python holds much that its frameworks never load.
+    # In a user's own Python, scan only the frameworks and NVIDIA's wheels. The rest may never be loaded.
     folders = [config.prefix] if config.prefix else [*package_folders(config.modules), *wheel_folders()]
     named = [] if config.archs_assumed else config.archs
     facts = {"scan": scan_folders(folders), "archs": task.gpu_archs or named}

@@ -1,4 +1,4 @@
-"""Find the first error in a compiler's output. What follows it is mostly its consequences."""
+"""Find the first error in a compiler's output. Later errors are mostly caused by the first."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ _NEXT_TOPIC = re.compile(r"\bwarning\b|\bIn file included from |^\W*\[[0-9]+/[0-
 
 
 def is_compiler_error(line: str) -> bool:
-    return len(line) < 2000 and _ERROR.search(line) is not None  # longer ones are commands
+    return len(line) < 2000 and _ERROR.search(line) is not None  # a longer line is a command
 
 
 def continues_error(line: str) -> bool:
-    """Tell whether a line may belong to the error before it, as its source line or a note does."""
+    """Return whether a line may belong to the error before it, such as quoted source code or a note."""
     return not (_NEXT_TOPIC.search(line) or is_compiler_error(line))
 
 
 def first_error(lines: Sequence[str]) -> list[str]:
-    """Return the first error with the lines that belong to it; empty if there is none."""
+    """Return the first error with the lines that belong to it, or an empty list."""
     found: list[str] = []
     for line in lines:
         if found and (len(found) == SHOWN_LINES or not continues_error(line)):

@@ -1,4 +1,4 @@
-"""What the probe is asked to check."""
+"""The probe's configuration, which says what to check."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 FORMAT = 1
 DEFAULT_TIMEOUT = 1800.0
 DEFAULT_IDLE_LIMIT = 60.0
-USUAL_LIBRARIES = ("cudart", "cublas", "cudnn")  # where none are named, those of these that are there
+USUAL_LIBRARIES = ("cudart", "cublas", "cudnn")  # checked, if installed, when a recipe names none
 
 
 @dataclass(frozen=True)
@@ -17,35 +17,37 @@ class Statement:
     """An import statement of the project's code."""
 
     text: str
-    module: str  # all that it names, with dots
+    module: str  # the full dotted name of what is imported
     where: str  # FILE:LINE
-    main: bool = True  # whether its failure fails the stage
-    attribute: str = ""  # looked up afterwards on what it imported, as `train.Optimizer`
-    own: bool = False  # it imports a module of the project's
-    folders: list[str] = field(default_factory=list)  # where such a module is looked for first
+    main: bool = True  # whether the stage fails if this import fails
+    attribute: str = ""  # to look up on the module after the import, such as `train.Optimizer`
+    own: bool = False  # whether the module is part of the project
+    folders: list[str] = field(default_factory=list)  # where to look first for a module of the project
 
 
 @dataclass(frozen=True)
 class ProjectChecks:
-    folder: str | None = None  # None where the project's files cannot be seen
+    """What the `project` stage compiles, imports and runs."""
+
+    folder: str | None = None  # None if the probe cannot see the project's files
     python_path: list[str] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)  # those that the code sets before it imports
+    variables: dict[str, str] = field(default_factory=dict)  # what the code sets before its imports
     statements: list[Statement] = field(default_factory=list)
-    packages: list[str] = field(default_factory=list)  # each is imported, unless a statement does that
+    packages: list[str] = field(default_factory=list)  # imported too, unless a statement imports them
     commands: list[list[str]] = field(default_factory=list)
     lacks_gpu: str = ""  # a regular expression for the errors that only mean that there is no GPU
     files: list[str] = field(default_factory=list)  # the main code, relative to `folder`; each must compile
-    scripts: list[str] = field(default_factory=list)  # those of them that are never run
-    unchecked: list[str] = field(default_factory=list)  # a sentence for each part that these checks leave out
+    scripts: list[str] = field(default_factory=list)  # the `files` that must not be run by an import
+    unchecked: list[str] = field(default_factory=list)  # one sentence for each part that is not checked
     start: str = "."  # where the commands start, relative to `folder`
-    users_command: bool = False  # the user typed `commands`, and they do not come from the project
+    users_command: bool = False  # whether the user typed `commands`; otherwise they come from the project
 
     # Outside a container, the probe itself confines the project's code.
     confine: bool = False
-    trusted: bool = False  # the code may run even where it cannot be confined
+    trusted: bool = False  # whether the code may run even if it cannot be confined
     kept_variables: list[str] = field(default_factory=list)
-    caches: list[str] = field(default_factory=list)  # the folders that it can write
-    cache_variables: dict[str, str] = field(default_factory=dict)  # they lead there from its temporary home
+    caches: list[str] = field(default_factory=list)  # the folders that the code can write to
+    cache_variables: dict[str, str] = field(default_factory=dict)  # variables that point to `caches`
 
     @property
     def runs_unasked_code(self) -> bool:
@@ -54,25 +56,27 @@ class ProjectChecks:
 
 @dataclass(frozen=True)
 class Config:
-    # `gpu`: one must be there. `cpu`: leave any alone. `auto`: use one if there is one.
+    """The probe's argument. Exports store it as JSON, so the names of its fields must not change."""
+
+    # `gpu`: a GPU is required. `cpu`: use no GPU. `auto`: use a GPU if there is one.
     device: str = "auto"
     api: str = "cuda"
     prefix: str | None = None  # the environment's folder; None for a Python that envbuilder did not build
-    archs: list[str] = field(default_factory=list)  # what nvcc compiles for, as `8.6`
-    archs_assumed: bool = False  # then only a real GPU judges the code
+    archs: list[str] = field(default_factory=list)  # the compute capabilities to compile for, such as `8.6`
+    archs_assumed: bool = False  # if true, the GPU code is compared only with real GPUs, not with `archs`
     nvcc: bool = False
     libraries: list[str] = field(default_factory=list)
-    versions: dict[str, str] = field(default_factory=dict)  # locked, by library name or framework name
+    versions: dict[str, str] = field(default_factory=dict)  # the locked version of each library and framework
     scripts: dict[str, str] = field(default_factory=dict)  # framework name: the text of its smoke.py
-    modules: list[str] = field(default_factory=list)  # under --local: what the frameworks are imported as
+    modules: list[str] = field(default_factory=list)  # with --local: the frameworks' import names
     cpu_env: dict[str, str] = field(default_factory=dict)
     timeout: float = DEFAULT_TIMEOUT  # seconds, for each stage
-    idle_limit: float = DEFAULT_IDLE_LIMIT  # seconds without work after which a stage is stuck
+    idle_limit: float = DEFAULT_IDLE_LIMIT  # a stage that is idle for this many seconds counts as hung
     thorough: bool = False
     burn_in_seconds: float = 60.0
-    across_nodes: bool = False  # only the all-reduce of a job that runs on several nodes
+    across_nodes: bool = False  # run only the all-reduce test of a job on several nodes
     project: ProjectChecks | None = None
-    only: list[str] = field(default_factory=list)  # the stages to run, where not all
+    only: list[str] = field(default_factory=list)  # the stages to run; empty for all
     format: int = FORMAT
 
     def to_json(self) -> str:
@@ -96,11 +100,11 @@ class Config:
 
 @dataclass(frozen=True)
 class Task:
-    """One child process's share of a stage."""
+    """The part of a stage that one child process runs."""
 
     check: str  # `module.function`, from the table of stages
     config: Config
-    gpus: list[dict[str, Any]]  # those that it can see: none in a run on the CPU
+    gpus: list[dict[str, Any]]  # the GPUs that the process can see; empty in a run on the CPU
     subject: str = ""  # the framework's name
 
     @property

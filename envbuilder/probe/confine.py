@@ -20,7 +20,7 @@ from typing import Mapping, Sequence
 
 _NEW_MOUNTS, _NEW_USER, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x20, 0x1000, 0x4000, 0x40000
-# A user may not drop these flags. mount(2) and statvfs(3) number them alike.
+# A user may not clear these flags in a remount. They have the same values in mount(2) and statvfs(3).
 _KEPT_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
 _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS, _CAPABILITY_VERSION = 24, 38, 0x20080522
@@ -28,23 +28,23 @@ _FILE_CAPABILITIES = 0b1011  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER; a rea
 
 # CUDA names its threads by writing under /proc.
 _SYSTEM_RULES = {"/proc": True, "/proc/sys": False}
-# The GPU's daemons, and those that look up the names of users.
+# These sockets stay reachable: those of the GPU's daemons, and of the daemons that look up user names.
 _KEPT_SOCKETS = re.compile(r"/(nvidia[^/]*|nscd|sss|userdb|winbindd)/")
 
 
 @dataclass(frozen=True)
 class Confinement:
-    """The limits of a process. Call `enter` in a fork, or pass it to `subprocess` as `preexec_fn`."""
+    """The limits of a process. Call `enter` in a forked process, or pass it to `subprocess` as `preexec_fn`."""
 
-    writable: Sequence[str] = ()  # all other folders are read-only; of two nested entries, the inner counts
+    writable: Sequence[str] = ()  # the rest is read-only; for nested entries, the inner one applies
     read_only: Sequence[str] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)  # all that the process sees
-    network: bool = False  # without it, there is a loopback of its own, and no socket of the host's daemons
+    variables: Mapping[str, str] = field(default_factory=dict)  # the process sees no other variables
+    network: bool = False  # if false, the process has only a private loopback, and no daemon's socket
     temporary: str | None = None  # a writable folder whose subfolders take the place of /tmp and /dev/shm
-    visible: Sequence[str] = ()  # paths that stay in view if they are under those two, as the above do
+    visible: Sequence[str] = ()  # further paths under /tmp and /dev/shm that must stay visible
 
     def is_possible(self) -> bool:
-        """Try it in a copy of this process. Ubuntu refuses only halfway through, which cannot be undone."""
+        """Return whether `enter` works. Try it in a fork, because Ubuntu may refuse halfway."""
         pid = os.fork()
         if pid == 0:
             try:
@@ -60,32 +60,32 @@ class Confinement:
         sockets = [] if self.network else _host_sockets()
         _enter_namespaces(self.network)
         for path in sockets:
-            with suppress(OSError):  # it is gone, or this user cannot reach it
+            with suppress(OSError):  # the socket is gone, or this user cannot reach it
                 _mount(os.devnull, path, _BIND)
         writable = [*self.writable, *filter(None, [self.temporary])]
         rules = {"/": False, **_SYSTEM_RULES}
         rules.update((os.path.realpath(path), True) for path in writable)
         rules.update((os.path.realpath(path), False) for path in self.read_only)
-        _apply({Path(path): may_write for path, may_write in rules.items()})
+        _apply_write_rules({Path(path): may_write for path, may_write in rules.items()})
         if self.temporary:
             needed = [*self.visible, *writable, *self.read_only, str(here)]
             for shared in map(Path, ("/dev/shm", "/tmp")):
                 if shared.is_dir() and shared != here:  # it may be the project's folder itself
-                    _replace(shared.resolve(), Path(self.temporary, shared.name), needed)
+                    _mount_private_folder(shared.resolve(), Path(self.temporary, shared.name), needed)
         os.chdir(here)  # the old current folder is on the mount that was covered
         _drop_privileges()
         set_variables(self.variables)
 
 
 def set_variables(variables: Mapping[str, str]) -> None:
-    """Replace all of this process's variables, also the first copy, which /proc/self/environ shows."""
+    """Replace all environment variables, and erase the original ones, which /proc/self/environ shows."""
     wanted = dict(variables)
     os.environ.clear()
     ctypes.CDLL(None).clearenv()
     start, end = map(int, Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[47:49])
     ctypes.memset(start, 0, end - start)
     os.environ.update(wanted)
-    tempfile.tempdir = None  # it is chosen again, by the new TMPDIR
+    tempfile.tempdir = None  # make tempfile read the new TMPDIR
 
 
 def mount_points() -> list[Path]:
@@ -118,8 +118,8 @@ def _enter_namespaces(network: bool) -> None:
             fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 
 
-def _apply(may_write: dict[Path, bool]) -> None:
-    """Make each folder a mount of its own, and then each mount read-only unless its nearest rule allows."""
+def _apply_write_rules(may_write: dict[Path, bool]) -> None:
+    """Bind-mount each folder. Then make each mount read-only, unless its nearest rule allows writing."""
     for folder in sorted(may_write):
         if folder != folder.parent and os.path.exists(folder):  # noqa: PTH110 (never raises)
             _mount(folder, folder, _BIND | _RECURSIVE)
@@ -133,12 +133,12 @@ def _apply(may_write: dict[Path, bool]) -> None:
         try:
             _mount(point, point, _BIND | _REMOUNT | _READ_ONLY | flags & _KEPT_FLAGS)
         except OSError as error:
-            if error.errno != errno.EINVAL:  # a later mount covers it, and has its own turn
+            if error.errno != errno.EINVAL:  # EINVAL: a later mount covers this one, and is handled itself
                 raise
 
 
-def _replace(shared: Path, private: Path, needed: Sequence[str]) -> None:
-    """Mount a private folder over a shared one. The entries that hold a needed path stay as they are."""
+def _mount_private_folder(shared: Path, private: Path, needed: Sequence[str]) -> None:
+    """Mount a private folder over a shared one. Entries that contain a needed path stay visible."""
     paths = [Path(form) for path in needed for form in (path, os.path.realpath(path))]
     names = {path.relative_to(shared).parts[0] for path in paths if shared in path.parents}
     private.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ from .config import Task
 from .cuda import CudaDriverApi
 from .events import Outcome
 from .faults import Fault, expect_close
-from .libraries import require
+from .libraries import require_library
 
 CUBLAS_OP_N = 0
 
@@ -31,9 +31,9 @@ class Cublas(Library):
 
 
 def check_cublas(task: Task) -> Outcome:
-    cublas = Cublas(require("cublas", task.config), SIGNATURES)
+    cublas = Cublas(require_library("cublas", task.config), SIGNATURES)
     driver = CudaDriverApi()
-    driver.open_first_gpu()
+    driver.open_gpu()
     handle = cublas.fetch("cublasCreate_v2")
     features = reference.convolve(reference.FILTER_VALUES)
     rows, inner, columns = reference.BATCH, reference.FEATURES, reference.CLASSES

@@ -1,4 +1,4 @@
-"""The CUDA driver API. Only symbols that every driver since CUDA 7 exports, under their own ABI names."""
+"""Call the CUDA driver API. It uses only symbols that every driver since CUDA 7 exports."""
 
 from __future__ import annotations
 
@@ -41,7 +41,8 @@ CU_DEVICE_ATTRIBUTE_COMPUTE_MODE = 20
 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75
 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
 
-# How else a compute mode shows when a context is refused: by cuda.h, and by drivers that predate error 46.
+# Other errors that can mean that the compute mode forbids a context. The first is documented in cuda.h, and
+# the second comes from drivers that are older than error 46.
 _COMPUTE_MODE_BY_ERROR = {
     f"cuda:{CUDA_ERROR_UNKNOWN}": CU_COMPUTEMODE_PROHIBITED,
     f"cuda:{CUDA_ERROR_INVALID_DEVICE}": CU_COMPUTEMODE_EXCLUSIVE_PROCESS,
@@ -64,7 +65,7 @@ SIGNATURES: Signatures = {
     "cuDeviceGetCount": (c_int, POINTER(c_int)),
     "cuDeviceGet": (c_int, POINTER(c_int), c_int),
     "cuDeviceGetName": (c_int, c_char_p, c_int, c_int),
-    "cuDeviceGetUuid": (c_int, POINTER(CUuuid), c_int),  # the exception: from CUDA 9.2, so it is optional
+    "cuDeviceGetUuid": (c_int, POINTER(CUuuid), c_int),  # new in CUDA 9.2, so it is optional
     "cuDeviceGetAttribute": (c_int, POINTER(c_int), c_int, c_int),
     "cuDevicePrimaryCtxSetFlags": (c_int, c_int, c_uint),
     "cuDevicePrimaryCtxRetain": (c_int, POINTER(c_void_p), c_int),
@@ -88,7 +89,7 @@ SIGNATURES: Signatures = {
 
 
 class CudaDriverApi(Library):
-    """The calls of libcuda. Nothing is freed, because each use is a short process of its own."""
+    """The calls of libcuda. Nothing is freed, because each check runs in a short process of its own."""
 
     def __init__(self, name: str = "libcuda.so.1") -> None:
         super().__init__(name, SIGNATURES)
@@ -102,7 +103,7 @@ class CudaDriverApi(Library):
         return Fault(code, f"{name} failed with CUDA error {status}{known_as}.")
 
     def is_stub(self) -> bool:
-        """Tell whether this is the toolkit's stub: a real driver gives its version even with no GPU."""
+        """Return whether this is the toolkit's stub library. A real driver gives its version with no GPU."""
         status = self.call("cuDriverGetVersion", byref(c_int()))
         return status in (CUDA_ERROR_STUB_LIBRARY, -1) or (status != CUDA_SUCCESS and "/stubs/" in self.path)
 
@@ -111,7 +112,7 @@ class CudaDriverApi(Library):
         return number // 1000, number % 1000 // 10
 
     def devices(self) -> list[dict[str, Any]]:
-        """List the GPUs. This makes no context, so it works on a GPU that is full or held by another."""
+        """List the GPUs. This makes no context, so it works on a GPU that is full or in exclusive use."""
         self.check("cuInit", 0)
         count = self.fetch("cuDeviceGetCount")
         return [self._describe(self.fetch("cuDeviceGet", ordinal)) for ordinal in range(count)]
@@ -128,18 +129,16 @@ class CudaDriverApi(Library):
             "uuid": str(identity) if identified else None,
         }
 
-    def open_first_gpu(self) -> None:
-        self.open_gpu(0)
+    def open_gpu(self, ordinal: int = 0, *, spin: bool = False) -> int:
+        """Make a GPU's primary context current, and return it. cuBLAS, cuDNN and frameworks use that one.
 
-    def open_gpu(self, ordinal: int, *, spin: bool = False) -> int:
-        """Enter and return the primary context: the one that cuBLAS, cuDNN and frameworks use.
-
-        A wait for the GPU sleeps, so that the watchdog sees a hang. With `spin`, a long wait counts as work.
+        The process sleeps while it waits for the GPU, so that the watchdog can see a hang. With `spin` it
+        keeps the CPU busy, so that the watchdog counts a long wait as work.
         """
         self.check("cuInit", 0)
         device = self.fetch("cuDeviceGet", ordinal)
         waiting = CU_CTX_SCHED_SPIN if spin else CU_CTX_SCHED_BLOCKING_SYNC
-        self.call("cuDevicePrimaryCtxSetFlags", device, waiting)  # a refusal is harmless
+        self.call("cuDevicePrimaryCtxSetFlags", device, waiting)  # an error here does no harm
         try:
             context = self.fetch("cuDevicePrimaryCtxRetain", device)
         except Fault as fault:
@@ -171,7 +170,7 @@ class CudaDriverApi(Library):
         return address
 
     def allocate_result(self, count: int) -> int:
-        """Allocate a result filled with NaN, so that what an earlier run left there cannot pass."""
+        """Allocate a buffer filled with NaN, so that numbers left by an earlier run cannot pass a check."""
         return self.upload([float("nan")] * count)
 
     def download(self, address: int, count: int) -> list[float]:
@@ -185,7 +184,7 @@ class CudaDriverApi(Library):
 
     def launch(self, image: bytes, name: str, blocks: int, threads: int, arguments: Sequence[Any]) -> None:
         """Run the kernel `name` from `image`, which is PTX, a cubin or a fatbin."""
-        code = create_string_buffer(image)  # named, so that it outlives a driver's lazy loading
+        code = create_string_buffer(image)  # keep a reference, because the driver may read it later
         module = self.fetch("cuModuleLoadData", code)
         function = self.fetch("cuModuleGetFunction", module, name.encode())
         pointers = (c_void_p * len(arguments))(*map(addressof, arguments))

@@ -1,4 +1,4 @@
-"""The stage in which cuDNN convolves, through the calls that versions 7, 8 and 9 share."""
+"""The stage in which cuDNN computes a convolution. It uses only calls that cuDNN 7, 8 and 9 all have."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .config import Task
 from .cuda import CudaDriverApi
 from .events import Outcome
 from .faults import Fault, expect_close
-from .libraries import require
+from .libraries import require_library
 
 CUDNN_TENSOR_NCHW = 0
 CUDNN_DATA_FLOAT = 0
@@ -39,13 +39,13 @@ class _Cudnn(Library):
         text = (self.call("cudnnGetErrorString", status) or b"").decode(errors="replace")
         return Fault(f"cudnn:{text.replace('CUDNN_STATUS_', '')}", f"{name} failed with {text} ({status}).")
 
-    def describe(self, kind: str, setter: str, *settings: int) -> int:
+    def descriptor(self, kind: str, setter: str, *settings: int) -> int:
         descriptor: int = self.fetch(f"cudnnCreate{kind}Descriptor")
         self.check(setter, descriptor, *settings)
         return descriptor
 
     def tensor(self, shape: tuple[int, ...]) -> int:
-        return self.describe(
+        return self.descriptor(
             "Tensor", "cudnnSetTensor4dDescriptor", CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, *shape
         )
 
@@ -64,16 +64,16 @@ class _Cudnn(Library):
 
 
 def check_cudnn(task: Task) -> Outcome:
-    cudnn = _Cudnn(require("cudnn", task.config), SIGNATURES)
+    cudnn = _Cudnn(require_library("cudnn", task.config), SIGNATURES)
     driver = CudaDriverApi()
-    driver.open_first_gpu()
+    driver.open_gpu()
     handle = cudnn.fetch("cudnnCreate")
     images, maps = cudnn.tensor(reference.IMAGE_SHAPE), cudnn.tensor(reference.MAP_SHAPE)
-    filters = cudnn.describe(
+    filters = cudnn.descriptor(
         "Filter", "cudnnSetFilter4dDescriptor", CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, *reference.FILTER_SHAPE
     )
     padding, stride, dilation = (0, 0), (1, 1), (1, 1)
-    convolution = cudnn.describe(
+    convolution = cudnn.descriptor(
         "Convolution",
         "cudnnSetConvolution2dDescriptor",
         *(*padding, *stride, *dilation, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),

@@ -1,4 +1,4 @@
-"""The installed Python packages and their top-level modules. Python 3.7 has no importlib.metadata."""
+"""List the installed Python packages and their top-level modules. Python 3.7 has no importlib.metadata."""
 
 from __future__ import annotations
 
@@ -10,7 +10,18 @@ from pathlib import Path
 
 # A package's __init__.py, a module, or an extension; in a namespace such as `google`, one level down.
 _MODULE = re.compile(r"^(\w+(?:/\w+)?)/__init__\.py,|^(\w+)(?:\.py|\.[\w.-]*so),", re.MULTILINE)
-_STRAYS = ("test", "tests", "testing", "example", "examples", "doc", "docs", "scripts", "benchmarks", "setup")
+_NOT_FOR_IMPORT = (
+    "test",
+    "tests",
+    "testing",
+    "example",
+    "examples",
+    "doc",
+    "docs",
+    "scripts",
+    "benchmarks",
+    "setup",
+)
 
 
 @dataclass(frozen=True)
@@ -20,9 +31,9 @@ class Distribution:
     modules: tuple[str, ...]
 
     def public_modules(self) -> list[str]:
-        """Return the module of its own name, or else all that are meant to be imported."""
+        """Return the module that has the package's name or, if there is none, all its public modules."""
         own = [module for module in self.modules if normal_name(module) == self.name]
-        return own or [name for name in self.modules if name[0] != "_" and name not in _STRAYS]
+        return own or [name for name in self.modules if name[0] != "_" and name not in _NOT_FOR_IMPORT]
 
 
 def normal_name(name: str) -> str:
@@ -38,7 +49,8 @@ class InstalledPackages:
                 self.by_name[normal_name(name)] = Distribution(normal_name(name), version, _modules(info))
         self._by_module = {module: one for one in self.by_name.values() for module in one.modules}
 
-    def holding(self, dotted: str) -> Distribution | None:
+    def provider_of(self, dotted: str) -> Distribution | None:
+        """Return the package that installed a module, which is given by its dotted name."""
         parts = dotted.split(".")
         return self._by_module.get(".".join(parts[:2])) or self._by_module.get(parts[0])
 

@@ -1,4 +1,4 @@
-"""Find sections in an ELF file that may be cut short or corrupt."""
+"""Read the sections, needed libraries and symbols of an ELF file, which may be cut short or corrupt."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _SECTION = struct.Struct("<II16xQQI20x")
 
 
 class Damaged(Exception):
-    """The file is not what its own headers say. The message completes "FILE is damaged: ..."."""
+    """The file does not match its own headers. The message completes "FILE is damaged: ..."."""
 
 
 class Section(NamedTuple):
@@ -48,7 +48,7 @@ def machine_of(header: bytes) -> str | None:
 
 
 def is_64_bit(start: bytes) -> bool:
-    """Tell whether a file is 64-bit little-endian ELF, the only kind that CUDA has on Linux today."""
+    """Return whether a file is 64-bit little-endian ELF, the only kind that CUDA has on Linux today."""
     return start.startswith(_64_BIT_LITTLE_ENDIAN)
 
 
@@ -66,7 +66,9 @@ class Elf:
             raise Damaged("it has no section table")
         if entry_size != _SECTION.size:
             raise Damaged("its ELF header is not valid")
-        if count == 0 or names == 0xFFFF:  # too large for the header, so the first section holds them
+        if (
+            count == 0 or names == 0xFFFF
+        ):  # too large for the header, so they are in the first section's entry
             first = Section._make(_SECTION.unpack(self._read_table(offset, 1)))
             count, names = count or first.size, first.link if names == 0xFFFF else names
         if not names < count <= MAX_SECTIONS:
@@ -96,3 +98,65 @@ class Elf:
         if end > self.size:
             raise Damaged(f"it is cut short: it has {self.size:,} bytes, and its header describes {end:,}")
         return self.read(offset, end - offset)
+
+
+MAX_TABLE_BYTES = 2**27
+
+_DYNAMIC, _DYNSYM, _VERSYM = 6, 11, 0x6FFFFFFF  # section types
+_NEEDED, _SONAME = 1, 14
+_GLOBAL = 1  # a weak symbol may stay undefined
+_ENTRY = struct.Struct("<QQ")
+_SYMBOL = struct.Struct("<IBxH16x")
+
+
+def needed_libraries(file: Elf) -> list[str]:
+    return _dynamic_entries(file, _NEEDED)
+
+
+def sonames(file: Elf) -> list[str]:
+    """Return the library's SONAME, if any. The loader knows a loaded library by this name."""
+    return _dynamic_entries(file, _SONAME)
+
+
+def _dynamic_entries(file: Elf, wanted: int) -> list[str]:
+    table = _section_of_type(file, _DYNAMIC)
+    if table is None:
+        return []
+    names = file.checked(file.sections[table.link])
+    entries = _ENTRY.iter_unpack(file.read(table.offset, min(table.size // _ENTRY.size, 1000) * _ENTRY.size))
+    return [
+        file.read(names.offset + offset, min(256, names.size - offset)).partition(b"\0")[0].decode("latin-1")
+        for tag, offset in entries
+        if tag == wanted and offset < names.size
+    ]
+
+
+def symbol_names(file: Elf) -> bytes:
+    """Return the dynamic string table, in which each name ends with a NUL."""
+    table = _section_of_type(file, _DYNSYM)
+    return _content(file, file.sections[table.link]) if table else b""
+
+
+def undefined_symbols(file: Elf) -> list[bytes]:
+    """Return the undefined symbols, except versioned ones such as those of libc, libstdc++ and CUDA."""
+    table = _section_of_type(file, _DYNSYM)
+    if table is None:
+        return []
+    names, symbols = symbol_names(file), _content(file, table)
+    count = len(symbols) // _SYMBOL.size
+    version_table = _section_of_type(file, _VERSYM)
+    versions = (_content(file, version_table) if version_table else b"").ljust(2 * count, b"\0")
+    return [
+        names[name : names.find(b"\0", name)]
+        for index, (name, info, section) in enumerate(_SYMBOL.iter_unpack(symbols[: count * _SYMBOL.size]))
+        if not section and info >> 4 == _GLOBAL and versions[2 * index : 2 * index + 2] in (b"\0\0", b"\1\0")
+    ]
+
+
+def _section_of_type(file: Elf, kind: int) -> Section | None:
+    found = (section for section in file.sections if section.type == kind)
+    return next((file.checked(section) for section in found if section.link < len(file.sections)), None)
+
+
+def _content(file: Elf, section: Section) -> bytes:
+    return file.read(file.checked(section).offset, min(section.size, MAX_TABLE_BYTES))

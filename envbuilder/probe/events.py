@@ -1,4 +1,4 @@
-"""What the probe prints, and the verdict that follows from it."""
+"""The events that the probe prints, and the verdict and exit status that follow from them."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ BAD_STATUSES = ("fail", "hang", "blocked", "incomplete")
 
 @dataclass
 class Outcome:
+    """The result of a stage, or of one task in it."""
+
     status: str  # `pass`, `skipped`, or one of BAD_STATUSES
     summary: str = ""
     code: str | None = None  # a row of smoke/stage_faults.yaml
-    output: list[str] = field(default_factory=list)  # the last lines, where it went wrong
+    output: list[str] = field(default_factory=list)  # after a failure: the last lines that the task printed
     stack: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
 

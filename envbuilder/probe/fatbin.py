@@ -1,4 +1,4 @@
-"""Count fatbins by the code that they hold, from their headers alone.
+"""Count the fatbins in a file by the architectures of their code. Only their headers are read.
 
 nvcc wraps the kernels of each source file in one fatbin, with an entry for each architecture. NVIDIA does not
 publish the layout. The offsets below were checked against `fatbinary` and `cuobjdump` (tests/binaries).
@@ -13,11 +13,11 @@ from typing import Any
 from .elf import Damaged, Elf, Read
 
 SIGNATURE = struct.pack("<IHH", 0xBA55ED50, 1, 16)  # magic, version, size of the header
-# Like cuobjdump, read relocatable code only where there is no linked code: the driver loads the latter.
+# Like cuobjdump, read relocatable code only if there is no linked code, which is what the driver loads.
 SECTION_NAMES = (b".nv_fatbin", b"__nv_relfatbin")
 
-MAX_HEADERS = 500_000  # a file; bounds the time that a corrupt one can take
-MAX_CODE_SETS = 2_000  # a file; bounds the memory
+MAX_HEADERS = 500_000  # for one file; limits the time that a corrupt file can take
+MAX_CODE_SETS = 2_000  # for one file; limits the memory used
 MAX_PADDING = 4096
 
 # kind, size of the header, size of the payload, minor and major version of the code, SM, flags
@@ -28,7 +28,7 @@ _PADDING = bytes(8)
 
 
 class Tally:
-    """The fatbins of one library."""
+    """Counts the fatbins of one library."""
 
     def __init__(self) -> None:
         self._counts: Counter[frozenset[tuple[int, int, str]]] = Counter()
@@ -54,13 +54,13 @@ class Tally:
                 raise Damaged(f"no fatbin starts at byte {offset:,}, where one should")
 
     def to_plain(self, path: str) -> dict[str, Any] | None:
-        """Return the counts as plain data, or None where there is no GPU code."""
+        """Return the counts as plain data, or None if there is no GPU code."""
         if not self._counts:
             return None
         return {
             "path": path,
             "fatbins": [
-                {"sass": _spelled(code, _SASS), "ptx": _spelled(code, _PTX), "count": count}
+                {"sass": _arch_names(code, _SASS), "ptx": _arch_names(code, _PTX), "count": count}
                 for code, count in self._counts.most_common()
             ],
             "ptx_isa": "{}.{}".format(*self._ptx_isa) if self._ptx_isa[0] else None,
@@ -85,7 +85,7 @@ class Tally:
         if code:
             self._counts[frozenset(code)] += 1
         if len(self._counts) > MAX_CODE_SETS:
-            raise Damaged(f"its fatbins hold more than {MAX_CODE_SETS:,} different sets of code")
+            raise Damaged(f"its fatbins have more than {MAX_CODE_SETS:,} different sets of code")
         return end
 
     def _count_header(self) -> None:
@@ -94,5 +94,5 @@ class Tally:
             raise Damaged(f"it has more than {MAX_HEADERS:,} fatbin headers")
 
 
-def _spelled(code: frozenset[tuple[int, int, str]], wanted: int) -> list[str]:
+def _arch_names(code: frozenset[tuple[int, int, str]], wanted: int) -> list[str]:
     return [f"{sm // 10}.{sm % 10}{suffix}" for kind, sm, suffix in sorted(code) if kind == wanted]

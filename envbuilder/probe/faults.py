@@ -1,4 +1,4 @@
-"""How a stage says that it failed. The probe gives a code and the facts; `smoke` knows what they mean."""
+"""The exceptions and assertions with which a stage fails. The `smoke` package explains each fault's code."""
 
 from __future__ import annotations
 
@@ -19,8 +19,12 @@ class Skip(Exception):
     """The stage has nothing to check here."""
 
 
-def signal_name(number: int) -> str:
-    return {int(known): known.name for known in signal.Signals}.get(number, f"signal {number}")
+def describe_exit(status: int) -> str:
+    """Return how a process ended. As in `subprocess`, a negative status is the number of a signal."""
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {int(known): known.name for known in signal.Signals}
+    return f"was ended by {names.get(-status, f'signal {-status}')}"
 
 
 def flatten(values: Any) -> Iterator[float]:
@@ -34,7 +38,7 @@ def flatten(values: Any) -> Iterator[float]:
 
 
 def expect_close(what: str, actual: Any, expected: Any, tolerance: float) -> None:
-    """Raise unless all values match. `tolerance` is relative to the largest, as small sums cancel."""
+    """Raise unless all values match. `tolerance` is relative to the largest, since a sum may be near 0."""
     found, wanted = list(flatten(actual)), list(flatten(expected))
     if len(found) != len(wanted) or not wanted:
         raise Fault("wrong-numbers", f"{what} has {len(found)} values where {len(wanted)} were expected.")

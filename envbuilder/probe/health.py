@@ -1,4 +1,4 @@
-"""The stage that reads each GPU's error counters, clocks and links from NVML. Source: nvml.h of CUDA 13."""
+"""The stage that reads each GPU's error counters, clocks and links from NVML (nvml.h of CUDA 13)."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ NVML_GPU_FABRIC_STATE_NOT_STARTED = 1
 NVML_GPU_FABRIC_STATE_IN_PROGRESS = 2
 NVML_GPU_FABRIC_STATE_COMPLETED = 3
 
-# Not the power cap, which a busy GPU is meant to reach, nor HwSlowdown, which a change of clocks also sets.
+# Two reasons are left out: a busy GPU normally reaches its power cap, and any clock change sets HwSlowdown.
 THROTTLING = {
     "nvmlClocksEventReasonSwThermalSlowdown": (0x20, "it is at its temperature limit"),
     "nvmlClocksThrottleReasonHwThermalSlowdown": (0x40, "it is overheating"),
@@ -32,34 +32,38 @@ class FabricInfo(Structure):
     _fields_ = (("clusterUuid", c_ubyte * 16), ("status", c_uint), ("cliqueId", c_uint), ("state", c_ubyte))
 
 
-_OF_A_GPU = (c_int, c_void_p)
+_STATUS_AND_DEVICE = (c_int, c_void_p)
 SIGNATURES: Signatures = {
     "nvmlInit_v2": (c_int,),
     "nvmlDeviceGetHandleByUUID": (c_int, c_char_p, POINTER(c_void_p)),
-    "nvmlDeviceGetTotalEccErrors": (*_OF_A_GPU, c_int, c_int, POINTER(c_uint64)),
-    "nvmlDeviceGetRemappedRows": (*_OF_A_GPU, *[POINTER(c_uint)] * 4),
-    "nvmlDeviceGetRetiredPagesPendingStatus": (*_OF_A_GPU, POINTER(c_int)),
-    "nvmlDeviceGetGpuFabricInfo": (*_OF_A_GPU, POINTER(FabricInfo)),
-    "nvmlDeviceGetCurrentClocksThrottleReasons": (*_OF_A_GPU, POINTER(c_uint64)),
-    "nvmlDeviceGetPerformanceState": (*_OF_A_GPU, POINTER(c_int)),
-    "nvmlDeviceGetCurrPcieLinkWidth": (*_OF_A_GPU, POINTER(c_uint)),
-    "nvmlDeviceGetMaxPcieLinkWidth": (*_OF_A_GPU, POINTER(c_uint)),
-    "nvmlDeviceGetNvLinkState": (*_OF_A_GPU, c_uint, POINTER(c_int)),
+    "nvmlDeviceGetTotalEccErrors": (*_STATUS_AND_DEVICE, c_int, c_int, POINTER(c_uint64)),
+    "nvmlDeviceGetRemappedRows": (*_STATUS_AND_DEVICE, *[POINTER(c_uint)] * 4),
+    "nvmlDeviceGetRetiredPagesPendingStatus": (*_STATUS_AND_DEVICE, POINTER(c_int)),
+    "nvmlDeviceGetGpuFabricInfo": (*_STATUS_AND_DEVICE, POINTER(FabricInfo)),
+    "nvmlDeviceGetCurrentClocksThrottleReasons": (*_STATUS_AND_DEVICE, POINTER(c_uint64)),
+    "nvmlDeviceGetPerformanceState": (*_STATUS_AND_DEVICE, POINTER(c_int)),
+    "nvmlDeviceGetCurrPcieLinkWidth": (*_STATUS_AND_DEVICE, POINTER(c_uint)),
+    "nvmlDeviceGetMaxPcieLinkWidth": (*_STATUS_AND_DEVICE, POINTER(c_uint)),
+    "nvmlDeviceGetNvLinkState": (*_STATUS_AND_DEVICE, c_uint, POINTER(c_int)),
 }
 
 
+def gpu_title(gpu: dict[str, Any]) -> str:
+    return f"{gpu['name']} ({gpu['uuid']})"
+
+
 class Readings:
-    """NVML's answers on one GPU. An answer that its model, driver or slice lacks is None."""
+    """Reads one GPU's counters from NVML. A value that the GPU, driver or MIG slice lacks is None."""
 
     def __init__(self, nvml: Library, gpu: dict[str, Any]) -> None:
-        self.title = f"{gpu['name']} ({gpu['uuid']})"
-        self.topics: list[str] = []  # what it did answer on
+        self.title = gpu_title(gpu)
+        self.topics: list[str] = []  # the topics for which NVML returned a value
         self._nvml, self._handle = nvml, c_void_p()
         if gpu["uuid"]:
             self._ask("nvmlDeviceGetHandleByUUID", gpu["uuid"].encode(), byref(self._handle))
 
     def raise_faults(self) -> None:
-        """Raise for what makes results untrustworthy, or stops GPUs from working together."""
+        """Raise a Fault if the GPU has memory errors, or has not joined the NVLink fabric."""
         since_load = (NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC)
         errors = self._number("ECC", "nvmlDeviceGetTotalEccErrors", *since_load)
         rows = self._read("row remapping", "nvmlDeviceGetRemappedRows")
@@ -77,7 +81,7 @@ class Readings:
                 raise Fault("fabric", f"{self.title} could not join the fabric: NVML error {fabric.status}.")
 
     def warnings(self) -> Iterator[dict[str, str]]:
-        """Yield what only slows the GPU."""
+        """Yield a warning for each problem that only slows the GPU down."""
         reasons = self._number("clocks", "nvmlDeviceGetCurrentClocksThrottleReasons") or 0
         for bit, why in THROTTLING.values():
             if reasons & bit:
@@ -98,8 +102,10 @@ class Readings:
         return answers[0].value if answers else None
 
     def _read(self, topic: str, function: str, *arguments: int) -> list[Any]:
-        """Return what a function writes through the pointers that follow these arguments, or nothing."""
-        answers = [pointer._type_() for pointer in SIGNATURES[function][len(_OF_A_GPU) + len(arguments) :]]
+        """Call an NVML function and return its output parameters, or an empty list if it fails."""
+        answers = [
+            pointer._type_() for pointer in SIGNATURES[function][len(_STATUS_AND_DEVICE) + len(arguments) :]
+        ]
         if not (self._handle and self._ask(function, self._handle, *arguments, *map(byref, answers))):
             return []
         self.topics.append(topic)
@@ -113,7 +119,7 @@ class Readings:
 
 
 def open_readings(gpus: list[dict[str, Any]]) -> list[Readings]:
-    """Return each GPU's readings. Skip where there is no NVML: CUDA does not need it."""
+    """Return each GPU's readings. Skip the stage if NVML is missing, because CUDA works without it."""
     try:
         nvml = Library("libnvidia-ml.so.1", SIGNATURES)
         nvml.check("nvmlInit_v2")
@@ -136,7 +142,10 @@ def check_health(task: Task) -> Outcome:
 
 
 def _nvlink_warnings(readings: list[Readings], models: list[str]) -> Iterator[dict[str, str]]:
-    """Compare GPUs of one model, because sound boards leave links unused. A card with none has no bridge."""
+    """Warn of a GPU that has fewer active NVLinks than another GPU of the same model.
+
+    Healthy boards also leave links unused. A card with no active link simply has no bridge.
+    """
     counts = [gpu.active_nvlinks() for gpu in readings]
     for gpu, model, count in zip(readings, models, counts):
         most = max(other for other, its_model in zip(counts, models) if its_model == model)

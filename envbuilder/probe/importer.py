@@ -1,8 +1,13 @@
-"""Run import statements one after another in a forked process, which is replaced only if it dies."""
+"""Run import statements, and tell a broken import from one that may work in a real run.
+
+The statements run one after another in a forked process, which is replaced only if it dies.
+"""
 
 from __future__ import annotations
 
+import errno
 import json
+import linecache
 import os
 import re
 import signal
@@ -18,7 +23,7 @@ from typing import IO, Callable, Iterator, NoReturn, Sequence
 
 from .child import STACK_SIGNAL
 from .config import Statement
-from .faults import signal_name
+from .faults import describe_exit
 
 _KEPT_LINES = 12
 _SLOW_IMPORTS_BEFORE_GIVING_UP = 3  # on a slow disk, each new process would run out of time again
@@ -26,17 +31,17 @@ _SLOW_IMPORTS_BEFORE_GIVING_UP = 3  # on a slow disk, each new process would run
 
 @dataclass
 class ImportProblem:
-    kinds: list[str]  # the exception's class and its bases; `crash` or `slow` where the process died
+    kinds: list[str]  # the exception's class and its bases, or `crash` or `slow` if the process died
     message: str
     trace: list[str] = field(default_factory=list)
     frames: list[tuple[str, str, int]] = field(default_factory=list)  # module, file, line; innermost first
     missing: str = ""  # the module that was not found
-    earlier_kinds: list[str] = field(default_factory=list)  # those of the exceptions that led to it
-    error_numbers: list[int] = field(default_factory=list)  # the errno of each OSError among them all
+    earlier_kinds: list[str] = field(default_factory=list)  # the same for the exceptions that led to this one
+    error_numbers: list[int] = field(default_factory=list)  # the errno of each OSError in that chain
 
 
 class EntryPointReachedError(BaseException):
-    """An import would run one of the project's scripts. `except Exception` must not hide that."""
+    """An import would run one of the project's scripts. `except Exception` must not catch this error."""
 
 
 class EntryPointGuard:
@@ -55,8 +60,9 @@ class EntryPointGuard:
 def run_statements(
     statements: list[Statement], optional_seconds: float, prepare: Callable[[], None]
 ) -> list[ImportProblem | None]:
-    """Return the problem of each statement. The optional come last, and get `optional_seconds` each.
+    """Run the statements, and return each one's problem, or None if it works.
 
+    Optional statements must come last, and each may take `optional_seconds`.
     Each new process calls `prepare` first.
     """
     results: list[ImportProblem | None] = []
@@ -70,10 +76,11 @@ def run_statements(
             results.append(ImportProblem(["slow"], f"it was stopped after {optional_seconds:g} s"))
             slow += 1
             if slow == _SLOW_IMPORTS_BEFORE_GIVING_UP:
-                untried = ImportProblem(["slow"], "it was not tried, as those before it were too slow")
+                untried = ImportProblem(["slow"], "it was not tried, because earlier imports were too slow")
                 results += [untried] * (len(statements) - len(results))
-        elif len(results) == first:  # after others it may be their fault, so it gets a fresh process
-            results.append(ImportProblem(["crash"], _ending(status)))
+        elif len(results) == first:  # otherwise an earlier import may be to blame, so try it again
+            code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+            results.append(ImportProblem(["crash"], f"Python {describe_exit(code)}"))
     return results
 
 
@@ -84,11 +91,11 @@ def _run_in_fork(
     results: list[ImportProblem | None],
 ) -> int:
     """Append a result for each statement that the process survives, and return its wait status."""
-    # A file and not a pipe, which a process that an import leaves behind would hold open.
+    # Use a file and not a pipe, because an import may start a process that keeps a pipe open.
     with tempfile.TemporaryFile("w+") as answers:
         pid = os.fork()
         if pid == 0:
-            _work(statements, seconds, prepare, answers)
+            _import_all(statements, seconds, prepare, answers)
         status = _wait_for(pid)
         answers.seek(0)
         results += [fields and ImportProblem(**fields) for fields in map(json.loads, answers)]
@@ -96,7 +103,7 @@ def _run_in_fork(
 
 
 def _wait_for(pid: int) -> int:
-    """Return the wait status. Meanwhile, the watchdog's request for a stack goes to that process."""
+    """Wait for a process and return its wait status. Forward the watchdog's request for a traceback."""
     wanted = {signal.SIGCHLD, STACK_SIGNAL}
     signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
     try:
@@ -110,13 +117,13 @@ def _wait_for(pid: int) -> int:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, wanted)
 
 
-def _work(
+def _import_all(
     statements: list[Statement], seconds: float, prepare: Callable[[], None], answers: IO[str]
 ) -> NoReturn:
     me, status = os.getpid(), 1
     try:
         prepare()
-        broken: dict[str, ImportProblem] = {}  # by top-level module, as each new try would take as long
+        broken: dict[str, ImportProblem] = {}  # by top-level module, so that it is not tried again
         for statement in statements:
             print(f"{statement.where}: {statement.text}", file=sys.__stdout__, flush=True)
             top = statement.module.partition(".")[0]
@@ -135,7 +142,7 @@ def _work(
 def _attempt(statement: Statement) -> ImportProblem | None:
     sys.argv[:] = [statement.where.rpartition(":")[0]]
     sys.path[:0] = statement.folders
-    _forget_namesakes(statement)
+    _unload_same_named_module(statement)
     try:
         exec(statement.text, {"__name__": "envbuilder_check"})
         if statement.attribute:
@@ -143,24 +150,24 @@ def _attempt(statement: Statement) -> ImportProblem | None:
     except EntryPointReachedError as error:
         name, file = error.args
         if statement.own and f"{statement.module}.".startswith(f"{name}."):
-            return _absent_name(statement.module[len(name) + 1 :], file)  # its own imports are statements too
-        return _described(error)
+            return _absent_name(statement.module[len(name) + 1 :], file)  # its imports are checked separately
+        return _problem_from(error)
     except BaseException as error:  # a module may call sys.exit
-        return _described(error)
+        return _problem_from(error)
     finally:
         sys.path[:] = [folder for folder in sys.path if folder not in statement.folders]
     return None
 
 
 def _absent_name(name: str, script: str) -> ImportProblem | None:
-    """Return a problem if a script, which is not run, certainly does not define the name."""
+    """Return a problem if the script's text shows that it cannot define the name. Do not run the script."""
     text = Path(script).read_text(encoding="utf-8", errors="replace")
     if not name.isidentifier() or re.search(rf"\b({name}|globals|__getattr__)\b|import\s*\*", text):
         return None
     return ImportProblem(["ImportError"], f"ImportError: cannot import name {name!r} from {script}")
 
 
-def _forget_namesakes(statement: Statement) -> None:
+def _unload_same_named_module(statement: Statement) -> None:
     """Unload a module such as `utils` that came from another script's folder."""
     top = statement.module.partition(".")[0]
     loaded = getattr(sys.modules.get(top), "__file__", None)
@@ -172,7 +179,7 @@ def _forget_namesakes(statement: Statement) -> None:
 
 
 def _look_up(dotted: str) -> None:
-    """Follow the names for as long as they are those of modules: other objects change as a program runs."""
+    """Look up a dotted name. Stop at an object that is not a module, since a program may change it later."""
     top, *names = dotted.split(".")
     value = import_module(top)
     for name in names:
@@ -187,7 +194,7 @@ def _look_up(dotted: str) -> None:
                 raise error from None
 
 
-def _described(error: BaseException) -> ImportProblem:
+def _problem_from(error: BaseException) -> ImportProblem:
     history = list(_history(error))
     # A program that finds a package missing often exits with advice of its own.
     origin = history[-1] if isinstance(error, SystemExit) else error
@@ -198,7 +205,7 @@ def _described(error: BaseException) -> ImportProblem:
     ]
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     lines = [line[:300] for line in text.splitlines() if line.strip(" ^~")]
-    after_ours = max(number for number, line in enumerate(["<string>", *lines]) if _is_ours(line))
+    after_ours = max(number for number, line in enumerate(["<string>", *lines]) if _is_probe_frame(line))
     return ImportProblem(
         kinds=[kind.__name__ for kind in type(error).__mro__],
         message=f"{type(error).__name__}: {' '.join(str(error).split())[:500]}",
@@ -210,7 +217,7 @@ def _described(error: BaseException) -> ImportProblem:
     )
 
 
-def _is_ours(line: str) -> bool:
+def _is_probe_frame(line: str) -> bool:
     return "<string>" in line or __file__ in line
 
 
@@ -222,7 +229,7 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
 
 
 def _history(error: BaseException | None) -> Iterator[BaseException]:
-    """Yield an error, and each one that was being handled when the last was raised."""
+    """Yield an error, and then each earlier error in its chain of causes."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
@@ -230,7 +237,61 @@ def _history(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _ending(status: int) -> str:
-    if os.WIFSIGNALED(status):
-        return f"Python was ended by {signal_name(os.WTERMSIG(status))}"
-    return f"Python exited with status {os.WEXITSTATUS(status)}"
+# Each of these means that the code does not fit this Python or these packages.
+_INCOMPATIBLE = {"ImportError", "SyntaxError", "NameError"}
+_WRONG_USES = {"AttributeError", "TypeError"}
+_NO_NETWORK = {errno.ENETUNREACH, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL, errno.ECONNREFUSED}
+
+# The names with which code reads something that a real run has and this test lacks.
+_INPUT_NAMES = {
+    "arguments": {"argv", "parse_args", "parse_known_args"},
+    "variable": {"environ", "getenv"},
+    "file": {"exists", "isdir", "isfile", "is_dir", "is_file", "glob", "rglob", "listdir", "iterdir"},
+    "gpu": {"cuda", "has_cuda", "device_count", "list_physical_devices"},
+}
+_ARGUMENT_PARSERS = {"argparse", "optparse", "getopt"}
+_STRING_OR_COMMENT = re.compile(r"""(["']).*?\1|#.*""")
+
+
+def is_in_project(file: str, folder: str | None) -> bool:
+    return bool(folder) and Path(str(folder)) in Path(file).parents and "site-packages" not in file
+
+
+def why_unsettled(statement: Statement, problem: ImportProblem, folder: str | None, on_gpu: bool) -> str:
+    """Return why a failed import may still work in a real run, or "" if the import is broken.
+
+    The reason is a key of `reasons` in smoke/import_faults.yaml. It follows from the exception's type and
+    from where the exception was raised. The import does not pass in either case.
+    """
+    kinds = {*problem.kinds, *problem.earlier_kinds}
+    if EntryPointReachedError.__name__ in kinds:
+        return "entry-point"
+    if errno.EROFS in problem.error_numbers:
+        return "write"
+    if "gaierror" in kinds or _NO_NETWORK.intersection(problem.error_numbers):
+        return "network"
+    if not statement.own or not problem.frames or _INCOMPATIBLE & set(problem.kinds):
+        return ""
+    module, file, _ = problem.frames[0]
+    if "SystemExit" in problem.kinds:
+        return "" if _INCOMPATIBLE & kinds else "arguments" if module in _ARGUMENT_PARSERS else "exit"
+    if module == "ctypes":  # a library that does not load
+        return ""
+    if "OSError" in kinds:
+        return "file"
+    names = _names_on_failing_line(problem, folder)
+    for reason, readers in _INPUT_NAMES.items():
+        if names & readers and not (reason == "gpu" and (on_gpu or _WRONG_USES & kinds)):
+            return reason
+    # A package that the project called may have rejected its input with an exception of its own.
+    return "" if (_INCOMPATIBLE | _WRONG_USES) & kinds or is_in_project(file, folder) else "call"
+
+
+def _names_on_failing_line(problem: ImportProblem, folder: str | None) -> set[str]:
+    """Return the names in the project's line that failed, and for a `raise`, in its condition."""
+    for _, file, number in problem.frames:
+        if is_in_project(file, folder):
+            before, line = (linecache.getline(file, one).strip() for one in (number - 1, number))
+            lines = [before, line] if line.startswith("raise ") and before.endswith(":") else [line]
+            return set(re.findall(r"\w+", _STRING_OR_COMMENT.sub("", "\n".join(lines))))
+    return set()

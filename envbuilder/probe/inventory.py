@@ -26,7 +26,7 @@ def text_of(path: Path) -> str:
 def conda_packages(prefix: Path) -> Iterator[dict[str, Any]]:
     for path in sorted(prefix.glob("conda-meta/*.json")):
         record = json.loads(path.read_text(encoding="utf-8"))
-        files: dict[str, str | None] = {}  # None where only a file's presence can be checked
+        files: dict[str, str | None] = {}  # each file's SHA-256, or None to check only that it exists
         for entry in record.get("paths_data", {}).get("paths", ()):
             if entry.get("path_type") == "hardlink":
                 files[entry["_path"]] = entry.get("sha256_in_prefix") or entry.get("sha256")
@@ -36,20 +36,20 @@ def conda_packages(prefix: Path) -> Iterator[dict[str, Any]]:
 
 
 def python_packages(
-    prefix: Path, of_conda: dict[str, str | None], local_builds: str
+    prefix: Path, conda_files: dict[str, str | None], local_builds: str
 ) -> Iterator[dict[str, Any]]:
     site = prefix / "lib" / "python{}.{}".format(*sys.version_info) / "site-packages"
     for info in sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info"), *site.glob("*.egg-link")]):
-        # distutils writes an .egg-info as one file, and an .egg-link holds only a path.
-        described = (
+        # distutils writes an .egg-info as one file, and an .egg-link contains only a path.
+        metadata_file = (
             info / ("METADATA" if info.suffix == ".dist-info" else "PKG-INFO") if info.is_dir() else info
         )
-        metadata, parts = HeaderParser().parsestr(text_of(described)), [*info.stem.split("-"), "unknown"]
+        metadata, parts = HeaderParser().parsestr(text_of(metadata_file)), [*info.stem.split("-"), "unknown"]
         package = {"name": metadata["Name"] or parts[0], "version": metadata["Version"] or parts[1]}
         installer = os.path.relpath(info / "INSTALLER", prefix)
-        is_ours = text_of(prefix / installer).strip() == "uv"
-        is_ours = is_ours and of_conda.get(installer) != sha256_of(prefix / installer)
-        if not is_ours and os.path.relpath(described, prefix) in of_conda:
+        is_from_uv = text_of(prefix / installer).strip() == "uv"
+        is_from_uv = is_from_uv and conda_files.get(installer) != sha256_of(prefix / installer)
+        if not is_from_uv and os.path.relpath(metadata_file, prefix) in conda_files:
             yield {"kind": "from-conda", **package, "files": {}}
             continue
         files: dict[str, str | None] = {}
@@ -111,21 +111,21 @@ def list_packages(
     if not (program_folders or (prefix / MODES).is_file()):
         return None
     packages = list(conda_packages(prefix))
-    of_conda = {name: digest for package in packages for name, digest in package["files"].items()}
-    packages += python_packages(prefix, of_conda, local_builds)
-    # Packages may overwrite each other's files, so a file is in order when any of its owners vouches for it.
-    vouched: dict[str, set[str | None]] = {}
+    conda_files = {name: digest for package in packages for name, digest in package["files"].items()}
+    packages += python_packages(prefix, conda_files, local_builds)
+    # Packages may overwrite each other's files, so a file is intact if it matches any owner's record.
+    known_digests: dict[str, set[str | None]] = {}
     for package in packages:
         for name, digest in package["files"].items():
-            vouched.setdefault(name, set()).add(digest)
-    programs = (name for name in vouched if name.rpartition("/")[0] in program_folders)
+            known_digests.setdefault(name, set()).add(digest)
+    programs = (name for name in known_digests if name.rpartition("/")[0] in program_folders)
     modes = {n: "" for n in programs if is_program(prefix / n)} if program_folders else recorded_modes(prefix)
     modes[ENTER] = ""
-    own = dict.fromkeys(name for name in modes if name not in vouched)
+    own = dict.fromkeys(name for name in modes if name not in known_digests)
     packages.append({"kind": "own", "name": "envbuilder", "version": "", "files": own})
 
     def is_intact(name: str) -> bool:
-        digests = vouched.get(name, {None})
+        digests = known_digests.get(name, {None})
         if name in modes and not has_mode(prefix / name, modes[name]):
             return False
         return None in digests or sha256_of(prefix / name) in digests

@@ -27,9 +27,9 @@ SIGNATURES: Signatures = {
 _SPELLINGS = {name.lower(): name for name in ("cublasLt", "nvJitLink", "nvToolsExt", "cusparseLt", "OpenCL")}
 _CUDNN_ENGINES = ("engines_precompiled", "engines_runtime_compiled")
 
-# What a library opens only at first use, so that its absence shows in the middle of training.
-# By name and major version (None for any); read from NVIDIA's wheels of cuDNN 8.9 and 9 and NVRTC 11 to 13.
-# Late releases of cuDNN 9 add `engines_tensor_ir` and `ext`, which are not checked.
+# Libraries that another library loads only at first use. If one is missing, training fails midway.
+# The key is a name and a major version (None for any). Read from NVIDIA's wheels of cuDNN 8.9 and 9 and
+# NVRTC 11 to 13. Late releases of cuDNN 9 add `engines_tensor_ir` and `ext`, which are not checked.
 _LAZILY_LOADED: dict[tuple[str, int | None], list[str]] = {
     ("cudnn", 8): [f"cudnn_{part}_{use}" for part in ("ops", "cnn", "adv") for use in ("infer", "train")],
     ("cudnn", 9): [f"cudnn_{part}" for part in ("graph", "ops", "cnn", "adv", "heuristic", *_CUDNN_ENGINES)],
@@ -48,7 +48,7 @@ def check_libraries(task: Task) -> Outcome:
     return Outcome("pass", summary, facts={"libraries": loaded})
 
 
-def require(name: str, config: Config) -> str:
+def require_library(name: str, config: Config) -> str:
     """Return a library's path. Skip the stage if the environment is not meant to have it."""
     if config.prefix and name not in config.libraries:
         raise Skip(f"the environment has no separate lib{name}")
@@ -71,7 +71,7 @@ def _refuse_stubs() -> None:
 
 
 def _load_and_compare(name: str, task: Task) -> dict[str, str | None]:
-    path = require(name, task.config)
+    path = require_library(name, task.config)
     _require_on_library_path(path, task.config)
     library = _load(path, task)
     version = _version(_SPELLINGS.get(name, name), library) if library else []
@@ -84,14 +84,15 @@ def _load_and_compare(name: str, task: Task) -> dict[str, str | None]:
         found = library_in(Path(path).parent, part)
         if not found:
             raise Fault(
-                "library-missing", f"{path} opens lib{part}.so at first use, and it is not beside it."
+                "library-missing",
+                f"{path} opens lib{part}.so at first use, and that file is not in the same folder.",
             )
         _load(found, task)
     return {"version": shown or None, "path": path}
 
 
 def _require_on_library_path(path: str, config: Config) -> None:
-    """Raise if only the framework, which loads it by path, would find a wheel's library."""
+    """Raise if a wheel's library is not on the library path. Only its framework would find it then."""
     if has_linked_libraries(config) and str(Path(path).parent) in wheel_folders():
         name, folders = Path(path).name, os.environ.get("LD_LIBRARY_PATH", "").split(":")
         if not any(Path(folder, name).exists() for folder in folders if folder):
@@ -99,7 +100,7 @@ def _require_on_library_path(path: str, config: Config) -> None:
 
 
 def _load(path: str, task: Task) -> Library | None:
-    """Load a library. Return None for one that links the driver, on a machine that has none."""
+    """Load a library. Return None if it needs libcuda and this machine has no driver."""
     try:
         return Library(path, SIGNATURES)
     except Fault as fault:
@@ -109,7 +110,7 @@ def _load(path: str, task: Task) -> Library | None:
 
 
 def _version(name: str, library: Library) -> list[int]:
-    """Return the parts of a library's version; empty where it cannot say."""
+    """Return the parts of a library's version, or an empty list if the library does not report one."""
     first, second = c_int(), c_int()
     if name in _WITH_PROPERTIES and library.has(f"{name}GetProperty"):
         parts = []
@@ -123,7 +124,7 @@ def _version(name: str, library: Library) -> list[int]:
     if name == "cudart":
         if not library.call("cudaRuntimeGetVersion", byref(first)):
             return [first.value // 1000, first.value % 1000 // 10]
-        # It refuses without a driver that suits it. A file name with a patch level is as good.
+        # That call fails without a suitable driver, so read the version from the file's name.
         named = re.search(r"\.so\.([0-9]+)\.([0-9]+)\.[0-9]+$", library.path)
         return [int(part) for part in named.groups()] if named else []
     return []

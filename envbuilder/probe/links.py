@@ -1,4 +1,4 @@
-"""Find the compiled modules of Python packages that would not load: a library or a symbol is missing."""
+"""Find compiled Python modules that would not load, because a library or a symbol is missing."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
-from .dynamic import symbol_names, undefined_symbols
-from .elf import Damaged, Elf, file_reader
+from .elf import Damaged, Elf, file_reader, symbol_names, undefined_symbols
 
 T = TypeVar("T")
 
@@ -18,19 +17,21 @@ MAX_SYMBOLS = 5
 _IN_PACKAGE = re.compile(r"(.*/(?:site|dist)-packages)/([^/]+)")
 # CUDA's libraries and auditwheel's copies define nothing that one package takes from another.
 _NOT_A_PROVIDER = re.compile(r"\.libs/|/lib(cu|nv|nccl|npp)[^/]*$")
-_OF_A_GPU_STACK = re.compile(r"^lib(cu|nv|nccl)|_cuda|_gpu")
-_OF_THE_SYSTEM = re.compile(r"(lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|z|cuda)\.so|libnvidia-|ld-linux)")
+_GPU_LIBRARY = re.compile(r"^lib(cu|nv|nccl)|_cuda|_gpu")
+_SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|z|cuda)\.so|libnvidia-|ld-linux)")
 _CPP_NAMESPACE = re.compile(rb"_Z(?:T[ISV])?N[KVR]*([0-9]+)")
 _C_PREFIX = re.compile(rb"[a-z]{4,}_")
 
 
 def package_of(path: str) -> tuple[str, str] | None:
-    """Return the site-packages folder that holds a file, and the top-level name under it."""
+    """Return the site-packages folder that contains a file, and the top-level name under it."""
     match = _IN_PACKAGE.match(f"/{path}")
     return (match[1][1:], match[2]) if match else None
 
 
 class Links:
+    """Collects the shared libraries of a scan, and checks that each module's dependencies are there."""
+
     def __init__(self) -> None:
         self._paths: dict[str, list[str]] = {}  # of every shared library, by file name and SONAME
         self._needed: dict[str, tuple[str | None, list[str]]] = {}  # for each library in a package
@@ -43,9 +44,9 @@ class Links:
         self._needed[path] = machine, needed
 
     def to_plain(self) -> dict[str, Any]:
-        """Return `modules`: each `path`, the `libraries` that no file is named, and undefined `symbols`."""
+        """Return JSON data. Each of `modules` has a `path`, missing `libraries` and undefined `symbols`."""
         modules = [self._check(path, *self._needed[path]) for path in sorted(self._needed)]
-        lacking = [m for m in modules if m.get("symbols") or any(map(_OF_A_GPU_STACK.search, m["libraries"]))]
+        lacking = [m for m in modules if m.get("symbols") or any(map(_GPU_LIBRARY.search, m["libraries"]))]
         # Finding a distribution reads every RECORD, so it is done for one module of each package.
         firsts = {package_of(p): p for m in reversed(lacking) for p in (m["path"], m.get("provider")) if p}
         found = {package: distribution_of(path) for package, path in firsts.items()}
@@ -55,7 +56,7 @@ class Links:
 
     def _check(self, path: str, machine: str | None, needed: list[str]) -> dict[str, Any]:
         found = [file for file in (self._find(name, path) for name in needed) if file]
-        missing = [name for name in needed if name not in self._paths and not _OF_THE_SYSTEM.match(name)]
+        missing = [name for name in needed if name not in self._paths and not _SYSTEM_LIBRARY.match(name)]
         module: dict[str, Any] = {"path": path, "machine": machine, "libraries": missing}
         own = package_of(path)
         providers = [f for f in found if package_of(f) not in (None, own) and not _NOT_A_PROVIDER.search(f)]
@@ -64,12 +65,14 @@ class Links:
             module["symbols"] = self._undefined(path, found, providers)
         return module
 
-    def _find(self, name: str, user: str) -> str | None:
-        """Return the library of that name that lies nearest to its user."""
-        return max(self._paths.get(name, ()), key=lambda p: len(os.path.commonpath([p, user])), default=None)
+    def _find(self, name: str, module: str) -> str | None:
+        """Return the library of that name whose path is nearest to the module that needs it."""
+        return max(
+            self._paths.get(name, ()), key=lambda p: len(os.path.commonpath([p, module])), default=None
+        )
 
     def _undefined(self, path: str, found: list[str], providers: list[str]) -> list[str]:
-        """Return symbols in the providers' namespaces that nothing which is loaded with them has."""
+        """Return the module's symbols that belong to a provider's namespace, but that no library defines."""
         folders = {provider.rpartition("/")[0] for provider in providers}
         # A package loads its libraries together, so a module may use one that it does not name.
         siblings = [p for paths in self._paths.values() for p in paths if p.rpartition("/")[0] in folders]
@@ -96,7 +99,7 @@ class Links:
 
 
 def _prefix(symbol: bytes) -> bytes | None:
-    """Return what the names of a C++ symbol's namespace, or of a C symbol's family, start with."""
+    """Return the prefix of a symbol: its C++ namespace, or the first word of a C name."""
     namespace = _CPP_NAMESPACE.match(symbol)
     if namespace:
         return b"_ZN" + symbol[namespace.start(1) : namespace.end() + int(namespace[1][:4])]

@@ -1,4 +1,4 @@
-"""Which file a CUDA library's name stands for in this environment."""
+"""Find the file of a CUDA library in this environment."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from .config import Config
 
 
 def wheel_folders() -> list[str]:
-    """Return the library folders of `nvidia-*` wheels: nvidia/NAME/lib, or nvidia/cu13/lib from 13."""
+    """Return the library folders of `nvidia-*` wheels: nvidia/NAME/lib, or nvidia/cu13/lib for CUDA 13."""
     return _on_python_path("nvidia/*/lib")
 
 
 def has_linked_libraries(config: Config) -> bool:
-    """Tell whether envbuilder has put the wheels' libraries on the library path. Early releases did not."""
+    """Return whether envbuilder has put the wheels' libraries on the library path, in gpu-libs."""
     return bool(config.prefix) and Path(config.prefix or "", "gpu-libs").is_dir()
 
 
@@ -33,7 +33,7 @@ def package_folders(modules: Iterable[str]) -> Iterator[str]:
 def locate(name: str, config: Config) -> str | None:
     """Return the path of libNAME.so. Wheels come first, because frameworks load theirs by path."""
     folders = [*wheel_folders(), *os.environ.get("LD_LIBRARY_PATH", "").split(":"), f"{sys.prefix}/lib"]
-    # Then what frameworks bundle. In a locked environment, every package is there for the framework.
+    # Then the libraries that packages bundle: any package's in a locked environment, else the frameworks'.
     for package in ["*"] if config.prefix else [module.partition(".")[0] for module in config.modules]:
         for pattern in (f"{package}/lib", f"{package}/libs", f"{package.rstrip('*')}*.libs"):
             folders += _on_python_path(pattern)
@@ -61,7 +61,7 @@ def library_in(folder: Path, name: str) -> str | None:
         match = pattern.fullmatch(path.name)
         if match and path.exists():
             versions[str(path)] = [int(part) for part in match.group(1).split(".")[1:]]
-    # Of one major version the shortest name wins: it is the link that programs ask for.
+    # Within one major version, take the shortest name. That is the link that programs load.
     return max(versions, key=lambda path: (versions[path][:1], -len(versions[path])), default=None)
 
 

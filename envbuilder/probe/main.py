@@ -1,7 +1,8 @@
 """The zipapp's entry point: `CONFIG_JSON` runs the stages, `scan FOLDER` and `inventory PREFIX` print JSON.
 
 `can-confine` exits 0 if this system can confine a process.
-Imports are late, because each stage's child starts here too, and a scanned image may have half a Python.
+Imports are late, because each stage's child process starts here too, and because a scanned image may lack
+parts of the standard library.
 """
 
 from __future__ import annotations
@@ -29,30 +30,30 @@ def main() -> None:
 
 
 def _run_stages(arguments: list[str]) -> int:
-    """Return the exit status, which is that of `envbuilder smoke`."""
-    from .child import CHILD_FLAG, serve
+    """Run the stages, and return the same exit status as `envbuilder smoke` would."""
+    from .child import CHILD_FLAG, run_child
 
     if arguments == [CHILD_FLAG]:
-        serve()
+        run_child()
     import signal
     import tempfile
     from pathlib import Path
 
     from .config import Config
     from .events import exit_status
-    from .stages import Run
+    from .stages import StageRunner
 
     try:
         (argument,) = arguments
-        # `@FILE`, because a project's imports can pass the limit of 128 KiB for one argument.
+        # `@FILE`, because a project's imports can exceed the limit of 128 KiB for one argument.
         config = Config.from_json(Path(argument[1:]).read_text() if argument.startswith("@") else argument)
     except (OSError, TypeError, ValueError) as error:
         print(f"Usage: python probe.pyz CONFIG_JSON. The argument is wrong: {error}.", file=sys.stderr)
         return 2
-    # Unwinding stops the stage's processes, which are in a session of their own and get no signal.
+    # Exit by an exception, so that cleanup stops the stage's processes. They do not get this signal.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="envbuilder-probe-") as folder:
-        verdict = Run(config, Path(folder)).all_stages()
+        verdict = StageRunner(config, Path(folder)).all_stages()
     return exit_status(verdict, config.device == "cpu")

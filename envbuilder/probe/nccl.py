@@ -1,4 +1,4 @@
-"""The stage in which a node's GPUs copy to one another, and NCCL sums over them."""
+"""The stage that tests an NCCL all-reduce and peer-to-peer copies between the GPUs of one node."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .locate import locate
 
 ENUMS = {"ncclFloat32": 7, "ncclSum": 0}
 
-_PERIOD = 1021  # a prime, so that no misplaced block of NCCL's holds the right numbers
+_PERIOD = 1021  # a prime, so that a block that NCCL puts in the wrong place has wrong numbers
 _REPEATS = (1, 4096)  # 4 KiB and 16 MiB: NCCL picks its protocol by the size
 
 
@@ -41,21 +41,21 @@ class Nccl(Library):
         return Fault("nccl", f"{name} failed with NCCL error {status}.")
 
     def unique_id(self) -> bytes:
-        """Return the name of a new group, which holds the address at which this process awaits it."""
+        """Return the ID of a new group. It contains the address at which this process waits for members."""
         identity = UniqueId()
         self.check("ncclGetUniqueId", byref(identity))
         return bytes(identity)
 
     @contextmanager
     def group(self) -> Iterator[None]:
-        """Make the block's calls at once, as one thread must that drives several GPUs."""
+        """Group the NCCL calls in the block. NCCL requires this when one thread uses several GPUs."""
         self.check("ncclGroupStart")
         yield
         self.check("ncclGroupEnd")
 
 
 def find_nccl(config: Config) -> Nccl | None:
-    """Return the environment's NCCL. Beside a folder install, the host's own may be for another CUDA."""
+    """Return the environment's NCCL. Ignore one outside the environment, which may be for another CUDA."""
     path = locate("nccl", config)
     home = Path(config.prefix or "/").resolve()
     return Nccl(path, SIGNATURES) if path and home in Path(path).resolve().parents else None
@@ -92,7 +92,7 @@ def share_of(rank: int) -> int:
 def all_reduce(
     nccl: Nccl, driver: CudaDriverApi, contexts: Sequence[int], identity: bytes, first_rank: int, ranks: int
 ) -> None:
-    """Raise unless these GPUs, as ranks from `first_rank` on, each get the sum over all the ranks."""
+    """Run an all-reduce, and raise unless each GPU gets the right sum. Their ranks start at `first_rank`."""
     name = UniqueId.from_buffer_copy(identity)
     members = [(first_rank + index, context, c_void_p()) for index, context in enumerate(contexts)]
     with nccl.group():
@@ -117,7 +117,7 @@ def all_reduce(
 
 
 def _copy_between_peers(driver: CudaDriverApi, contexts: Sequence[int], names: Sequence[str]) -> int:
-    """Copy directly between each two GPUs that claim they can, and return how many copies that made."""
+    """Copy data between each pair of GPUs that has peer access, and return the number of copies."""
     devices = [driver.fetch("cuDeviceGet", ordinal) for ordinal in range(len(contexts))]
     pairs = permutations(range(len(contexts)), 2)
     peers = [(a, b) for a, b in pairs if driver.fetch("cuDeviceCanAccessPeer", devices[a], devices[b])]
@@ -126,7 +126,7 @@ def _copy_between_peers(driver: CudaDriverApi, contexts: Sequence[int], names: S
         driver.enter(contexts[target])
         to = driver.upload_bytes(bytes(len(data)))
         driver.enter(contexts[source])
-        # NCCL may have enabled it already; and without it the copy still works, through the host.
+        # Ignore errors: NCCL may have enabled access already, and a copy also works through the host.
         driver.call("cuCtxEnablePeerAccess", contexts[target], 0)
         driver.check(
             "cuMemcpyPeer", to, contexts[target], driver.upload_bytes(data), contexts[source], len(data)

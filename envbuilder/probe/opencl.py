@@ -94,7 +94,7 @@ def check_opencl(task: Task) -> Outcome:
     result = array(*[float("nan")] * kernel.COUNT)
     buffers = [
         opencl.create("clCreateBuffer", context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof(data), data)
-        for data in (array(*kernel.SOURCE), result)
+        for data in (array(*kernel.INPUT), result)
     ]
     for index, argument in enumerate([*buffers, c_float(kernel.SCALE)]):
         opencl.check("clSetKernelArg", function, index, sizeof(argument), byref(argument))
@@ -106,7 +106,7 @@ def check_opencl(task: Task) -> Outcome:
 
 
 def _choose_device(opencl: _OpenCl, on_gpu: bool) -> c_void_p:
-    """Return an NVIDIA GPU, or for a run without one a CPU. No other device stands in."""
+    """Return an NVIDIA GPU or, in a run without a GPU, a CPU device. Never return any other device."""
     devices = [
         device
         for platform in opencl.listed("clGetPlatformIDs")

@@ -1,12 +1,14 @@
-"""The `project` stage: the project's syntax, its import statements, its declared packages, then commands."""
+"""The `project` stage: check the project's syntax, its imports and declared packages, then run commands."""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
+import site
 import subprocess
 import sys
+import tempfile
 import traceback
 import warnings
 from functools import partial
@@ -17,10 +19,8 @@ from .config import ProjectChecks, Statement, Task
 from .confine import Confinement, set_variables
 from .distributions import Distribution, InstalledPackages, normal_name
 from .events import Outcome
-from .faults import Fault, Skip, signal_name
-from .importer import EntryPointGuard, ImportProblem, run_statements
-from .project_limits import for_unasked_code, for_users_command
-from .unsettled import is_in_project, why_unsettled
+from .faults import Fault, Skip, describe_exit
+from .importer import EntryPointGuard, ImportProblem, is_in_project, run_statements, why_unsettled
 
 _BINARY_MISMATCH = re.compile(r"binary incompatib|_ARRAY_API|multiarray failed to import|undefined symbol")
 # `python SCRIPT ARGUMENT...`, with no operator of the shell that could hide its status, and no `--help`.
@@ -38,7 +38,11 @@ def check_project(task: Task) -> Outcome:
     for file in project.files:
         _check_syntax(file)
     os.environ["PYTHONPATH"] = ":".join(filter(None, [*project.python_path, os.environ.get("PYTHONPATH")]))
-    enter, is_confined = _limited(for_unasked_code(project, scratch)) if project.confine else (_stay, True)
+    enter: Enter
+    # In a container, `confine` is false, because the container sets the limits.
+    enter, is_confined = (
+        _how_to_enter(_limits_of_unasked_code(project, scratch)) if project.confine else (lambda: None, True)
+    )
     may_run = is_confined or project.trusted or not project.runs_unasked_code
 
     imports = _Imports(project, installed, on_gpu=bool(task.gpus))
@@ -49,11 +53,11 @@ def check_project(task: Task) -> Outcome:
         if failure["main"] and not failure["unsettled"]:
             return Outcome("fail", f"{failure['where']}: {failure['error']}", "import-failed", facts=facts)
     if project.users_command and project.confine:
-        enter, _ = _limited(for_users_command(project))
+        enter, _ = _how_to_enter(_limits_of_users_command(project))
     try:
         for command in project.commands if may_run or project.users_command else ():
             _run_command(command, project.start, enter)
-            imports.settle(_shown(command))
+            imports.drop_failures_of(_command_line(command))
     except Fault as fault:
         return Outcome("fail", str(fault), fault.code, facts=facts)
 
@@ -71,7 +75,7 @@ def check_project(task: Task) -> Outcome:
 
 
 def _check_syntax(file: str) -> None:
-    """Compile a file with the environment's Python, which runs none of it."""
+    """Compile a file with the environment's Python, without running it."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # old code is full of invalid escapes
@@ -84,16 +88,14 @@ def _check_syntax(file: str) -> None:
         raise Fault("syntax-error", f"{where} is not valid in Python {python}: {message.strip()}") from None
 
 
-def _limited(limits: Confinement) -> tuple[Enter, bool]:
-    """Return how to enter the limits, and whether all of them hold. The variables always do."""
+def _how_to_enter(limits: Confinement) -> tuple[Enter, bool]:
+    """Return a function that applies the limits, and whether it can apply more than the variables."""
     return (limits.enter, True) if limits.is_possible() else (partial(set_variables, limits.variables), False)
 
 
-def _stay() -> None:
-    """Set no limits, as the container has them already."""
-
-
 class _Imports:
+    """Runs the project's imports, and records their failures."""
+
     def __init__(self, project: ProjectChecks, installed: InstalledPackages, on_gpu: bool) -> None:
         self.count, self.lacking_gpu = 0, 0
         self.failures: list[dict[str, Any]] = []
@@ -117,11 +119,11 @@ class _Imports:
                 statement in declared and _BINARY_MISMATCH.search(problem.message)
             )
             self.failures.append(
-                {**self._described(statement, problem), "main": is_main, "unsettled": unsettled}
+                {**self._failure_record(statement, problem), "main": is_main, "unsettled": unsettled}
             )
 
-    def settle(self, command: str) -> None:
-        """Forget the unsettled imports of a script that this command has run to its end."""
+    def drop_failures_of(self, command: str) -> None:
+        """Drop the import failures of a script that this command ran successfully: they do not matter."""
         if not _SCRIPT_RUN.fullmatch(command):
             return
         script = Path(self._project.start, _SCRIPT_RUN.sub(r"\1", command))
@@ -140,9 +142,11 @@ class _Imports:
 
     def _declared_packages(self) -> Iterator[Statement]:
         """Yield an import of each declared package that the code does not import."""
-        imported = {self._installed.holding(one.module) for one in self._project.statements if not one.own}
-        is_all_there_is = not any(
-            one.main and self._installed.holding(one.module) for one in self._project.statements
+        imported = {
+            self._installed.provider_of(one.module) for one in self._project.statements if not one.own
+        }
+        is_only_check = not any(
+            one.main and self._installed.provider_of(one.module) for one in self._project.statements
         )
         for package in map(self._installed.by_name.get, self._project.packages):
             if package and package not in imported:
@@ -151,7 +155,7 @@ class _Imports:
                         f"import {module}",
                         module,
                         f"the declared package {package.name}",
-                        main=is_all_there_is,
+                        main=is_only_check,
                     )
 
     def _why_unsettled(self, statement: Statement, problem: ImportProblem) -> str:
@@ -164,15 +168,15 @@ class _Imports:
         return why_unsettled(statement, problem, self._project.folder, self._on_gpu)
 
     def _lacks_driver(self, problem: ImportProblem) -> bool:
-        """Whether a package reported that there is no GPU. Packages share no exception type for that."""
+        """Return whether a package reported that there is no GPU. No common exception type says so."""
         if self._on_gpu or not self._project.lacks_gpu or not problem.frames:
             return False
         text = "\n".join([*problem.trace[-3:], problem.message])
-        is_packages = not is_in_project(problem.frames[0][1], self._project.folder)
-        return is_packages and bool(re.search(self._project.lacks_gpu, text))
+        is_from_package = not is_in_project(problem.frames[0][1], self._project.folder)
+        return is_from_package and bool(re.search(self._project.lacks_gpu, text))
 
-    def _described(self, statement: Statement, problem: ImportProblem) -> dict[str, Any]:
-        package = None if statement.own else self._installed.holding(statement.module)
+    def _failure_record(self, statement: Statement, problem: ImportProblem) -> dict[str, Any]:
+        package = None if statement.own else self._installed.provider_of(statement.module)
         named = [] if problem.kinds == ["slow"] else [*self._named_in(problem), package]
         suspects = dict.fromkeys(filter(None, named))
         return {
@@ -186,11 +190,13 @@ class _Imports:
         }
 
     def _named_in(self, problem: ImportProblem) -> Iterator[Distribution | None]:
-        """Yield the packages that the message speaks of, then those whose code was running."""
+        """Yield the packages that the message names, then those whose code was running."""
         for word in re.findall(r"[\w.-]+", re.sub(r"\S*/\S*", "", problem.message)):
-            yield self._installed.holding(word) or self._installed.by_name.get(normal_name(word.strip(".")))
+            yield self._installed.provider_of(word) or self._installed.by_name.get(
+                normal_name(word.strip("."))
+            )
         for module, _, _ in problem.frames:
-            yield self._installed.holding(module)
+            yield self._installed.provider_of(module)
 
     def _innermost_own_line(self, problem: ImportProblem) -> str | None:
         for _, file, line in problem.frames:
@@ -199,28 +205,59 @@ class _Imports:
         return None
 
 
-def _shown(command: list[str]) -> str:
+def _command_line(command: list[str]) -> str:
     is_line = command[:2] == ["sh", "-c"] and len(command) == 3
     return command[2] if is_line else " ".join(map(shlex.quote, command))
 
 
 def _run_command(command: list[str], start: str, enter: Enter) -> None:
-    shown = _shown(command)
+    shown = _command_line(command)
     print(f"$ {shown}", flush=True)
     try:
         status = subprocess.call(command, cwd=start, preexec_fn=enter)
     except OSError as error:
         raise Fault("command-failed", f"`{shown}` did not start: {error.strerror}.") from None
     if status:
-        ending = f"exited with status {status}" if status > 0 else f"was ended by {signal_name(-status)}"
-        raise Fault("command-failed", f"`{shown}` {ending}.")
+        raise Fault("command-failed", f"`{shown}` {describe_exit(status)}.")
 
 
 def _summary(imports: _Imports, commands: int) -> str:
     worked = imports.count - imports.lacking_gpu - len(imports.failures)
     parts = [
         f"{worked} of {imports.count} imports work" if imports.count else "",
-        f"{imports.lacking_gpu} skipped for want of a GPU" if imports.lacking_gpu else "",
+        f"{imports.lacking_gpu} skipped because there is no GPU" if imports.lacking_gpu else "",
         f"{commands} of {commands} commands passed" if commands else "",
     ]
     return "; ".join(filter(None, parts))
+
+
+_MPS_FOLDER = "/tmp/nvidia-mps"  # where CUDA looks for an MPS server by default
+
+
+def _limits_of_unasked_code(project: ProjectChecks, scratch: Path) -> Confinement:
+    """Return the limits of imports and saved commands: a temporary home, the JIT caches, and no secrets."""
+    variables = {name: os.environ[name] for name in project.kept_variables if name in os.environ}
+    variables.update(project.cache_variables, PYTHONUSERBASE=site.getuserbase())
+    named = [path for value in variables.values() for path in value.split(":") if path.startswith("/")]
+    links = (
+        [str(path) for path in Path(project.folder).iterdir() if path.is_symlink()] if project.folder else []
+    )
+    for variable, name in (("HOME", "home"), ("TMPDIR", "tmp")):
+        (scratch / name).mkdir(parents=True, exist_ok=True)
+        variables[variable] = str(scratch / name)
+    return Confinement(
+        writable=project.caches,
+        read_only=[sys.prefix, *filter(None, [project.folder])],
+        variables=variables,
+        temporary=str(scratch),
+        visible=[*named, *links, *sys.path, *project.python_path, _MPS_FOLDER],
+    )
+
+
+def _limits_of_users_command(project: ProjectChecks) -> Confinement:
+    """Return the limits of a command that the user typed: a read-only project, and no network."""
+    return Confinement(
+        writable=["/", tempfile.gettempdir(), os.path.expandvars("$HOME/.cache")],
+        read_only=list(filter(None, [project.folder])),
+        variables=dict(os.environ),
+    )

@@ -1,4 +1,4 @@
-"""A small network and its gradients in plain Python: the truth that GPUs are compared with.
+"""Compute a small network and its gradients in plain Python. A GPU's results must match these.
 
     features = relu(conv2d(images, filters))     no padding, stride 1, no flip: cross-correlation
     outputs  = features.reshape(BATCH, FEATURES) @ weights
@@ -28,7 +28,10 @@ TARGET_SHAPE = (BATCH, CLASSES)
 
 
 def _odd_multiples(seed: int, shape: Sequence[int], unit: float) -> list[float]:
-    """Return values exact in every float format. 27 odd products never sum to 0, ReLU's corner."""
+    """Return random odd multiples of `unit`, which are exact in every float format.
+
+    A sum of 27 odd products is never 0, where ReLU has no gradient.
+    """
     generator = random.Random(seed)
     return [(2 * int(8 * generator.random()) - 7) * unit for _ in product(*map(range, shape))]
 
@@ -71,7 +74,7 @@ def multiply(features: Sequence[float], weights: Sequence[float]) -> list[float]
 def evaluate(
     filters: Sequence[float], weights: Sequence[float]
 ) -> tuple[float, list[float], list[float], list[float]]:
-    """Return the loss, the outputs, and the loss's gradients by the filters and by the weights."""
+    """Return the loss, the outputs, and the loss's gradients for the filters and for the weights."""
     features = [max(value, 0.0) for value in convolve(filters)]
     outputs = multiply(features, weights)
     errors = [output - TARGETS[index] for index, output in enumerate(outputs)]

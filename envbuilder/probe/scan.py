@@ -1,4 +1,4 @@
-"""Walk folders for GPU code, and for clues to the versions of CUDA and cuDNN."""
+"""Search folders for GPU code, and for clues to the versions of CUDA and cuDNN."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from collections import Counter
 from typing import Any, Iterable, Iterator
 
 from . import elf
-from .dynamic import needed_libraries, own_names
-from .elf import Damaged, Elf, file_reader
+from .elf import Damaged, Elf, file_reader, needed_libraries, sonames
 from .fatbin import Tally
 from .links import Links, package_of
 
@@ -18,7 +17,7 @@ MAX_CLUE_FILE_BYTES = 2**16
 MAX_CLUE_LINES = 20
 
 LIBRARY = re.compile(r"\.so(\.[0-9][^/]*)?$")
-# These only narrow down what is kept. tables/clues.yaml says what a clue means.
+# These patterns only select the clues to keep. tables/clues.yaml says what a clue means.
 _CLUE_IN_NAME = re.compile(
     r"/(lib(cudart|cudnn|nvrtc)[^/]*|nvcc|vendors/[^/]*\.icd|conda-meta/cud[^/]*|nvidia_cud[^/]*/METADATA)$"
 )
@@ -40,6 +39,8 @@ _KERNEL_FOLDERS = frozenset(("/dev", "/proc", "/sys"))
 
 
 class Scan:
+    """Collects what is found in the files of a folder, a wheel or an image."""
+
     def __init__(self) -> None:
         self._libraries: list[dict[str, Any]] = []
         self._damaged: dict[str, str] = {}
@@ -51,7 +52,7 @@ class Scan:
         """Return the scan as JSON data.
 
         `libraries`: each `path`, `ptx_isa` and `fatbins` (each `sass`, `ptx` and their `count`).
-        `damaged`: what is wrong, by path. `clues`: telling file names, and lines as `PATH: LINE`.
+        `damaged`: what is wrong, by path. `clues`: file names, and lines as `PATH: LINE`.
         `machine`: the processor of most binaries. `owners`: the distributions of modules, by path.
         """
         libraries = sorted(self._libraries, key=lambda library: library["path"])
@@ -127,7 +128,7 @@ def _add_file(scan: Scan, path: str, size: int) -> None:
             if LIBRARY.search(path) and package_of(path):
                 module = Elf(read, size)
                 scan.links.add_module(path, elf.machine_of(header), needed_libraries(module))
-                for name in own_names(module):
+                for name in sonames(module):
                     scan.links.add_library(path, name)
 
 

@@ -1,23 +1,135 @@
-"""Run the stages of the table. This process never opens the driver."""
+"""The table of stages, and the loop that runs them. This process never opens the driver."""
 
 from __future__ import annotations
 
 import os
 import platform
+import re
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 from .config import Config, Task
-from .contention import mark_if_blocked
 from .events import BAD_STATUSES, Outcome, emit, verdict_of
 from .locate import has_linked_libraries, wheel_folders
-from .stage_table import ACROSS_NODES, FIND_GPUS, STAGES, Check, Gpus, Stage
 from .watchdog import watch
 
 
-class Run:
+class Gpus(Enum):
+    """Which GPUs each process of a check sees. With no GPU, the check runs in one process."""
+
+    TOGETHER = auto()  # one process sees them all
+    EACH = auto()  # one process for each GPU
+    EACH_KIND = auto()  # one process for each compute capability, on its GPU with the most free memory
+
+
+@dataclass(frozen=True)
+class Check:
+    function: str  # `module.function` in this package; it takes a Task and returns an Outcome
+    gpus: Gpus = Gpus.TOGETHER
+    needs_gpu: bool = False
+    uses_driver: bool = False  # whether it reports the error of a driver that could not list its GPUs
+    loads_libraries: bool = False  # whether the `nvidia-*` wheels' folders go on its library path
+    computes_on_cpu: bool = False  # whether it gets the variables that select the CPU when there is no GPU
+    variables: dict[str, str] = field(default_factory=dict)
+    time_limit: float = float("inf")  # for a check that busy-waits, and so never looks idle
+    workaround: str | None = None  # a variable to set to 1 for a second try, after a hang or wrong numbers
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    checks: Sequence[Check]  # in order, until one does not pass
+    listed: Callable[[Config], bool] = lambda config: True  # whether the report includes the stage
+    reason_to_skip: Callable[[Config], str | None] = lambda config: None
+    # The stage runs once for each subject, such as each framework, even if an earlier subject fails.
+    subjects: Callable[[Config], Sequence[str]] = lambda config: [""]
+
+
+def _is_cuda(config: Config) -> bool:
+    return config.api != "opencl"
+
+
+def _is_thorough(config: Config) -> bool:
+    return config.thorough and _is_cuda(config)
+
+
+FIND_GPUS = Check("kernel.find_gpus")
+
+# The cache is off so that the driver's PTX compiler really runs.
+_PTX = Check(
+    "kernel.run_ptx", Gpus.EACH, needs_gpu=True, uses_driver=True, variables={"CUDA_CACHE_DISABLE": "1"}
+)
+
+_NCCL = Check(
+    "nccl.check_nccl",
+    needs_gpu=True,
+    variables={"NCCL_DEBUG": "WARN"},
+    time_limit=180,
+    workaround="NCCL_P2P_DISABLE",
+)
+
+STAGES = (
+    Stage(
+        "gpu",
+        [FIND_GPUS],
+        reason_to_skip=lambda config: "this run uses no GPU" if config.device == "cpu" else None,
+    ),
+    Stage("health", [Check("health.check_health", needs_gpu=True)]),
+    Stage("gpu-code", [Check("code.list_gpu_code")], listed=_is_cuda),
+    Stage("libraries", [Check("libraries.check_libraries", loads_libraries=True)]),
+    Stage("driver", [_PTX], listed=_is_cuda),
+    Stage(
+        "nvcc",
+        [Check("kernel.compile_kernel"), Check("kernel.run_kernel", Gpus.EACH_KIND, needs_gpu=True)],
+        listed=_is_cuda,
+        reason_to_skip=lambda config: None if config.nvcc else "not needed here",
+    ),
+    Stage(
+        "cublas",
+        [Check("cublas.check_cublas", Gpus.EACH_KIND, needs_gpu=True, loads_libraries=True)],
+        listed=_is_cuda,
+    ),
+    Stage(
+        "cudnn",
+        [Check("cudnn.check_cudnn", Gpus.EACH_KIND, needs_gpu=True, loads_libraries=True)],
+        listed=_is_cuda,
+    ),
+    Stage("nccl", [_NCCL], listed=_is_cuda),
+    Stage(
+        "opencl",
+        [Check("opencl.check_opencl", Gpus.EACH, uses_driver=True, computes_on_cpu=True)],
+        listed=lambda config: config.api == "opencl",
+    ),
+    Stage("memory", [Check("thorough.check_memory", needs_gpu=True)], listed=_is_thorough),
+    Stage("bandwidth", [Check("thorough.check_bandwidth", needs_gpu=True)], listed=_is_thorough),
+    Stage(
+        "burn-in",
+        [Check("thorough.check_burn_in", needs_gpu=True, loads_libraries=True)],
+        listed=_is_thorough,
+    ),
+    Stage(
+        "framework",
+        [Check("trial.run_framework", Gpus.EACH_KIND, computes_on_cpu=True)],
+        reason_to_skip=lambda config: None if config.scripts else "no framework here",
+        subjects=lambda config: list(config.scripts) or [""],
+    ),
+    Stage(
+        "project",
+        [Check("project.check_project", computes_on_cpu=True)],
+        listed=lambda config: config.project is not None,
+    ),
+)
+
+ACROSS_NODES = (
+    STAGES[0],
+    Stage("all-reduce", [Check("across_nodes.check_all_reduce", variables=_NCCL.variables)]),
+)
+
+
+class StageRunner:
     def __init__(self, config: Config, folder: Path) -> None:
         self._config, self._folder = config, folder
         self._gpus: list[dict[str, Any]] = []
@@ -67,7 +179,7 @@ class Run:
         return _until_one_fails(self._on_gpu(stage, check, subject, gpu) for gpu in gpus)
 
     def _with_second_try(self, stage: str, check: Check, outcome: Outcome) -> Outcome:
-        """Return the outcome, saying whether the check's workaround cures a hang or wrong numbers."""
+        """After a hang or wrong numbers, try the check's workaround, and add whether it helps."""
         hung = outcome.status == "hang"
         if not check.workaround or not (hung or outcome.code == "wrong-numbers"):
             return outcome
@@ -80,14 +192,14 @@ class Run:
     def _find_gpus(self, stage: str) -> Outcome:
         outcome = self._task(stage, FIND_GPUS)
         if outcome.status == "fail" and (outcome.code or "").startswith("cuda:"):
-            # Kept for the driver's own stage, because the libraries' may first find the reason: a stub.
+            # Report this in the `driver` stage. The `libraries` stage may find the reason first: a stub.
             self._driver_failure = outcome
             return Outcome("skipped", "a driver is here, but it does not list its GPUs")
         self._gpus = outcome.facts.get("gpus", [])
         return outcome
 
     def _one_of_each_kind(self) -> list[dict[str, Any]]:
-        """Return the emptiest GPU of each compute capability."""
+        """Return the GPU with the most free memory for each compute capability."""
         kinds: dict[str, dict[str, Any]] = {}
         for gpu in sorted(self._gpus, key=lambda gpu: -gpu.get("free_mib", 0)):
             kinds.setdefault(gpu["compute_capability"], gpu)
@@ -109,9 +221,10 @@ class Run:
         return mark_if_blocked(watch(task, stage, self._variables(check, gpu), self._folder), gpu or {})
 
     def _variables(self, check: Check, gpu: dict[str, Any] | None) -> dict[str, str]:
-        # TF32 keeps ten bits, which is too few to compare with.
+        # TF32 has only ten bits of precision, which is too few for comparing results.
         variables = {"NVIDIA_TF32_OVERRIDE": "0", **check.variables}
-        # As a framework preloads its wheels' libraries. Ours are linked, and must load as for any program.
+        # Imitate a framework, which preloads its wheels' libraries. If envbuilder has linked them, they must
+        # load without this help.
         if check.loads_libraries and not has_linked_libraries(self._config):
             folders = [*wheel_folders(), os.environ.get("LD_LIBRARY_PATH")]
             variables["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
@@ -125,7 +238,7 @@ class Run:
 
 
 def _until_one_fails(outcomes: Iterable[Outcome]) -> Outcome:
-    """Return the first outcome that is no pass, else one pass with every summary and fact."""
+    """Return the first outcome that did not pass or, if all passed, their merged summaries and facts."""
     summaries, facts = [], {}
     for outcome in outcomes:
         if outcome.status != "pass":
@@ -133,3 +246,46 @@ def _until_one_fails(outcomes: Iterable[Outcome]) -> Outcome:
         summaries.append(outcome.summary)
         facts.update(outcome.facts)
     return Outcome("pass", "; ".join(dict.fromkeys(summaries)), facts=facts)
+
+
+# Faults of the machine and not of the environment: out of memory, held in exclusive mode, no device, no vGPU
+# licence, fabric not up, no room on an MPS server.
+_BLOCKING = (
+    "driver-absent",
+    "driver-unopened",
+    "fabric",
+    "node-absent",
+    *(f"cuda:{status}" for status in (2, 46, 100, 102, 802, 805, 806, 807, 808, 809)),
+)
+
+# The probe needs only kilobytes, so these errors mean that another process has filled the GPU.
+_NO_MEMORY = re.compile(
+    r"CUDA.{0,20}out of memory|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|cuBLAS status 3\b"
+    r"|STATUS_ALLOC_FAILED|DEVICE_ALLOCATION_FAILED",
+    re.IGNORECASE,
+)
+_CUBLAS_ALLOC_FAILED = "cublas:3"
+_BUSY = re.compile(r"busy or unavailable|cudaErrorDevicesUnavailable|CUDA_ERROR_DEVICE_UNAVAILABLE")
+
+# On a full GPU, libraries fail to load their kernels and say "not initialised" or "internal error".
+_VAGUE_FAULTS = ("cublas", "cudnn", "opencl", "exception", "crash")
+_ROOM_NEEDED_MIB = 1024
+
+
+def mark_if_blocked(outcome: Outcome, gpu: dict[str, Any]) -> Outcome:
+    """Return a failure as `blocked` if the GPU that the task used was busy, full or absent."""
+    if outcome.status != "fail" or outcome.code is None:
+        return outcome
+    if outcome.code in _BLOCKING:
+        return replace(outcome, status="blocked")
+    if not gpu or outcome.code.partition(":")[0] not in _VAGUE_FAULTS:
+        return outcome
+    text = "\n".join([outcome.summary, *outcome.output[-20:]])
+    if _BUSY.search(text):
+        return replace(outcome, status="blocked", code="cuda:46")
+    if outcome.code == _CUBLAS_ALLOC_FAILED or _NO_MEMORY.search(text):
+        return replace(outcome, status="blocked", code="cuda:2")
+    if "free_mib" in gpu and gpu["free_mib"] < min(_ROOM_NEEDED_MIB, gpu["total_mib"] / 4):
+        summary = f"Only {gpu['free_mib']} of {gpu['total_mib']} MiB were free. {outcome.summary}"
+        return replace(outcome, status="blocked", code="cuda:2", summary=summary)
+    return outcome

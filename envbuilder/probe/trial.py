@@ -1,13 +1,17 @@
-"""What a recipe's smoke.py works with. It defines `run(trial)` and reports; the judging is done here.
+"""The `framework` stage: run a recipe's smoke.py, and judge what it reports.
 
-A script passes only if it has called `loaded`, `ran_on`, `check_reference` (or `compare`) and `train`.
-It imports its framework inside `run`, after setting any variable that stops memory preallocation.
+The script defines `run(trial)`. It passes only if it has called `loaded`, `ran_on`, `check_reference` (or
+`compare`) and `train`. It imports its framework inside `run`, after setting any variable that stops memory
+preallocation.
 """
 
 from __future__ import annotations
 
 import math
+import subprocess
 import sys
+import warnings
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable
@@ -17,15 +21,16 @@ from .compiler_errors import first_error
 from .config import Task
 from .events import Outcome
 from .faults import Fault, expect_close, flatten
-from .standard_library import check_compiled_modules
 
-REQUIRED_FALL = 0.2
+REQUIRED_FALL = 0.2  # the loss must fall by this share of its first value
 
 
 class Trial:
+    """What a recipe's smoke.py reports its results to. Each method raises a Fault for a wrong result."""
+
     def __init__(self, on_gpu: bool, locked_version: str | None = None, archs: tuple[str, ...] = ()) -> None:
-        self.on_gpu = on_gpu  # where to compute. The GPU to use is always number 0.
-        self.archs = archs  # the environment's targets, as `8.6`; empty under --local
+        self.on_gpu = on_gpu  # whether to compute on the GPU, which is always number 0
+        self.archs = archs  # the environment's targets, such as `8.6`; empty with --local
         # The network of reference.py, as nested lists.
         self.images = reference.nested(reference.IMAGES, reference.IMAGE_SHAPE)  # NCHW, 2x3x6x6
         self.filters = reference.nested(reference.FILTER_VALUES, reference.FILTER_SHAPE)  # OIHW, 4x3x3x3
@@ -44,7 +49,7 @@ class Trial:
         self._done["loaded"] = str(version)
 
     def ran_on(self, device: object, *, is_gpu: bool) -> None:
-        """Report the device that holds a computed result, as the framework names it."""
+        """Report the device on which a result was computed, by the framework's name for it."""
         if self.on_gpu and not is_gpu:
             raise Fault("cpu-fallback", f"The framework was asked for the GPU but computed on {device}.")
         self._done["ran_on"] = f"on {device}"
@@ -75,7 +80,7 @@ class Trial:
         self._done["train"] = f"loss fell {course}"
 
     def extension(self, load: Callable[[], Any]) -> Any:
-        """Return what `load` compiles and imports. If the compiler refuses, show its first error alone."""
+        """Return the module that `load` compiles and imports. If compiling fails, print the first error."""
         try:
             module = load()
         except Exception as error:
@@ -96,7 +101,7 @@ class Trial:
         self._notes.append(text)
 
     def conclude(self) -> str:
-        """Return what the script has shown, or raise if it left a check out. The probe calls this."""
+        """Return a summary of the checks, or raise if the script left one out. The probe calls this."""
         needed = ["loaded", "ran_on", "compare", "train"]
         if "compiled_only" in self._done and not self.on_gpu:
             needed = ["loaded", "compiled_only"]
@@ -111,7 +116,7 @@ def run_framework(task: Task) -> Outcome:
     """Run a recipe's smoke.py as the stage `framework`."""
     script = Path(f"smoke-{task.subject}.py").absolute()  # a real file: JIT decorators read their source
     script.write_text(task.config.scripts[task.subject], encoding="utf-8")
-    module = sys.modules["envbuilder_smoke"] = ModuleType("envbuilder_smoke")  # and they look it up by name
+    module = sys.modules["envbuilder_smoke"] = ModuleType("envbuilder_smoke")  # and look their module up
     module.__file__ = str(script)
     exec(compile(script.read_bytes(), str(script), "exec", dont_inherit=True), vars(module))
     run = vars(module).get("run")
@@ -119,7 +124,7 @@ def run_framework(task: Task) -> Outcome:
         raise Fault("recipe-incomplete", "The recipe's smoke.py defines no `run(trial)`.")
     trial = Trial(bool(task.gpus), task.config.versions.get(task.subject), tuple(task.config.archs))
     run(trial)
-    check_compiled_modules(task.subject)
+    _check_standard_library(task.subject)
     if task.config.nvcc and task.config.prefix and "check_extension" in vars(module):
         module.check_extension(trial)
     return Outcome("pass", f"{task.subject} {trial.conclude()}")
@@ -131,3 +136,24 @@ def _release(version: str) -> list[str]:
     while parts and parts[-1] == "0":
         parts.pop()
     return parts
+
+
+_OWN_TESTS = ("_test", "_xx", "xx", "_ctypes_test")  # the modules with which CPython tests itself
+
+
+def _check_standard_library(framework: str) -> None:
+    """Raise if a compiled module of the standard library no longer loads after a framework's import.
+
+    A framework may load the system's copy of a library, such as libstdc++, where a module needs a newer one.
+    """
+    folders = [Path(entry) for entry in sys.path if Path(entry).name == "lib-dynload"]
+    names = sorted({path.name.partition(".")[0] for folder in folders for path in folder.glob("*.so")})
+    for name in (name for name in names if not name.startswith(_OWN_TESTS)):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # some are deprecated
+                import_module(name)
+        except ImportError as error:
+            if subprocess.run([sys.executable, "-c", f"import {name}"], capture_output=True).returncode == 0:
+                message = f"`import {name}` works alone, but fails after {framework} is imported: {error}."
+                raise Fault("library-clash", message) from None

@@ -1,4 +1,4 @@
-"""Run one task in a child process, and tell slow from stuck."""
+"""Run one task in a child process, and stop the process if it hangs or takes too long."""
 
 from __future__ import annotations
 
@@ -14,13 +14,12 @@ import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from .activity import Activity, kill_process_tree
 from .child import CHILD_FLAG, OUTCOME_FILE, STACK_FILE, STACK_SIGNAL, TASK_FILE
 from .config import Task
 from .events import Outcome, emit
-from .faults import signal_name
+from .faults import describe_exit
 
 _KEPT_LINES, _LINE_LENGTH = 200, 1000
 _SAMPLE_SECONDS = 1.0
@@ -29,6 +28,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def watch(task: Task, stage: str, variables: dict[str, str], folder: Path) -> Outcome:
+    """Run the task in a child process and return its outcome. Stop the process if it hangs."""
     for name in (OUTCOME_FILE, STACK_FILE):
         (folder / name).write_text("")
     (folder / TASK_FILE).write_text(task.to_json())
@@ -62,7 +62,7 @@ def watch(task: Task, stage: str, variables: dict[str, str], folder: Path) -> Ou
 
 
 def _collect(stream: BinaryIO, lines: deque[str]) -> None:
-    """Append the stream's lines. A progress bar that redraws itself takes only one."""
+    """Append the stream's lines to `lines`. A progress bar that redraws itself takes only one line."""
     redrawn = False
     with io.TextIOWrapper(stream, "utf-8", "replace", newline="") as text:
         for raw in iter(lambda: text.readline(_LINE_LENGTH), ""):
@@ -109,6 +109,91 @@ def _outcome_left_by(child: subprocess.Popen[bytes], answer: Path) -> Outcome:
         return Outcome(**json.loads(answer.read_text()))
     status = child.returncode
     if status >= 0:
-        return Outcome("fail", f"Its process exited with status {status} before it had finished.", "crash")
+        return Outcome("fail", f"Its process {describe_exit(status)} before it had finished.", "crash")
     code = {-signal.SIGKILL: "killed", -signal.SIGILL: "illegal-instruction"}.get(status, "crash")
-    return Outcome("fail", f"Its process was ended by {signal_name(-status)}.", code)
+    return Outcome("fail", f"Its process {describe_exit(status)}.", code)
+
+
+_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+# A loop that polls a lock file uses under 1% of a core. A compiler uses far more, even on a busy machine.
+_CPU_SHARE = 0.02
+_MIN_CPU_SECONDS = 0.1
+_DISK_BYTES = 4 << 20  # loading libraries from a slow network disk takes time but hardly any CPU
+
+
+class Process(NamedTuple):
+    pid: int
+    name: str
+    parent: int
+    session: int
+    cpu_seconds: float  # includes the time of its finished children
+
+
+def process_tree(leader: int) -> list[Process]:
+    """Return the processes in the session of `leader`, and their descendants in other sessions."""
+    others = [process for process in map(_read_process, Path("/proc").iterdir()) if process]
+    members = {process.pid: process for process in others if process.session == leader}
+    while True:
+        children = {process.pid: process for process in others if process.parent in members}
+        if children.keys() <= members.keys():
+            return list(members.values())
+        members.update(children)
+
+
+def kill_process_tree(leader: int) -> None:
+    members = process_tree(leader)
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    for process in members:  # ninja gives each compiler a process group of its own
+        with suppress(OSError):
+            os.kill(process.pid, signal.SIGKILL)
+
+
+def _read_process(folder: Path) -> Process | None:
+    if not folder.name.isdigit():
+        return None
+    try:
+        text = (folder / "stat").read_text(errors="replace")
+    except OSError:
+        return None
+    head, _, tail = text.rpartition(")")  # the name may contain brackets
+    fields = tail.split()  # from the third field of proc(5) on
+    if len(fields) < 15:
+        return None
+    seconds = sum(map(int, fields[11:15])) / _TICKS_PER_SECOND
+    return Process(int(folder.name), head.partition("(")[2], int(fields[1]), int(fields[3]), seconds)
+
+
+def _bytes_read(pid: int) -> int:
+    try:
+        found = re.search(r"^read_bytes: ([0-9]+)", Path(f"/proc/{pid}/io").read_text(), re.MULTILINE)
+    except OSError:
+        return 0
+    return int(found.group(1)) if found else 0
+
+
+class Activity:
+    """Tracks the CPU and disk use of a stage's own processes. Output does not count: a hung one may print."""
+
+    def __init__(self, leader: int, idle_limit: float, now: float) -> None:
+        self._leader = leader
+        self._enough_cpu = max(_CPU_SHARE * idle_limit, _MIN_CPU_SECONDS)
+        self._seen: dict[int, tuple[float, int]] = {}
+        self._cpu, self._read = 0.0, 0  # since `last_work`
+        self.last_work = now
+
+    def sample(self, now: float) -> list[str]:
+        """Return the names of the processes that have worked since the last sample."""
+        busy, seen = set(), {}
+        for process in process_tree(self._leader):
+            cpu, read = seen[process.pid] = process.cpu_seconds, _bytes_read(process.pid)
+            cpu_before, read_before = self._seen.get(process.pid, (0.0, 0))
+            self._cpu += max(cpu - cpu_before, 0)
+            self._read += max(read - read_before, 0)
+            if cpu - cpu_before > 1.5 / _TICKS_PER_SECOND or read > read_before:
+                busy.add(process.name)
+        self._seen = seen
+        if self._cpu >= self._enough_cpu or self._read >= _DISK_BYTES:
+            self._cpu, self._read, self.last_work = 0.0, 0, now
+        return sorted(busy)

@@ -11,7 +11,7 @@ lacks_gpu:
     - 'assert .*cuda\.is_available\(\)'
   source: Model-labelled, from the messages of the CUDA runtime, NVML, PyTorch, Triton and JAX.
 
-# Why an import that stopped may still work in a real run. envbuilder/probe/unsettled.py chooses the key.
+# Why an import that stopped may still work in a real run. envbuilder/probe/importer.py chooses the key.
 reasons:
   arguments: It reads the command line, and smoke gives it no arguments.
   variable: It reads an environment variable, and smoke hides yours.

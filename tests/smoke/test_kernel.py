@@ -29,7 +29,7 @@ def execute(tmp_path_factory):
         write_atomically(runner, (folder / "target/debug/ptx-runner").read_bytes(), executable=True)
 
     def execute(ptx):
-        words = [ptx, kernel.NAME, kernel.BLOCKS, kernel.THREADS, kernel.SCALE, *kernel.SOURCE]
+        words = [ptx, kernel.NAME, kernel.BLOCKS, kernel.THREADS, kernel.SCALE, *kernel.INPUT]
         done = subprocess.run([runner, *map(str, words)], capture_output=True, text=True, check=True)
         kernel.check_result("The result", list(map(float, done.stdout.split())))
 

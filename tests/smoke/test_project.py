@@ -41,7 +41,7 @@ def test_only_the_main_code_can_fail_the_test(project):
     }
     result = smoke(project(files, packages, declared=["unused", "beta"]), idle_limit=2)
     assert result.ok and result.stages[-1].summary.startswith(
-        "6 of 13 imports work; 1 skipped for want of a GPU"
+        "6 of 13 imports work; 1 skipped because there is no GPU"
     )
     optional, unread = result.findings
     assert (optional.severity, unread.cause) == ("warning", "code-unread")

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder.probe.config import Statement
-from envbuilder.probe.importer import run_statements
-from envbuilder.probe.unsettled import why_unsettled
+from envbuilder.probe.importer import run_statements, why_unsettled
 from tests.smoke.folders import make_folder, make_lock, smoke
 from tests.standins.driver import SCRIPT
 
