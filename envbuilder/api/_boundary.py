@@ -1,4 +1,4 @@
-"""What every function of the API does with its arguments, and with the system's errors."""
+"""Wrap each function of the API, to check its list arguments and to convert the system's errors."""
 
 import inspect
 import os
@@ -16,7 +16,7 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\[~#\n]|^\s*\w+=")
 
 
 def public_function(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return the function as users call it: one value may stand for a list, and no OSError escapes."""
+    """Wrap a function so that it accepts a single value for a list, and never raises an OSError."""
     signature = inspect.signature(function)
     lists = [name for name, one in signature.parameters.items() if get_origin(one.annotation) is Sequence]
 
@@ -42,12 +42,12 @@ def _as_list(value: object, function: str, parameter: str) -> tuple[str, ...]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
     for item in items:
         if isinstance(item, bool) or not isinstance(item, str | int | os.PathLike) or "\0" in str(item):
-            raise InputError(f"{where} takes text or a list of texts, not {item!r:.60}.", "Correct it.")
+            raise InputError(f"{where} takes a string or a list of strings, not {item!r:.60}.", "Correct it.")
     return tuple(os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items)
 
 
 def _command_words(text: str, where: str) -> list[str]:
-    """Return the words that run a command line as a shell would."""
+    """Split a command line into arguments. If it uses shell syntax, run it with `sh -c`."""
     if _SHELL_SYNTAX.search(text):
         return ["sh", "-c", text]
     try:

@@ -1,4 +1,4 @@
-"""What the results of the use cases share."""
+"""The base class of the API's results."""
 
 import os
 from typing import Any, ClassVar, TypeVar
@@ -12,13 +12,13 @@ R = TypeVar("R", bound="Result")
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
-    """The keys of a command's JSON, as attributes."""
+    """A command's result. Its attributes are the keys of the command's JSON."""
 
     _absent_if_empty: ClassVar[tuple[str, ...]] = ()
     _not_in_json: ClassVar[tuple[str, ...]] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        """Return what the command prints with --json, less its `schema`."""
+        """Return what the command prints with --json, without the key `schema`."""
         return {
             key: value
             for key, value in to_plain(self).items()
@@ -27,5 +27,5 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def plain_result(kind: type[R], fields: object) -> R:
-    """Return a result made from the engine's values, with versions and paths turned into text."""
+    """Convert internal values to a result. Versions and paths become strings."""
     return msgspec.convert(to_plain(fields), kind)

@@ -1,4 +1,4 @@
-"""Find the credentials in one address by its structure: in the login, the path, the query and the fragment.
+"""Find the credentials in a URL: in its login, path, query and fragment.
 
 For an address that will be saved, use `public_address`. For any text that will be shown, use `text.redact`.
 """
@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 MASK = "****"
 
-# The beginnings that services give their tokens, so that scanners can find them.
+# The prefixes that services give their tokens, so that secret scanners can find them.
 TOKEN_PREFIX = r"hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|AKIA|ASIA|AIza|nvapi-|pypi-|eyJ"
 SECRET_NAME = r"[\w-]{0,40}?(?:token|sig|key|auth|cred|pass|secret|hmac|jwt)[\w-]{0,40}"
 
 _PORT = r"(?::[0-9]{1,5})?"
 _HOST = re.compile(rf"(?:[^\s:/?#@\[\]]*|\[[0-9A-Fa-f:.]+\]){_PORT}")
-# Unlike a short name such as `server`, these cannot be taken for a piece of a password or for a git tag.
+# A host name that is certainly one. A short name such as `server` could be part of a password, or a git tag.
 _FULL_HOST = (
     rf"(?:(?:[\w-]{{1,63}}\.){{1,9}}[A-Za-z]{{2,20}}|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|localhost){_PORT}"
 )
 
-# Any parameter may be a token, so these lists say which are not. The names choose a file or a revision on
+# Any parameter may be a token, so these patterns list the safe ones. The names choose a file or a revision on
 # GitHub, GitLab, Bitbucket, Azure DevOps, cgit, Hugging Face and object stores (model-labelled).
 _SELECTOR = re.compile(
     r"(?:ref|ref_type|refs?_name|at|sha|h|branch|tag|rev|revision|commit|job|path|prefix|file|files|file_?name"
@@ -29,19 +29,19 @@ _SELECTOR = re.compile(
     r"|(?:raw|download|dl|inline)(?:=[a-z]*)?",
     re.IGNORECASE,
 )
-_TOO_SIMPLE = re.compile(
+_SIMPLE_VALUE = re.compile(
     r"[\w.-]{1,20}=(?:true|false|yes|no|t|[0-9]{1,4}|v?[0-9]{1,4}(?:\.[0-9]{1,4}){1,3})", re.IGNORECASE
 )
 _PIP_OPTION = re.compile(r"(?:egg|subdirectory|md5|sha[0-9]+)=.*|[0-9a-f]{40}|L[0-9]{1,6}(?:-L[0-9]{1,6})?")
 
-# A folder that announces a token as the next one. packagecloud's is `priv`.
+# In a path, a token often follows one of these folders. packagecloud uses `priv`.
 _TOKEN_FOLDERS = ("priv", "token", "tokens", "auth", "key", "secret")
-# Public addresses hold commits (40 digits), SHA-256s (64) and UUIDs, so those do not count.
+# Public addresses contain commits (40 digits), SHA-256s (64) and UUIDs, so those are not taken for tokens.
 _HEX_TOKEN = re.compile(r"(?!.{40}$|.{64}$)[0-9a-f]{32,}")
 
 
 class _Parts(NamedTuple):
-    """An address in pieces, which give the address again when they are joined."""
+    """The parts of an address. Joining them gives the address again."""
 
     scheme: str  # with ://
     login: str  # with @
@@ -53,9 +53,9 @@ class _Parts(NamedTuple):
 
 
 def public_address(address: str) -> str:
-    """Return the address without its credentials, fit for a lock, a settings file or an export.
+    """Return the address without its credentials, so that it can be saved in a lock or another file.
 
-    An address holds credentials exactly if the result differs from it. Fetch from the original, and save
+    The result differs from the address only if the address has credentials. Fetch from the original, and save
     the result. The user name of an SSH address stays, since it is no secret and the server needs it.
     """
     if not (parts := _split(address)):
@@ -67,7 +67,7 @@ def public_address(address: str) -> str:
     return "".join(
         parts._replace(
             login=login,
-            host=_checked_host(parts, ""),
+            host=_host_without_password(parts, ""),
             path=_public_path(parts),
             query=f"?{query}" if query else parts.query * (parts.query == "?"),
             fragment=f"#{fragment}" if fragment else "",
@@ -80,12 +80,12 @@ def masked_address(address: str) -> str:
     if not (parts := _split(address)):
         return address
     folders = parts.path.split("/")
-    tokens = set(_token_places(parts.host, folders))
+    tokens = set(_token_indexes(parts.host, folders))
     path = "/".join(MASK if place in tokens else folder for place, folder in enumerate(folders))
     return "".join(
         parts._replace(
             login=parts.login and f"{MASK}@",
-            host=_checked_host(parts, f":{MASK}"),
+            host=_host_without_password(parts, f":{MASK}"),
             path=re.sub(r"(?<=://)[^/]*@", f"{MASK}@", path),
             query=parts.query[:1] + _masked_pairs(_parameters(parts.query)),
             fragment=parts.fragment[:1] + _masked_pairs(_options(parts.fragment)),
@@ -93,15 +93,17 @@ def masked_address(address: str) -> str:
     )
 
 
-def address_without_login(address: str) -> str:
-    """Return the address without `user:password@`. Other tokens stay, so the result is not fit to save."""
+def without_login(address: str) -> str:
+    """Return the address without `user:password@`. Other tokens stay, so do not save the result."""
     return "".join(parts._replace(login="")) if (parts := _split(address)) else address
 
 
 def has_unreadable_login(address: str) -> bool:
     """Return whether other programs would take a piece of the login for the server's name or the path."""
     parts = _split(address)
-    return bool(parts and (re.search("[/?#]", parts.login) or _checked_host(parts, "") != parts.host))
+    return bool(
+        parts and (re.search("[/?#]", parts.login) or _host_without_password(parts, "") != parts.host)
+    )
 
 
 def _split(address: str) -> _Parts | None:
@@ -123,7 +125,7 @@ def _split(address: str) -> _Parts | None:
 
 
 def _login_length(rest: str) -> int:
-    """Return the length of the login at the start, even if its password holds /, ?, # or @."""
+    """Return the length of the login at the start, even if its password contains /, ?, # or @."""
     authority = re.split("[/?#]", rest, maxsplit=1)[0]
     usual = authority.rfind("@") + 1
     host = authority[usual:]
@@ -137,12 +139,12 @@ def _login_length(rest: str) -> int:
 
 
 def _is_cut_login(host: str) -> bool:
-    """Return whether what follows the colon is no port, and so is the beginning of a password."""
+    """Return whether the text after the colon is not a port, and so is the start of a password."""
     return not _HOST.fullmatch(host) and bool(re.fullmatch(r"[^:\[]*:(?![0-9]+[,;'\")\]]|\$\{|[{<]).+", host))
 
 
-def _checked_host(parts: _Parts, in_place_of_password: str) -> str:
-    """Return the host, less the password of an address that was cut before its @."""
+def _host_without_password(parts: _Parts, in_place_of_password: str) -> str:
+    """Return the host. If the address was cut before its @, the host is really a login: hide its password."""
     host = parts.host
     return host.partition(":")[0] + in_place_of_password if _is_cut_login(host) and not parts.login else host
 
@@ -152,13 +154,13 @@ def _parameters(query: str) -> Iterator[tuple[str, bool]]:
     pairs = query[1:].split("&")
     for pair in filter(None, pairs):
         is_shared_file = pair.startswith("id=") and "export=download" in pairs  # Google Drive's public link
-        is_simple = _TOO_SIMPLE.fullmatch(pair) and not re.match(f"(?i){SECRET_NAME}=", pair)
+        is_simple = _SIMPLE_VALUE.fullmatch(pair) and not re.match(f"(?i){SECRET_NAME}=", pair)
         is_selector = _SELECTOR.fullmatch(pair) and not re.search("[;?@]", pair)
         yield pair, not (is_shared_file or is_simple or is_selector) or _has_token_prefix(pair.split("=")[-1])
 
 
 def _options(fragment: str) -> Iterator[tuple[str, bool]]:
-    """Yield each part of a fragment, and whether it is other than what installers read there."""
+    """Yield each part of a fragment, and whether it may be a credential. Options of pip are not."""
     return ((pair, not _PIP_OPTION.fullmatch(pair)) for pair in re.split("[&#]", fragment) if pair)
 
 
@@ -172,16 +174,16 @@ def _masked_pairs(pairs: Iterator[tuple[str, bool]]) -> str:
 
 def _public_path(parts: _Parts) -> str:
     folders = parts.path.split("/")
-    for place in sorted(_token_places(parts.host, folders), reverse=True):
+    for place in sorted(_token_indexes(parts.host, folders), reverse=True):
         if place == 1 and _is_service(parts.host, "cloudsmith"):
             folders[place] = "basic"  # the same repository, for a login with a password
         else:
             is_announced = folders[place - 1] in ("t", *_TOKEN_FOLDERS)
             del folders[place - is_announced : place + 1]
-    return re.sub(r"(?<=://)[^/]*@", "", "/".join(folders))  # a proxy's path may hold a whole address
+    return re.sub(r"(?<=://)[^/]*@", "", "/".join(folders))  # a proxy's path may contain a whole address
 
 
-def _token_places(host: str, folders: Sequence[str]) -> Iterator[int]:
+def _token_indexes(host: str, folders: Sequence[str]) -> Iterator[int]:
     """Yield the index of each piece of a path that is a token. The first piece is the empty one before /."""
     for place, folder in enumerate(folders[1:], 1):
         before, is_last = folders[place - 1], place == len(folders) - 1
@@ -200,7 +202,7 @@ def _token_places(host: str, folders: Sequence[str]) -> Iterator[int]:
 
 
 def _is_first_token(host: str, folder: str) -> bool:
-    """Judge the first folder, where Cloudsmith and Gemfury put a token, also on a customer's domain."""
+    """Return whether a path's first folder is a token, as Cloudsmith and Gemfury use on any domain."""
     if _is_service(host, "cloudsmith") and host.startswith("dl."):
         return folder not in ("public", "basic")
     if _is_service(host, "fury") and len(folder) >= 16 and not folder.islower():
@@ -217,7 +219,7 @@ def _has_token_prefix(text: str) -> bool:
 
 
 def _is_random(text: str, shortest: int) -> bool:
-    """Return whether the text holds a long run of letters in both cases that does not divide into words."""
+    """Return whether the text has a long run of mixed-case letters that does not divide into words."""
     for run in re.findall(rf"[A-Za-z0-9]{{{shortest},}}", text):
         words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", run)
         readable = sum(len(word) for word in words if re.fullmatch(r"(?=.*[aeiouy])[A-Z]?[a-z]{3,}", word))

@@ -1,4 +1,4 @@
-"""Parse YAML and TOML within limits, validate them into frozen values, and turn those back into data."""
+"""Parse YAML and TOML with limits on their size, and convert between plain data and msgspec structs."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -18,8 +18,8 @@ MAX_VALUES = 200_000
 
 _LIMITS = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
 _TOML_KEY = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
-_PASTED = (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space"))
-_TOML_SLIPS = (
+_PASTING_MISTAKES = (("^```", "Markdown's ``` fence"), ("\N{NO-BREAK SPACE}", "a no-break space"))
+_TOML_MISTAKES = (
     ("^<{7} ", "a merge conflict marker"),
     (r"^[\w-]+ *= *\[?[\u2018\u201c]", "curly quotes"),
     (r"^[\w-]+ *: ", "`:` where TOML has `=`"),
@@ -40,7 +40,7 @@ def parse_yaml(text: str, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}," if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        fix = _syntax_fix(text, ("^ *\t", "a tab in its indentation"), *_PASTED)
+        fix = _syntax_fix(text, ("^ *\t", "a tab in its indentation"), *_PASTING_MISTAKES)
         raise InputError(f"{where} is not valid YAML: {problem}.", fix) from None
 
 
@@ -55,7 +55,7 @@ def _assemble(events: Iterable[Any], origin: str) -> Any:
     """Build the document from parser events. Unlike `yaml.load`, count an alias at its full size."""
     import yaml
 
-    anchored: dict[str, tuple[Any, int, int, int]] = {}  # anchor: its value, values, length and levels
+    anchored: dict[str, tuple[Any, int, int, int]] = {}  # anchor: value, count of values, length, depth
     outer: list[tuple[list[Any], Any, int, int, int]] = []  # for each open node, the state when it opened
     items: list[Any] = []
     values = length = deepest = 0
@@ -113,7 +113,7 @@ def _invalid(problem: str, event: Any) -> Exception:
 def parse_toml(text: str, origin: str, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
     from envbuilder.core.toml import tomllib
 
-    # tomllib takes time and memory by the square of a dotted key's length.
+    # tomllib's time and memory grow with the square of a dotted key's length.
     if re.search(rf"(\.[ \t]*({_TOML_KEY})[ \t]*){{{MAX_DEPTH}}}", text):
         raise _too_large(origin, _LIMITS)
     try:
@@ -121,23 +121,23 @@ def parse_toml(text: str, origin: str, parse_float: Callable[[str], object] = fl
     except RecursionError:
         raise _too_large(origin, _LIMITS) from None
     except ValueError as error:
-        fix = _syntax_fix(text, *_PASTED, *_TOML_SLIPS)
+        fix = _syntax_fix(text, *_PASTING_MISTAKES, *_TOML_MISTAKES)
         raise InputError(f"{origin} is not valid TOML: {error}.", fix) from None
     check_limits(data, origin)
     return data
 
 
-def _syntax_fix(text: str, *suspects: tuple[str, str]) -> str:
-    """Return a fix that names the first suspect in the text. A suspect is a pattern and its name."""
-    for pattern, name in suspects:
+def _syntax_fix(text: str, *mistakes: tuple[str, str]) -> str:
+    """Return a fix that names the first common mistake in the text. Each mistake is a pattern and a name."""
+    for pattern, name in mistakes:
         if match := re.search(pattern, text, re.MULTILINE):
             line = text.count("\n", 0, match.start()) + 1
-            return f"Correct the file: line {line} holds {name}."
+            return f"Correct the file: line {line} has {name}."
     return "Correct the file."
 
 
 def check_limits(data: object, origin: str) -> None:
-    """Raise if parsed JSON or TOML holds too many values or levels."""
+    """Raise if parsed JSON or TOML has too many values or levels."""
     level, values = [data], 0
     for _ in range(MAX_DEPTH + 1):
         values += len(level)
@@ -153,11 +153,11 @@ def check_limits(data: object, origin: str) -> None:
 
 
 def _too_large(origin: str, limit: str) -> InputError:
-    return InputError(f"{origin} holds more than {limit}.", "Check that this is the right file.")
+    return InputError(f"{origin} has more than {limit}.", "Check that this is the right file.")
 
 
 def convert(data: object, model: type[T], origin: str, fix: str) -> T:
-    """Validate parsed data against a model. An error names the place in the document."""
+    """Validate parsed data against a model. An error says which key of the document is wrong."""
     try:
         return msgspec.convert(data, model, strict=False, dec_hook=_parse_scalar)
     except msgspec.ValidationError as error:
@@ -169,7 +169,7 @@ def check_format(data: object, newest: int, origin: str) -> None:
     found = data.get("format") if isinstance(data, dict) else None
     if not (isinstance(found, str) and found.isascii() and found.isdigit() and int(found[:9]) > 0):
         raise InputError(
-            f"{origin} has no format version.", f"Check the file: it should hold `format: {newest}`."
+            f"{origin} has no format version.", f"Check the file: it should contain `format: {newest}`."
         )
     if int(found[:9]) > newest:
         raise InputError(
@@ -194,6 +194,6 @@ def _parse_scalar(model: Any, value: object) -> object:
     return _from_text(model, value)
 
 
-@lru_cache(maxsize=1024)  # a recipe spells the same few versions hundreds of times
+@lru_cache(maxsize=1024)  # a recipe repeats the same few versions hundreds of times
 def _from_text(model: Any, text: str) -> object:
     return model(text)

@@ -7,7 +7,7 @@ from envbuilder.core.findings import Finding
 
 
 class EnvbuilderError(Exception):
-    """A failure that carries a finding, and the exit status of its kind."""
+    """The base of envbuilder's errors. It has a `finding`, and each subclass has an exit status."""
 
     exit_status: ClassVar[int]
     default_cause: ClassVar[str]
@@ -19,7 +19,7 @@ class EnvbuilderError(Exception):
         self.finding = Finding(cause or self.default_cause, message, fix, tuple(evidence))
 
     def __reduce__(self) -> tuple[object, ...]:
-        # Python would call the class with `args`, which lacks the fix. A process pool then hangs.
+        # By default, pickle calls the class with `args`, which lacks the fix. That makes a process pool hang.
         return _blank_error, (type(self), self.args), self.__dict__
 
 
@@ -35,27 +35,27 @@ class IncompatibleError(EnvbuilderError):
 
 
 class InputError(EnvbuilderError):
-    """An argument or a file of the user's is wrong."""
+    """The user gave a wrong argument or file."""
 
     exit_status = 2
     default_cause = "bad-input"
 
 
 class UnavailableError(EnvbuilderError):
-    """Something outside is missing or broken: the engine, the GPU, the driver, the network or the disk."""
+    """The container engine, the GPU, the driver, the network or the disk is missing or broken."""
 
     exit_status = 3
     default_cause = "unavailable"
 
 
 def at_most_one(options: Mapping[str, object]) -> None:
-    """Raise an InputError where more than one of these options was given."""
+    """Raise an InputError if more than one of these options was given."""
     if len(given := [name for name, value in options.items() if value not in (None, False)]) > 1:
         raise InputError(f"{' and '.join(given)} exclude each other.", "Give one of them.")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Return a sentence that names the nearest known words and ends in a space; empty if none is near."""
+    """Return "Did you mean ...? " with the most similar known words, or "" if none is similar."""
     from difflib import get_close_matches
 
     spellings = {name.lower(): name for name in known}
@@ -65,6 +65,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 class UnsolvableError(IncompatibleError):
-    """No set of the source's packages fits the request. Never raised for a network failure."""
+    """No set of the available packages satisfies the request. A network failure never raises this error."""
 
     default_cause = "unsolvable"

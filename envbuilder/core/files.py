@@ -1,4 +1,4 @@
-"""Read users' files as people save them, and write files whole or not at all."""
+"""Read users' text files, write files atomically, and turn the system's errors into envbuilder's."""
 
 import errno
 import hashlib
@@ -16,7 +16,7 @@ from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
 
 MAX_FILE_BYTES = 8 * 2**20
 
-# strerror's messages, possibly wrapped over lines; then tar's and curl's.
+# The system's messages for a full disk, which may be wrapped over lines, and then those of tar and curl.
 _DISK_FULL = (
     r"no\W+space\W+left\W+on\W+device|disk\W+quota\W+exceeded"
     r"|wrote only \d+ of \d+ bytes|failed writing received data"
@@ -51,7 +51,7 @@ def standard_input() -> BinaryIO:
 
 
 def files_under(folder: Path, choose: Callable[[list[str]], list[str]] = sorted) -> Iterator[Path]:
-    """Yield the visible files at any depth, following links once. `choose` picks among subfolders."""
+    """Yield the visible files at any depth, visiting each folder once. `choose` selects the subfolders."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.", "Check the path.")
@@ -73,19 +73,19 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
     """
     data = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         mode = _mode_to_keep(path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
         try:
             with os.fdopen(descriptor, "wb") as stream:
                 if mode is not None:
                     os.fchmod(descriptor, mode | (stat.S_IXUSR if executable else 0))
                 stream.write(data)
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise write_error(path, error) from None
 
@@ -126,7 +126,7 @@ def file_sha256(path: Path) -> str:
 
 
 def is_disk_full(text: str) -> bool:
-    """Return whether a message reports a full disk. Other programs give us words, not an errno."""
+    """Return whether a message reports a full disk. Other programs give only text, not an errno."""
     return bool(re.search(_DISK_FULL, text, re.IGNORECASE))
 
 
@@ -140,7 +140,7 @@ def system_errors() -> Iterator[None]:
     """Turn an OSError that the block has not handled into an EnvbuilderError."""
     try:
         yield
-    except BrokenPipeError:  # the reader of our output has left, which is no fault to report
+    except BrokenPipeError:  # the program that reads our output has exited, which is not an error to report
         raise
     except OSError as error:
         raise system_error(error) from error
@@ -160,5 +160,5 @@ def system_error(error: OSError) -> EnvbuilderError:
     if is_disk_full(str(error)):
         return disk_full(f"A disk is full: {error}")
     return UnavailableError(
-        str(error), "Check the permissions, the free space and the connection that it names."
+        str(error), "Check the permissions, the free disk space and the network connection."
     )

@@ -1,16 +1,19 @@
-"""The one way in which every command says that something is wrong."""
+"""Findings: the errors, warnings and notes that every command reports."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
 
-# An error stands in the way of what was asked; a warning may need action; a note needs none.
+# An error prevents what the user asked for. A warning may need action, and a note needs none.
 Severity = Literal["error", "warning", "note"]
 
 
 class Finding(Struct, frozen=True):
-    """What was found, and what to do about it. `cause` is a stable name such as `driver-too-old`."""
+    """What was found, and what to do about it.
+
+    `cause` is a stable name such as `driver-too-old`. `fix` is "" if there is nothing to do.
+    """
 
     cause: str
     message: str
@@ -20,7 +23,7 @@ class Finding(Struct, frozen=True):
 
     @property
     def leaves_something_out(self) -> bool:
-        """Whether it tells of something that the project asks for and the environment lacks."""
+        """Whether this is a warning that the environment lacks something that the project asks for."""
         return self.severity == "warning" and self.cause in ("not-reproduced", "local-package-missing")
 
 

@@ -1,4 +1,4 @@
-"""Run and stop child processes, also after `kill -9`, and put a deadline on a call."""
+"""Run child processes that end with this process, and run calls in parallel or with a timeout."""
 
 import os
 import queue
@@ -16,14 +16,17 @@ R = TypeVar("R")
 
 @contextmanager
 def if_killed(*command: str) -> Iterator[None]:
-    """Run the command if this process dies inside the block. Until then, a shell waits on a pipe."""
+    """Run a cleanup command if this process dies inside the block, even by `kill -9`.
+
+    A shell waits on a pipe from this process, and runs the command when the pipe closes.
+    """
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec "$@"', "envbuilder-guard", *command],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        cwd="/",  # Python would import from the user's folder
-        start_new_session=True,  # beyond a signal to the whole job
+        cwd="/",  # so that a Python command does not import from the user's folder
+        start_new_session=True,  # so that a signal to our process group does not kill the shell
     ) as guard:
         try:
             yield
@@ -42,8 +45,8 @@ def streaming(
 ) -> Iterator["subprocess.Popen[str]"]:
     """Start a command whose `stdout` gives both output streams as text, and wait for it after the block.
 
-    If the block raises or this process is killed, the command and all that it started get `stop`.
-    SIGKILL follows after `grace_seconds` in the first case.
+    If the block raises or this process is killed, the command and its children get the signal `stop`.
+    If the block raises, SIGKILL follows after `grace_seconds`.
     """
     with subprocess.Popen(
         command,
@@ -53,7 +56,7 @@ def streaming(
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-        start_new_session=True,  # its own process group, which gets Ctrl-C only from here
+        start_new_session=True,  # so that Ctrl-C reaches only this process, which then sends `stop`
     ) as process:
         try:
             with if_killed("sh", "-c", f"kill -{stop.name.removeprefix('SIG')} -{process.pid}"):
@@ -70,7 +73,7 @@ def streaming(
 
 
 def in_parallel(call: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
-    """Return the call's result for each item. The first error, or Ctrl-C, waits for no other call."""
+    """Return the call's result for each item. On an error or Ctrl-C, do not wait for the other calls."""
     pending, results = list(enumerate(items))[::-1], dict[int, R]()
     outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 

@@ -1,4 +1,4 @@
-"""How long-running work reports what it is doing without printing."""
+"""The interface through which slow work reports its progress. Only the command line prints the reports."""
 
 from collections.abc import Sequence
 
@@ -12,13 +12,13 @@ class Progress:
         """Report that a new piece of work has started."""
 
     def detail(self, line: str) -> None:
-        """Report what the current step is doing now. Each line outdates the one before it."""
+        """Report what the current step is doing now. Each line replaces the one before it."""
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
         """Report a choice that was made, such as the plan that is about to be locked."""
 
     def warn(self, findings: Sequence[Finding]) -> None:
-        """Report findings before the work ends. The result holds them too."""
+        """Report findings before the work ends. The result includes the same findings."""
 
 
 SILENT = Progress()

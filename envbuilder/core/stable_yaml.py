@@ -1,4 +1,4 @@
-"""Write YAML whose bytes depend on the data alone, and on no library's version."""
+"""Write YAML whose bytes depend only on the data, and not on the version of any library."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 _PLAIN = re.compile(r"[\w./][\w./+~=!-]*", re.ASCII)
-# What other YAML readers would take for a number, a date or a truth value.
+# What other YAML readers would take for a number, a date or a boolean.
 _NOT_TEXT = re.compile(
     r"[0-9_]*\.?[0-9_]*(e[-+]?[0-9]+)?|0[xob]\w+|[0-9]{4}-[0-9-]+|\.inf|\.nan|true|false|null|yes|no|on|off|y|n",
     re.IGNORECASE,
@@ -19,9 +19,9 @@ _LITERAL = re.compile(rf"(?=\S)[^{_CONTROL}]*\S\n")
 
 
 def without_defaults(value: object) -> Any:
-    """Return lists, dicts and scalars, less the fields that equal their defaults.
+    """Return lists, dicts and scalars, without the fields that equal their defaults.
 
-    msgspec's `omit_defaults` goes by identity, and whether two empty tuples are one depends on the Python.
+    msgspec's `omit_defaults` compares by identity, so its result for an empty tuple depends on the Python.
     """
     if isinstance(value, Struct):
         return {
@@ -38,7 +38,7 @@ def without_defaults(value: object) -> Any:
 
 
 def format_yaml(data: Mapping[str, Any]) -> str:
-    """Return YAML with one list item a line and scripts as they were written, so that diffs can be read."""
+    """Return YAML that gives readable diffs: each mapping in a list on one line, and scripts as blocks."""
     return "".join(f"{line}\n" for line in _block(data, ""))
 
 

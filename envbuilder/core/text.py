@@ -1,13 +1,13 @@
-"""Make other programs' output fit to show: no terminal escapes and no credentials."""
+"""Remove terminal escape sequences and credentials from text, before it is shown or saved."""
 
 import re
 
 from envbuilder.core.credentials import (
     MASK,
     SECRET_NAME,
-    address_without_login,
     masked_address,
     public_address,
+    without_login,
 )
 
 # Colours and cursor moves (CSI), titles and links (OSC), and character sets.
@@ -32,7 +32,7 @@ def strip_escapes(text: str) -> str:
 def redact(text: str) -> str:
     """Return the text with the credentials of every address replaced by asterisks.
 
-    Use it for whatever is shown or logged, and before the text is shortened.
+    Use it for all text that is shown or logged. Call it before you shorten the text.
     """
 
     def masked(found: re.Match[str]) -> str:
@@ -43,15 +43,10 @@ def redact(text: str) -> str:
     return _PROXY_LOGIN.sub(MASK, _SECRET_VALUE.sub(rf"\1{MASK}", text))
 
 
-def without_login(url: str) -> str:
-    """Return the URL without its `user:password@`. It can be fetched, but may still hold a token."""
-    return address_without_login(url)
-
-
 def without_credentials(text: str) -> str:
-    """Return an address or a requirement without its credentials. Use it for whatever is saved.
+    """Return an address or a requirement without its credentials. Use it for all text that is saved.
 
-    The text holds credentials exactly if the result differs from it. `ssh://user@host` stays.
+    The result differs from the text only if the text has credentials. `ssh://user@host` stays.
     """
 
     def public(found: re.Match[str]) -> str:
@@ -62,10 +57,10 @@ def without_credentials(text: str) -> str:
 
 
 def without_password(text: str) -> str:
-    """Return the text without logins that hold a password. `ssh://user@host` stays as it is."""
+    """Return the text without the logins that include a password. `ssh://user@host` stays as it is."""
     return _ADDRESS.sub(lambda found: _without_password(found[0]), text)
 
 
 def _without_password(address: str) -> str:
-    bare = address_without_login(address)
+    bare = without_login(address)
     return bare if address.count(":") > bare.count(":") else address

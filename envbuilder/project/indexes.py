@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envbuilder.compat.packages import Names, conda_table
-from envbuilder.core.credentials import has_unreadable_login
+from envbuilder.core.credentials import has_unreadable_login, without_login
 from envbuilder.core.documents import load_table
-from envbuilder.core.text import without_credentials, without_login
+from envbuilder.core.text import without_credentials
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.recipes import Recipe

@@ -18,13 +18,14 @@ from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.check import read_scan
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import WheelVariant
+from envbuilder.core.credentials import without_login
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project
 from envbuilder.core.processes import within
 from envbuilder.core.progress import Progress
-from envbuilder.core.text import redact, without_credentials, without_login
+from envbuilder.core.text import redact, without_credentials
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.model.platform import holds
 from envbuilder.model.stack import Stack

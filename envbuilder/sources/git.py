@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
-from envbuilder.core.credentials import address_without_login, public_address
+from envbuilder.core.credentials import public_address, without_login
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import file_sha256
 from envbuilder.core.text import redact
@@ -134,7 +134,7 @@ def _login_settings(login_url: str) -> dict[str, str]:
         key = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper"
         # An empty helper sets the user's aside, which would store the password. A lone name may need them.
         entries += [(key, "")] * bool(password) + [(key, "!printenv ENVBUILDER_GIT_LOGIN #")]
-    private = address_without_login(login_url).partition("?")[0]
+    private = without_login(login_url).partition("?")[0]
     if private != (public := public_address(private)):
         # Only the beginning is replaced, so that submodules beside the repository get the token too.
         folders = public.split("/")[3:]

@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from envbuilder.core.credentials import has_unreadable_login
+from envbuilder.core.credentials import has_unreadable_login, without_login
 from envbuilder.core.errors import InputError
-from envbuilder.core.text import redact, without_login
+from envbuilder.core.text import redact
 
 CHANNEL = "conda-forge"
 

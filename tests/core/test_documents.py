@@ -39,15 +39,15 @@ def test_an_error_names_its_line(text):
 @pytest.mark.parametrize(
     ("parse", "text", "words"),
     [
-        (parse_yaml, "```yaml\na: 1\n```", "line 1 holds Markdown's"),
-        (parse_yaml, "a:\xa01\nb: 2", "line 1 holds a no-break space"),
-        (parse_yaml, "a:\n\tb: 2", "line 2 holds a tab"),
-        (parse_toml, "a = 1\nb =\xa02", "line 2 holds a no-break space"),
-        (parse_toml, "a = true\nb = 550.54.15", "line 2 holds text without quotes"),
-        (parse_toml, "a = 3.10\nb = [A100]", "line 2 holds text without quotes"),
-        (parse_toml, "a = \u201cb\u201d", "line 1 holds curly quotes"),
-        (parse_toml, "a: b", "line 1 holds `:`"),
-        (parse_toml, "<<<<<<< HEAD\na = 1\n=======\n", "line 1 holds a merge conflict marker"),
+        (parse_yaml, "```yaml\na: 1\n```", "line 1 has Markdown's"),
+        (parse_yaml, "a:\xa01\nb: 2", "line 1 has a no-break space"),
+        (parse_yaml, "a:\n\tb: 2", "line 2 has a tab"),
+        (parse_toml, "a = 1\nb =\xa02", "line 2 has a no-break space"),
+        (parse_toml, "a = true\nb = 550.54.15", "line 2 has text without quotes"),
+        (parse_toml, "a = 3.10\nb = [A100]", "line 2 has text without quotes"),
+        (parse_toml, "a = \u201cb\u201d", "line 1 has curly quotes"),
+        (parse_toml, "a: b", "line 1 has `:`"),
+        (parse_toml, "<<<<<<< HEAD\na = 1\n=======\n", "line 1 has a merge conflict marker"),
     ],
 )
 def test_what_pasting_left_is_named(parse, text, words):
