@@ -12,9 +12,10 @@ from envbuilder.api._diagnose import DiagnoseResult as DiagnoseResult, diagnose 
 from envbuilder.api._export import ExportResult as ExportResult, export as export
 from envbuilder.api._inspect import InspectResult as InspectResult, inspect as inspect
 from envbuilder.api._lock import LockResult as LockResult, lock as lock
-from envbuilder.api._measure import MeasureResult as MeasureResult, measure as measure
-from envbuilder.api._measure_toolchains import (
+from envbuilder.api._measure import (
+    MeasureResult as MeasureResult,
     ToolchainsResult as ToolchainsResult,
+    measure as measure,
     measure_toolchains as measure_toolchains,
 )
 from envbuilder.api._plan import PlanResult as PlanResult, plan as plan

@@ -6,11 +6,12 @@ from envbuilder.api._result import Result, StrPath, plain_result
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import user_path
 from envbuilder.diagnosis.advice import next_step
+from envbuilder.diagnosis.case import RatedFinding
 from envbuilder.diagnosis.checkup import check_this_machine
 from envbuilder.diagnosis.reading import excerpt_of_file
 from envbuilder.diagnosis.redaction import redactor_for
-from envbuilder.diagnosis.scoring import RatedFinding, diagnose as diagnose_excerpt
-from envbuilder.diagnosis.summary import as_markdown, fact_rows, headline
+from envbuilder.diagnosis.scoring import diagnose as diagnose_excerpt
+from envbuilder.diagnosis.summary import as_markdown, fact_table, headline
 
 
 class DiagnoseResult(Result, frozen=True):
@@ -27,9 +28,9 @@ class DiagnoseResult(Result, frozen=True):
     findings: tuple[RatedFinding, ...]  # likeliest first
     unexplained: tuple[str, ...]  # the lines of a failure whose cause is not known
     notes: tuple[str, ...]
-    command: str | None  # one that builds an environment without the fault
+    command: str | None  # the command that builds an environment without the fault
     rows: tuple[tuple[str, ...], ...]  # the facts, as a table
-    advice: tuple[str, ...]  # the notes, less the command
+    advice: tuple[str, ...]  # the notes without the command
     markdown: str | None
     headline: str | None  # what to say where there is no finding
 
@@ -60,7 +61,7 @@ def diagnose(log: StrPath | None = None, *, here: bool = False, markdown: bool =
         "headline": headline(diagnosis),
         "notes": [*diagnosis.notes, *([f"{step.message} {step.command or ''}".strip()] if step else [])],
         "command": step and step.command,
-        "rows": fact_rows(facts),
+        "rows": fact_table(facts),
         "advice": [*diagnosis.notes, *([step.message] if step else [])],
         "markdown": as_markdown(diagnosis, step, redactor_for(excerpt)) if markdown else None,
     }

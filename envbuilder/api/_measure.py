@@ -1,16 +1,18 @@
-"""`measure`: add releases to a recipe from their real wheels."""
+"""`measure`: add releases and toolchains to a recipe, from the real wheels and compilers."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from envbuilder.api._result import Result, StrPath
+from envbuilder.core.documents import to_plain
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
+from envbuilder.measuring import release, toolchains
 from envbuilder.measuring.index import Index
-from envbuilder.measuring.release import find_release, measure as measure_release, release_date
-from envbuilder.measuring.store import measured_fields, store
+from envbuilder.measuring.store import measured_fields
 from envbuilder.model.platform import parse_platform
-from envbuilder.planning.recipes import MEASURED_FILE, find_recipe, recipe_folders
+from envbuilder.planning.recipes import MEASURED_FILE, TOOLCHAINS_FILE, find_recipe, recipe_folders
 from envbuilder.sources.settings import user_sources
 
 
@@ -34,11 +36,25 @@ def measure(
     """Read releases of a framework from their real wheels, and add them to its recipe."""
     folders = list(map(user_path, recipes))
     found, index = find_recipe(recipe, folders), Index(user_sources(), parse_platform(machine))
-    folder, rows = recipe_folders(folders)[found.name], []
-    # Every version is looked up first, so that a typing error in the last does not cost the wait.
-    for release in dict.fromkeys(find_release(found, version, index) for version in versions):
-        measured = measure_release(found, release, index, progress)
-        store(folder, measured, release_date(found, release, index))
-        rows += measured
+    folder = recipe_folders(folders)[found.name]
+    rows = release.measure_releases(found, versions, folder, index, progress)
     fields, code = tuple(map(measured_fields, rows)), tuple(str(row.code) for row in rows)
     return MeasureResult(True, str(folder / MEASURED_FILE), fields, code)
+
+
+class ToolchainsResult(Result, frozen=True):
+    ok: bool
+    file: str
+    toolchains: tuple[dict[str, Any], ...]  # the recipe's new rows
+    findings: tuple[Finding, ...]  # one for each build whose toolchain could not be measured
+
+
+def measure_toolchains(
+    recipe: str, versions: Sequence[str], *, recipes: Sequence[StrPath] = (), progress: Progress = SILENT
+) -> ToolchainsResult:
+    """Install each series and CUDA that `versions` match, compile an extension, and record the toolchain."""
+    folders = list(map(user_path, recipes))
+    found = find_recipe(recipe, folders)
+    rows, failures = toolchains.measure_toolchains(found, versions, folders, progress)
+    file = recipe_folders(folders)[found.name] / TOOLCHAINS_FILE
+    return ToolchainsResult(not failures, str(file), tuple(to_plain(rows)), tuple(failures))

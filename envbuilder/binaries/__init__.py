@@ -1,1 +1,1 @@
-"""Find which GPU code a library, wheel or environment holds, and whether it runs on a target."""
+"""Find the GPU code in a library, wheel or environment, and check whether it runs on a target."""

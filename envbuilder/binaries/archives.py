@@ -1,4 +1,8 @@
-"""Scan wheels, tar streams and static libraries without unpacking them."""
+"""Scan wheels, tar streams and static libraries without unpacking them.
+
+A member of an archive can only be read forwards, but an ELF file's section table comes last. So one pass
+saves every header that the parser could ask for, and the parser then reads the saved headers.
+"""
 
 import lzma
 import os
@@ -6,24 +10,28 @@ import tarfile
 import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import IO, Any
 
-from envbuilder.binaries.stream import tally_stream
 from envbuilder.probe import elf
 from envbuilder.probe.elf import Damaged, Read
-from envbuilder.probe.fatbin import MAX_HEADERS, Tally
+from envbuilder.probe.fatbin import MAX_HEADERS, SECTION_NAMES, SIGNATURE, Tally
 from envbuilder.probe.scan import MAX_CLUE_FILE_BYTES, NEVER_LOADED, Scan, has_clues, may_hold_code
 
-# An archive that is both this large and this well compressed is a bomb, not a wheel.
+# An archive that exceeds both this size and this compression ratio is treated as a zip bomb.
 BOMB_BYTES = 2**28
 BOMB_RATIO = 100
 
 # zipfile raises RuntimeError for encrypted members and unknown methods, ValueError for bad names and offsets.
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
 
+CHUNK_BYTES = 2**20
+
+_OVERLAP = 64  # longer than anything that is searched for
+
 
 def scan_wheel(file: IO[bytes], threads: int = min(4, os.cpu_count() or 1)) -> dict[str, Any]:
-    """Return the scan of a wheel. Threads share the inflating, which takes nearly all the time."""
+    """Return the scan of a wheel. Decompression takes nearly all the time, so it runs in threads."""
     scan = Scan()
     try:
         wheel = zipfile.ZipFile(file)
@@ -102,3 +110,77 @@ def _add_member(scan: Scan, path: str, stream: IO[bytes], size: int) -> None:
         scan.add_text(path, stream.read(MAX_CLUE_FILE_BYTES))
     else:
         scan.add_tally(path, tally_stream(stream, size))
+
+
+def tally_stream(stream: IO[bytes], size: int) -> Tally:
+    """Return the tally of a stream's fatbins, which is empty if it is not an ELF file."""
+    tally = Tally()
+    header = stream.read(elf.HEADER_SIZE)
+    if elf.is_64_bit(header):
+        headers = _HeaderCache(stream, header)
+        headers.fill(size)
+        tally.add_elf(headers.read_saved, size)
+    return tally
+
+
+class _HeaderCache:
+    """The headers of an ELF file that can only be read forwards, saved by their offsets."""
+
+    def __init__(self, stream: IO[bytes], header: bytes) -> None:
+        if len(header) < elf.HEADER_SIZE:
+            raise Damaged("it is cut short")
+        self._stream = stream
+        self._pieces = {0: header}
+        self._window, self._start = header, 0  # the latest bytes, and their offset in the file
+        self._position = 0  # of the latest read
+        self._table_offset, self._table_size = elf.section_table_span(header)
+        self._table = bytearray()
+
+    def fill(self, size: int) -> None:
+        trial = Tally()
+        while self._find_signature():
+            # Damaged is expected: at the end of a section, or at once if the signature matched by chance.
+            with suppress(Damaged):
+                trial.add_run(self._read, self._position, size)
+            self._position += 1
+            if len(self._pieces) > MAX_HEADERS:
+                raise Damaged(f"it has more than {MAX_HEADERS:,} fatbin headers")
+
+    def read_saved(self, offset: int, size: int) -> bytes:
+        known = self._table if offset == self._table_offset else self._pieces.get(offset, b"")
+        return bytes(known[:size]).ljust(size, b"\xff")  # 0xff is never a valid header, name or padding
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._position = offset
+        while offset + size > self._start + len(self._window):
+            if not self._advance():
+                raise Damaged("it is cut short")
+        piece = self._pieces[offset] = self._window[offset - self._start : offset - self._start + size]
+        return piece
+
+    def _find_signature(self) -> bool:
+        while (found := self._window.find(SIGNATURE, max(0, self._position - self._start))) < 0:
+            if not self._advance():
+                return False
+        self._position = self._start + found
+        self._pieces[self._position] = SIGNATURE
+        return True
+
+    def _advance(self) -> bool:
+        chunk = self._stream.read(CHUNK_BYTES)
+        offset = self._start + len(self._window)
+        kept = self._window[-_OVERLAP:]
+        self._window, self._start = kept + chunk, offset - len(kept)
+        if offset + len(chunk) > self._table_offset:
+            missing = self._table_size - len(self._table)
+            self._table += chunk[max(0, self._table_offset - offset) :][:missing]
+        self._save_section_names()
+        return bool(chunk)
+
+    def _save_section_names(self) -> None:
+        found = max(0, self._position - self._start - _OVERLAP)  # skipped bytes are kernel code
+        while (found := self._window.find(b"fatbin", found)) >= 0 and len(self._pieces) <= MAX_HEADERS:
+            found += len(b"fatbin")
+            for name in SECTION_NAMES:
+                if self._window.endswith(name + b"\0", 0, found + 1):
+                    self._pieces[self._start + found - len(name)] = name + b"\0"

@@ -1,4 +1,4 @@
-"""Judge a scan: does what it found run on these GPUs, with these drivers?"""
+"""Check whether the libraries that a scan found run on given GPUs and drivers."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,8 +6,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from envbuilder.binaries.library import Library
-from envbuilder.binaries.links import Distribution, LinkCheck, Module
-from envbuilder.binaries.platforms import wrong_platforms
+from envbuilder.binaries.links import Distribution, LinkCheck, Module, wrong_platforms
 from envbuilder.binaries.versions import DetectedVersions, read_clues
 from envbuilder.compat import rules
 from envbuilder.compat.archs import Sm
@@ -34,8 +33,13 @@ class Contents(Struct, frozen=True):
 
     @property
     def needed(self) -> list[Library]:
-        """The libraries that must run. Where all are optional, they are what was asked about."""
+        """The libraries that must run. If all libraries are optional, they all count."""
         return [library for library in self.libraries if not library.is_optional] or list(self.libraries)
+
+    @property
+    def ptx_toolkit(self) -> Version | None:
+        """The oldest CUDA whose driver reads the PTX of every library."""
+        return max(filter(None, (library.ptx_toolkit for library in self.libraries)), default=None)
 
 
 class Inspection(Struct, frozen=True):
@@ -43,7 +47,7 @@ class Inspection(Struct, frozen=True):
     cuda: Version | None
     cudnn: Version | None
     cpu_only: bool
-    runs: bool | None  # None with no GPU to judge by
+    runs: bool | None  # None if there is no GPU to check against
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
 
@@ -53,13 +57,12 @@ def read_scan(data: object) -> Contents:
 
 
 def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[Sm] = ()) -> Inspection:
-    """Return the verdict on a scan. `archs` stands for GPUs whose driver is not known."""
+    """Return whether the scanned code runs. `archs` are more GPUs, whose driver is not known."""
     contents, targets = read_scan(data), tuple(targets)
     links = LinkCheck(contents.modules, contents.library_names, contents.owners)
     facts = read_clues(contents.clues)
-    if facts.cuda is None:  # a runtime that is linked in leaves no name behind, but PTX has a version
-        toolkits_used = filter(None, (library.ptx_toolkit for library in contents.libraries))
-        facts = replace(facts, cuda=max(toolkits_used, default=None))
+    if facts.cuda is None:  # a statically linked runtime has no file name, but PTX has a version
+        facts = replace(facts, cuda=contents.ptx_toolkit)
     cards: list[tuple[Gpu, Driver | None]] = [
         (gpu, target.driver) for target in targets for gpu in target.gpus
     ]
@@ -68,12 +71,10 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     machines = {target.machine for target in targets}
     foreign = list(wrong_platforms(contents.machine, contents.modules, contents.clues, machines))
     cpu_only = None if foreign else _built_for_cpu(contents, facts)
-    findings = [
-        *foreign,
-        cpu_only,
-        *links.findings(),
-        *(_damaged(path, problem) for path, problem in sorted(contents.damaged.items())),
-    ]
+    link_faults = list(links.findings())
+    findings = [*foreign, cpu_only, *link_faults]
+    for path, problem in sorted(contents.damaged.items()):
+        findings.append(Finding(DAMAGED, f"{path} is damaged: {problem}.", "Install its package again."))
     notes = [f"{name} is a CPU-only build." for name in facts.cpu_only if not cpu_only]
     if facts.compilers and not any(library.layout == "even" for library in contents.libraries):
         notes.append(f"Kernels that {' or '.join(facts.compilers)} compiles at run time are not judged here.")
@@ -81,11 +82,11 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     for gpu, driver in dict.fromkeys(cards):
         findings += _check_libraries(loaded, gpu, driver)
         findings += _check_versions(facts, gpu, driver) if not cpu_only else ()
-        notes += _remarks(contents, gpu)
+        notes += _notes(contents, gpu)
     found = by_severity(dict.fromkeys(filter(None, findings)))
     errors = [finding for finding in found if finding.severity == "error"]
-    # What cannot be loaded runs on no GPU, so it needs none to be judged.
-    cannot_load = foreign or any(finding.severity == "error" for finding in links.findings())
+    # Code that cannot be loaded runs nowhere, so that answer needs no GPU.
+    cannot_load = foreign or any(finding.severity == "error" for finding in link_faults)
     runs = not errors if cards or cannot_load else None
     return Inspection(
         contents.libraries, facts.cuda, facts.cudnn, bool(cpu_only), runs, found, tuple(dict.fromkeys(notes))
@@ -93,7 +94,7 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
 
 
 def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | None:
-    """Tell a CPU-only build. NVIDIA's libraries and GPU add-ons beside a CPU-only framework prove nothing."""
+    """Return a finding if this is a CPU-only build. GPU add-ons of a CPU-only framework do not count."""
     with_code = [library.path for library in contents.libraries if library.layout == "even"]
     if any(framework.name in facts.cpu_only for framework in binary_traits()):
         others = [framework for framework in binary_traits() if framework.name not in facts.cpu_only]
@@ -107,23 +108,19 @@ def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | Non
     return Finding("cpu-only-build", message, "Install a CUDA build; `envbuilder plan` finds one that fits.")
 
 
-def _damaged(path: str, problem: str) -> Finding:
-    return Finding(DAMAGED, f"{path} is damaged: {problem}.", "Install its package again.")
-
-
 def _check_versions(facts: DetectedVersions, gpu: Gpu, driver: Driver | None) -> Iterator[Finding | None]:
-    if facts.cudnn and len(facts.cudnn.parts) > 1:  # releases of one major differ in their GPUs
+    if facts.cudnn and len(facts.cudnn.parts) > 1:  # the major alone does not tell the supported GPUs
         yield rules.cudnn_supports_gpu(facts.cudnn, gpu)
     if driver:
         yield rules.driver_supports_gpu(driver, gpu)
-        # A release newer than the tables needs at least what the newest in them does.
+        # A CUDA that is newer than the tables needs at least the driver of the newest one in them.
         known = [toolkit for toolkit in toolkits() if facts.cuda and toolkit.version <= facts.cuda]
         if known:
             yield rules.driver_runs_toolkit(driver, known[-1])
 
 
 def _check_libraries(libraries: list[Library], gpu: Gpu, driver: Driver | None) -> Iterator[Finding | None]:
-    """NVIDIA's libraries fail together, and for one reason, so one of them speaks for the rest."""
+    """Check each library. NVIDIA's libraries fail together and for one reason, so they share one finding."""
     yield from (_check_library(library, gpu, driver) for library in libraries if library.layout == "even")
     checked = (_check_library(library, gpu, driver) for library in libraries if library.layout != "even")
     if failed := list(filter(None, checked)):
@@ -157,7 +154,7 @@ def _lacks_code(library: Library, gpu: Gpu) -> Finding:
     )
 
 
-def _remarks(contents: Contents, gpu: Gpu) -> Iterator[str]:
+def _notes(contents: Contents, gpu: Gpu) -> Iterator[str]:
     needed = contents.needed
     running = [library for library in needed if library.runs_on(gpu.sm)]
     lists = {

@@ -1,4 +1,4 @@
-"""A scanned library, and whether its fatbins serve a GPU."""
+"""A scanned library, and whether its fatbins have code for a GPU."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from envbuilder.binaries.versions import PatternRow
 from envbuilder.compat.archs import GpuCode, Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
@@ -22,7 +23,7 @@ BROAD_MAJORS = 3
 
 
 class Fatbins(GpuCode, frozen=True):
-    """Those fatbins of a library that hold the same set of code."""
+    """The fatbins of one library that have code for the same architectures."""
 
     count: int = 1
 
@@ -35,7 +36,7 @@ class Fatbins(GpuCode, frozen=True):
 
     @property
     def is_specialised(self) -> bool:
-        """Whether they hold only `a` code, which a program launches after it has checked the GPU."""
+        """Whether they have only `a` code, which a program launches only after it has checked the GPU."""
         return all(code.suffix == "a" for code in (*self.sass, *self.ptx))
 
 
@@ -46,13 +47,9 @@ class Role(Struct, frozen=True, forbid_unknown_fields=True):
     source: str = ""
 
 
-class _Folder(Struct):
-    pattern: str
-
-
 class _Table(Struct):
     libraries: tuple[Role, ...]
-    tool_folders: tuple[_Folder, ...]
+    tool_folders: tuple[PatternRow, ...]
     ptx_isa: dict[str, Version]
 
 
@@ -67,7 +64,7 @@ class Library(Struct, frozen=True):
 
     @property
     def code(self) -> GpuCode:
-        """Everything that any fatbin holds, as cuobjdump would list it."""
+        """Every architecture that any fatbin has, as cuobjdump would list them."""
         return GpuCode(
             tuple(sorted({code for group in self.fatbins for code in group.sass})),
             tuple(sorted({code for group in self.fatbins for code in group.ptx})),
@@ -75,13 +72,15 @@ class Library(Struct, frozen=True):
 
     @property
     def usable_code(self) -> GpuCode:
-        """`code`, less the architectures that few fatbins hold or that other machine code covers."""
+        """`code` without the architectures that few fatbins have, or that other machine code covers."""
         sass: list[Sm] = []
         for code in self.code.sass:
-            is_new = not GpuCode(tuple(sass)).has_sass_for(plain(code))
-            if self._holds_throughout(code) or (is_new and self.has_sass_for(plain(code))):
+            is_new = not GpuCode(tuple(sass)).has_sass_for(code.without_suffix())
+            if self._has_throughout(code) or (is_new and self.has_sass_for(code.without_suffix())):
                 sass.append(code)
-        return GpuCode(tuple(sass), tuple(code for code in self.code.ptx if self._has_ptx_for(plain(code))))
+        return GpuCode(
+            tuple(sass), tuple(code for code in self.code.ptx if self._has_ptx_for(code.without_suffix()))
+        )
 
     @property
     def layout(self) -> str:
@@ -116,13 +115,14 @@ class Library(Struct, frozen=True):
     def _has_ptx_for(self, gpu: Sm) -> bool:
         return self._is_covered(lambda group: group.has_ptx_for(gpu))
 
-    def _holds_throughout(self, code: Sm) -> bool:
+    def _has_throughout(self, code: Sm) -> bool:
         return self._is_covered(lambda group: code in group.sass)
 
     def _is_covered(self, serves: Callable[[Fatbins], bool]) -> bool:
+        """Return whether enough of the library's fatbins pass the test `serves`."""
         if self.layout != "even":
             return self.layout == "hidden" or any(map(serves, self.fatbins))
-        # Kernels for some other GPU alone say nothing about this one, unless they are all that there is.
+        # Fatbins that are specialised for another GPU are not counted against this GPU.
         counted = [group for group in self.fatbins if serves(group) or not group.is_specialised]
         broad = [group for group in counted if group.is_broad]
         return _share(counted, serves) > SHARE_OF_ALL and (
@@ -130,15 +130,9 @@ class Library(Struct, frozen=True):
         )
 
 
-def plain(code: Sm) -> Sm:
-    """Return the architecture without its suffix: 9.0 for 9.0a."""
-    return Sm(f"{code.major}.{code.minor}")
-
-
 def _share(groups: Sequence[Fatbins], serves: Callable[[Fatbins], bool]) -> float:
-    return sum(group.count for group in groups if serves(group)) / max(
-        1, sum(group.count for group in groups)
-    )
+    total = sum(group.count for group in groups)
+    return sum(group.count for group in groups if serves(group)) / max(1, total)
 
 
 @cache

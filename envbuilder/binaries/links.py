@@ -1,18 +1,26 @@
-"""Judge whether compiled modules would load, and so catch "undefined symbol" before the import."""
+"""Check that compiled modules would load: their platform, their libraries and their symbols."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from envbuilder.binaries.versions import PatternRow
 from envbuilder.compat.frameworks import BinaryTraits, binary_traits
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
 from envbuilder.probe.links import package_of
 
 ABI_MISMATCH = "extension-abi-mismatch"
+
+WRONG_PLATFORM = "wrong-platform"
+
+_TAG = re.compile(r"([^/]+)\.dist-info/WHEEL: Tag: \S+-(\S+)")
+_LINUX = re.compile(r"(?:many|musl)?linux[0-9_]*?_([a-z]\w*)")
+_SYSTEMS = {"win": "Windows", "mac": "macOS"}
 
 
 class Distribution(Struct, frozen=True):
@@ -31,21 +39,16 @@ class Module(Struct, frozen=True):
     machine: str | None = None
     libraries: tuple[str, ...] = ()  # needed, and not in the environment
     provider: str | None = None  # a library of another package that it links to
-    symbols: tuple[str, ...] = ()  # some of those that the provider lacks
+    symbols: tuple[str, ...] = ()  # some of the symbols that the provider lacks
 
     @property
     def package(self) -> str:
         return (package_of(self.path) or ("", ""))[1].partition(".")[0]
 
 
-class _Pattern(Struct, frozen=True, forbid_unknown_fields=True):
-    pattern: str
-    source: str
-
-
 class _Table(Struct):
-    cuda_libraries: tuple[_Pattern, ...]
-    optional_modules: tuple[_Pattern, ...]
+    cuda_libraries: tuple[PatternRow, ...]
+    optional_modules: tuple[PatternRow, ...]
 
 
 @cache
@@ -54,7 +57,7 @@ def _table() -> _Table:
 
 
 class LinkCheck:
-    """`owners` gives the distribution of each module that lacks something, and of its provider."""
+    """Finds the modules that would fail to load. `owners` gives the distribution of a module's path."""
 
     def __init__(
         self, modules: Sequence[Module], names: Iterable[str], owners: dict[str, Distribution]
@@ -74,23 +77,23 @@ class LinkCheck:
         grouped: dict[tuple[str, str], list[Finding]] = {}
         for path, fault in self._faults.items():
             if path not in self.unused_variants:
-                grouped.setdefault(
-                    (str(self._owners.get(path) or Module(path).package), fault.cause), []
-                ).append(fault)
+                grouped.setdefault((self._owner_of(path), fault.cause), []).append(fault)
         for first, *rest in grouped.values():
             evidence = (*first.evidence, *(fault.evidence[0] for fault in rest[:4]))
-            yield Finding(first.cause, first.message, first.fix, evidence, first.severity)
+            yield replace(first, evidence=evidence)
+
+    def _owner_of(self, path: str) -> str:
+        return str(self._owners.get(path) or Module(path).package)
 
     def _fault(self, module: Module) -> Finding | None:
-        owner = self._owners.get(module.path) or module.package
+        owner = self._owner_of(module.path)
         for name in module.libraries:
             if framework := next((row for row in binary_traits() if row.exports(name)), None):
                 return self._lacks_framework_library(module, name, framework)
         cuda = [name for name in module.libraries if _matches(_table().cuda_libraries, name)]
         for name in cuda:
-            if others := [
-                other for other in self._installed.get(_stem(name), ()) if not other.endswith(".so")
-            ]:
+            others = [other for other in self._installed.get(_stem(name), ()) if not other.endswith(".so")]
+            if others:
                 return Finding(
                     "library-missing",
                     f"{owner} needs {name}, and the environment has {min(others, key=len)}.",
@@ -103,7 +106,7 @@ class LinkCheck:
             return Finding(
                 "library-absent",
                 f"{owner} needs {', '.join(cuda)}, which the environment lacks.",
-                "Install that here, unless the machine's own CUDA is on the library path.",
+                "Install the missing libraries, unless the machine's own CUDA is on the library path.",
                 (module.path,),
                 "warning",
             )
@@ -115,7 +118,7 @@ class LinkCheck:
             return self._abi_mismatch(module, f"{name}: no such library", framework.name)
         return Finding(
             "library-absent",
-            f"{self._owners.get(module.path) or module.package} needs {framework.name}, which is not here.",
+            f"{self._owner_of(module.path)} needs {framework.name}, which is not here.",
             f"Install {framework.name}, if you use that part of it.",
             (module.path,),
             "warning",
@@ -146,7 +149,7 @@ def _built_for(owner: Distribution, provider: str) -> str | None:
     return f"{provider}=={tag[1]}.{tag[2]}.*" if tag else None
 
 
-def _matches(rows: Iterable[_Pattern], text: str) -> bool:
+def _matches(rows: Iterable[PatternRow], text: str) -> bool:
     return any(re.search(row.pattern, text) for row in rows)
 
 
@@ -156,3 +159,25 @@ def _stem(library: str) -> str:
 
 def _without_digits(path: str) -> str:
     return re.sub(r"[0-9][0-9._]*", "", path)
+
+
+def wrong_platforms(
+    machine: str | None, modules: Iterable[Module], clues: Iterable[str], targets: Collection[str]
+) -> Iterator[Finding]:
+    """Yield a finding for each package, or for the whole scan, that is built for another platform."""
+    platforms: dict[str, set[str]] = {}
+    if machine is None:  # a wheel, or no Linux binary at all. Tags come last, as some wheels' are wrong.
+        for tag in filter(None, map(_TAG.search, clues)):
+            linux = _LINUX.match(tag[2])
+            platforms.setdefault(tag[1], set()).add(linux[1] if linux else _SYSTEMS.get(tag[2][:3], tag[2]))
+    elif set(targets) - {machine}:
+        platforms["This"] = {machine}
+    else:
+        targets = {machine}
+        for module in filter(lambda module: module.machine, modules):
+            platforms.setdefault(module.package, set()).add(str(module.machine))
+    wanted = f"Linux on {' and '.join(sorted(targets))}" if targets else "Linux"
+    for name, built_for in platforms.items():
+        if set(targets) - built_for if targets else built_for <= set(_SYSTEMS.values()):
+            message = f"{name} is built for {' and '.join(sorted(built_for))}, not for {wanted}."
+            yield Finding(WRONG_PLATFORM, message, "Install the build for the target's platform.")

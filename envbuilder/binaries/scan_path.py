@@ -1,9 +1,10 @@
-"""Scan whatever a path leads to, by its content rather than its name."""
+"""Scan a file or folder. A file's kind is told from its content, not its name."""
 
 import os
 from pathlib import Path
 from typing import IO, Any
 
+from envbuilder.binaries.archives import scan_wheel, tally_static_library
 from envbuilder.core.errors import InputError
 from envbuilder.probe import elf
 from envbuilder.probe.elf import Damaged, Elf, file_reader, needed_libraries, sonames
@@ -14,10 +15,10 @@ _KINDS = "Name a Linux library, object file or program, a wheel, an environment'
 
 
 def scan_path(path: Path) -> dict[str, Any]:
-    """Return the scan of a file or folder. A damaged file raises, unless it is inside the folder."""
+    """Return the scan of a file or folder. A damaged file is an error, unless it is inside the folder."""
     try:
         if path.is_dir():
-            os.scandir(path).close()  # the walk passes over folders that it may not read
+            os.scandir(path).close()  # fail here, since the scan skips folders that it cannot read
             return scan_folders([str(path)])
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file.", _KINDS)
@@ -44,12 +45,8 @@ def _scan_file(path: Path, file: IO[bytes]) -> dict[str, Any]:
     elif start.startswith(SIGNATURE):
         tally.add_run(read, 0, size)
     elif start.startswith(b"!<arch>\n"):
-        from envbuilder.binaries.archives import tally_static_library
-
         tally = tally_static_library(read, size)
     elif start.startswith(b"PK"):
-        from envbuilder.binaries.archives import scan_wheel  # zipfile and tarfile are slow to import
-
         return scan_wheel(file)
     elif not start:
         raise Damaged("it is empty")

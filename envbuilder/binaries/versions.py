@@ -1,4 +1,4 @@
-"""What file names and version files say about an environment."""
+"""Read an environment's CUDA and cuDNN versions from its file names and version files."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,23 +15,23 @@ from envbuilder.core.documents import load_table
 class DetectedVersions(Struct, frozen=True):
     cuda: Version | None
     cudnn: Version | None
-    cpu_only: tuple[str, ...]  # packages that say so themselves
+    cpu_only: tuple[str, ...]  # packages whose version files say that they have no CUDA
     compilers: tuple[str, ...]
 
 
-class _Row(Struct, frozen=True, forbid_unknown_fields=True):
+class PatternRow(Struct, frozen=True, forbid_unknown_fields=True):
     pattern: str
     source: str
 
-    def answers(self, clues: Iterable[str]) -> set[str]:
+    def captures(self, clues: Iterable[str]) -> set[str]:
         return {match[1] for clue in clues if (match := re.search(self.pattern, clue))}
 
 
 class _Table(Struct):
-    cuda: tuple[_Row, ...]
-    cudnn: tuple[_Row, ...]
-    cpu_only: tuple[_Row, ...]
-    compilers: tuple[_Row, ...]
+    cuda: tuple[PatternRow, ...]
+    cudnn: tuple[PatternRow, ...]
+    cpu_only: tuple[PatternRow, ...]
+    compilers: tuple[PatternRow, ...]
 
 
 @cache
@@ -49,12 +49,12 @@ def read_clues(clues: Sequence[str]) -> DetectedVersions:
     )
 
 
-def _version(rows: Iterable[_Row], clues: Sequence[str]) -> Version | None:
+def _version(rows: Iterable[PatternRow], clues: Sequence[str]) -> Version | None:
     for row in rows:
-        with suppress(ValueError):  # no answer, or digits that are no version
-            return max(map(Version, row.answers(clues)))
+        with suppress(ValueError):  # nothing matched, or the digits are not a version
+            return max(map(Version, row.captures(clues)))
     return None
 
 
-def _names(rows: Iterable[_Row], clues: Sequence[str]) -> tuple[str, ...]:
-    return tuple(sorted({name for row in rows for name in row.answers(clues)}))
+def _names(rows: Iterable[PatternRow], clues: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted({name for row in rows for name in row.captures(clues)}))

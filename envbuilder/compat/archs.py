@@ -27,6 +27,9 @@ class Sm:
         """The digits and suffix, as nvcc spells them after `sm_`."""
         return f"{self.major}{self.minor}{self.suffix}"
 
+    def without_suffix(self) -> "Sm":
+        return Sm(f"{self.major}.{self.minor}")
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sm) and self._key == other._key
 
@@ -44,19 +47,19 @@ class Sm:
 
 
 def sass_runs_on(code: Sm, gpu: Sm) -> bool:
-    """Tell whether machine code runs: on later minors of its major, or with `a` on its own SM alone."""
+    """Return whether machine code runs on a GPU: the same major and no later minor, or exactly, for `a`."""
     if code.major != gpu.major:
         return False
     return code.minor == gpu.minor if code.suffix == "a" else code.minor <= gpu.minor
 
 
 def ptx_runs_on(code: Sm, gpu: Sm) -> bool:
-    """Tell whether PTX runs: on any later GPU, or with a suffix only where machine code would."""
+    """Return whether PTX runs on a GPU. Plain PTX runs on any later GPU; with a suffix it is like SASS."""
     return sass_runs_on(code, gpu) if code.suffix else code <= gpu
 
 
 class GpuCode(Struct, frozen=True, forbid_unknown_fields=True):
-    """The architectures for which something holds machine code (SASS) and PTX."""
+    """The architectures for which a library or build has machine code (SASS) and PTX."""
 
     sass: tuple[Sm, ...] = ()
     ptx: tuple[Sm, ...] = ()

@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from envbuilder.compat import TABLES
 from envbuilder.compat.archs import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 
 
-class _Row(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
-
-
-class Release(_Row, frozen=True, kw_only=True):
-    """What a range of a package's releases was built for. Only the parts given must match."""
+class Release(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a range of a package's releases was built for. An empty field matches anything."""
 
     versions: str
     framework: str = ""  # a range of the framework's versions
@@ -25,7 +21,7 @@ class Release(_Row, frozen=True, kw_only=True):
     cudnn: Version | None = None
 
     def fits(self, framework: str | None, cuda: Version | None, cudnn: Version | None = None) -> bool:
-        """Tell whether it runs beside these. A framework or a cuDNN that is not known rules nothing out."""
+        """Return whether the release runs with these versions. An unknown framework or cuDNN is accepted."""
         return (
             (framework is None or _in_range(framework, self.framework))
             and (self.cuda is None or (cuda is not None and cuda.is_in(self.cuda)))
@@ -33,8 +29,8 @@ class Release(_Row, frozen=True, kw_only=True):
         )
 
 
-class Prebuilt(_Row, frozen=True, kw_only=True):
-    """Where a package's makers publish wheels: the template of a page of links, or of one wheel's address."""
+class Prebuilt(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where a package's authors publish wheels: a template for a page of links or for one wheel's URL."""
 
     page: str | None = None
     wheel: str | None = None
@@ -42,12 +38,12 @@ class Prebuilt(_Row, frozen=True, kw_only=True):
     cuda_tags: dict[int, str] = {}  # `{cuda_tag}` by CUDA's major version, where it is not that number
 
 
-class OldestGpu(_Row, frozen=True, kw_only=True):
+class OldestGpu(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sm: Sm
-    versions: str  # those that need it
+    versions: str  # the releases that need this GPU or a newer one
 
 
-class Extension(_Row, frozen=True, kw_only=True):
+class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     names: tuple[str, ...]
     modules: tuple[str, ...]  # top-level names, as a traceback shows them
     framework: str | None = None  # the package that it cannot run without
@@ -57,12 +53,12 @@ class Extension(_Row, frozen=True, kw_only=True):
     build_env: dict[str, str] = {}
     releases: tuple[Release, ...] = ()  # oldest first
     prebuilt: tuple[Prebuilt, ...] = ()
-    repository: str | None = None  # a requirement for its source, where the index does not have it
+    repository: str | None = None  # a requirement for its source code, if the index has none
     release_tag: str | None = None  # the template of that repository's tags
     source: str
 
     def release(self, version: str) -> Release | None:
-        """Return what a version of the package was built for, where the table says."""
+        """Return what a version of the package was built for, if the table says."""
         return find_release(self.releases, version)
 
     def built_for(self, row: Release) -> str:
@@ -75,13 +71,8 @@ class Extension(_Row, frozen=True, kw_only=True):
         return " with ".join(part for part in parts if part)
 
 
-class _Table(_Row, frozen=True, kw_only=True):
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     packages: tuple[Extension, ...]
-
-
-@cache
-def _table() -> _Table:
-    return load_table(Path(__file__).parent / "tables" / "extensions.yaml", _Table)
 
 
 def span(releases: Sequence[Release]) -> str:
@@ -90,8 +81,9 @@ def span(releases: Sequence[Release]) -> str:
     return ",".join(start + end)
 
 
+@cache
 def extensions() -> tuple[Extension, ...]:
-    return _table().packages
+    return load_table(TABLES / "extensions.yaml", _Table).packages
 
 
 def find_extension(name: str) -> Extension | None:
@@ -100,7 +92,7 @@ def find_extension(name: str) -> Extension | None:
 
 
 def needs_nvcc(name: str, *, unless_prebuilt: bool = False) -> bool:
-    """Tell whether a package compiles CUDA code when it is installed or first used."""
+    """Return whether a package compiles CUDA code when it is installed or first used."""
     row = find_extension(name)
     return row is not None and row.nvcc is not None and not (unless_prebuilt and row.prebuilt)
 

@@ -1,4 +1,4 @@
-"""From a GPU's name, as a driver prints it or a person types it, to its compute capability."""
+"""Find a GPU's compute capability from its PCI id, or from its name as a driver or a person writes it."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,16 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import islice
 
+from msgspec import Struct
+
+from envbuilder.compat import TABLES
 from envbuilder.compat.archs import Sm
 from envbuilder.compat.hardware import Gpu
-from envbuilder.compat.products import Product, products
 from envbuilder.compat.toolkits import toolkits
+from envbuilder.core.documents import load_table
 from envbuilder.core.errors import InputError
+
+_MOST_GIB = 1000  # a larger size in the table is exact, in MiB
 
 _MAX_NAME = 96  # NVML's own buffer
 _MAX_MENTIONS = 2000
@@ -28,7 +33,7 @@ _DETAIL = re.compile(
 # Lines that people misremember, as in "Tesla A100" or "GTX 3090", and the line that they then imply.
 _LOOSE_LINES = {"tesla": "", "quadro": "", "grid": "", "gt": "geforce", "gtx": "geforce"}
 
-# Without a line's name, only spellings that are rarely anything else: not "L2", "M4" or a bare number.
+# A model without its product line counts only if it rarely means anything else: not "L2", "M4" or a number.
 _MENTION = (
     r"(?:(?<![\w/.])|(?<=[1-9][xX]))"
     r"(?:(?i:nvidia[ -]|geforce|quadro|tesla|titan|jetson|grid [a-z]\d|gt[xs]?[ -]?[\dt]"
@@ -37,6 +42,69 @@ _MENTION = (
     r"|\b(?P<lead>(?i:my|an?|gpus?:?|\d ?x) )(?=[1-5]0[5-9]0\b)"
 )
 _WORD = re.compile(r"[ (_-]{0,3}(?!a )[A-Za-z0-9]+")
+
+
+class Product(Struct, frozen=True):
+    name: str
+    sm: Sm
+    sizes: tuple[float, ...] = ()
+
+    def may_have(self, memory_mib: int) -> bool:
+        return not self.sizes or any(_may_report(size, memory_mib) for size in self.sizes)
+
+    def __str__(self) -> str:
+        return f"{self.name} (SM {self.sm})"
+
+
+def _may_report(size: float, memory_mib: int) -> bool:
+    """Return whether a card of this size may report this much memory. Drivers and ECC reserve some."""
+    if size > _MOST_GIB:
+        return memory_mib == size
+    nominal = size * 1024
+    return nominal - max(0.07 * nominal, 192) <= memory_mib <= 1.01 * nominal
+
+
+class _Row(Struct, frozen=True, forbid_unknown_fields=True):
+    sm: Sm
+    source: str
+    names: dict[str, str]
+    pci: str = ""
+
+
+class _Table(Struct):
+    architectures: tuple[_Row, ...]
+
+
+@cache
+def _rows() -> tuple[_Row, ...]:
+    return load_table(TABLES / "gpus.yaml", _Table).architectures
+
+
+def _split_sizes(entry: str) -> tuple[str, tuple[float, ...]]:
+    words, _, sizes = entry.partition("=")
+    return words, tuple(map(float, sizes.split("/"))) if sizes else ()
+
+
+@cache
+def products() -> tuple[Product, ...]:
+    """Return every product, oldest architecture first."""
+    result = []
+    for row in _rows():
+        for heading, entries in row.names.items():
+            line, usual_sizes = _split_sizes(heading)
+            for model, sizes in map(_split_sizes, entries.split(", ")):
+                result.append(Product(f"{line} {model}", row.sm, sizes or usual_sizes))
+    return tuple(result)
+
+
+@cache
+def sm_of_pci_id(device_id: int) -> Sm | None:
+    """Return the SM of a PCI device id. Each chip has a block of ids, so unnamed boards are found too."""
+    for row in _rows():
+        for span in row.pci.split():
+            if int(span[:4], 16) <= device_id <= int(span[-4:], 16):
+                return row.sm
+    return None
 
 
 def _model_and_lines(name: str) -> tuple[str, frozenset[str]]:
@@ -69,6 +137,7 @@ def _named_in_full(name: str) -> tuple[Product, ...]:
 
 
 def _named_in_part(start: str) -> tuple[Product, ...]:
+    """Return the products whose names begin like one that nvidia-smi has cut short."""
     wanted = start.lower().removeprefix("nvidia ")
     longer = tuple(p for p in products() if f"{p.name} ".lower().removeprefix("nvidia ").startswith(wanted))
     if longer:
@@ -103,7 +172,7 @@ def common_sm(candidates: Sequence[Product]) -> Sm | None:
 
 
 def list_candidates(candidates: Sequence[object]) -> str:
-    """Return at most a line of candidates, taken evenly from the whole range."""
+    """Return the candidates as one line of text. A long list is sampled evenly."""
     step = -(-len(candidates) // _MAX_LISTED)
     shown = [str(candidate) for candidate in candidates[::step]]
     others = len(candidates) - len(shown)
@@ -134,11 +203,10 @@ def find_gpu(name: str) -> Gpu:
 
 
 def _as_sm(name: str) -> Sm | None:
-    """Parse a compute capability, less any suffix. Bare digits are not one: 750 is a GeForce."""
+    """Parse a compute capability and drop its suffix. Bare digits do not count, since 750 is a GeForce."""
     if not name.isdigit():
         with suppress(ValueError):
-            sm = Sm(name.replace(" ", ""))
-            return Sm(f"{sm.major}.{sm.minor}")
+            return Sm(name.replace(" ", "")).without_suffix()
     return None
 
 
@@ -153,7 +221,7 @@ def _refuse_cuda_version(name: str, sm: Sm) -> None:
 
 
 def _suggest(name: str) -> str:
-    from difflib import get_close_matches
+    from difflib import get_close_matches  # slow to import, and needed only for an error
 
     model, given_lines = _model_and_lines(name)
     index = _by_model()
@@ -164,7 +232,7 @@ def _suggest(name: str) -> str:
 
 
 def find_gpus_in_text(text: str) -> tuple[Gpu, ...]:
-    """Return the GPUs that free text names, in order and once each, less those of unclear SM."""
+    """Return the GPUs that free text names, in order and once each. Ambiguous names are left out."""
     found: dict[Gpu, None] = {}
     taken = 0
     for mention in islice(re.finditer(_MENTION, text), _MAX_MENTIONS):

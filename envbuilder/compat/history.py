@@ -1,11 +1,11 @@
-"""What resolving as of a date needs to know: when each Python appeared, and what a date does not hold."""
+"""The tables for resolving as of a date: when each Python appeared, and which packages ignore the date."""
 
 from datetime import date
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
+from envbuilder.compat import TABLES
 from envbuilder.compat.packages import Names
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
@@ -16,7 +16,7 @@ class PythonReleases(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
-class Toolchain(Names, frozen=True, kw_only=True):
+class ToolchainWheels(Names, frozen=True, kw_only=True):
     suffixes: tuple[str, ...]
 
 
@@ -41,7 +41,7 @@ class MissingBound(Struct, frozen=True, forbid_unknown_fields=True):
 class History(Struct, frozen=True, forbid_unknown_fields=True):
     python_releases: PythonReleases
     timeless: Names
-    toolchain: Toolchain
+    toolchain: ToolchainWheels
     slow_to_compile: Names
     kernel_compilers: Names
     built_against_framework: Names
@@ -53,7 +53,7 @@ class History(Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def history() -> History:
-    return load_table(Path(__file__).parent / "tables" / "history.yaml", History)
+    return load_table(TABLES / "history.yaml", History)
 
 
 @cache
@@ -64,10 +64,10 @@ def toolchain_packages() -> frozenset[str]:
 
 
 def python_released(series: Version) -> date:
-    """Return the day of a series' first release. One that the table lacks is placed by the yearly cycle."""
+    """Return the day of a Python series' first release. If the table lacks it, assume the yearly cycle."""
     return history().python_releases.released.get(series) or date(2011 + series.minor, 10, 1)
 
 
 def build_tool_limits(day: date | None) -> list[str]:
-    """Return the requirements that keep build tools from the releases that broke sdists of that day."""
+    """Return upper limits that exclude the releases of build tools that broke the sdists of that day."""
     return [row.older for row in history().tool_breaks if day and day < row.since]

@@ -1,17 +1,16 @@
-"""What envbuilder knows about other people's packages."""
+"""The tables of facts about conda packages and wheels that their own metadata does not give."""
 
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
+from envbuilder.compat import TABLES
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 
-_TABLES = Path(__file__).parent / "tables"
 _LAST_CUDATOOLKIT = 11  # conda-forge splits later ones into parts
 
 
@@ -56,10 +55,10 @@ class CondaNeeds(Names, frozen=True, kw_only=True):
 
 
 class CpuOnly(Names, frozen=True, kw_only=True):
-    unless: tuple[str, ...] = ()  # packages that give it a GPU
+    unless: tuple[str, ...] = ()  # packages that add GPU support to it
 
 
-class Extension(Names, frozen=True, kw_only=True):
+class ExtensionNames(Names, frozen=True, kw_only=True):
     of: str
 
 
@@ -76,21 +75,21 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     nvidia_libraries: Names
     large: Names
     unchecked: Names
-    extensions: tuple[Extension, ...]
+    extensions: tuple[ExtensionNames, ...]
 
 
 @cache
 def conda_table() -> CondaTable:
-    return load_table(_TABLES / "conda_packages.yaml", CondaTable)
+    return load_table(TABLES / "conda_packages.yaml", CondaTable)
 
 
 @cache
 def wheel_table() -> WheelTable:
-    return load_table(_TABLES / "python_packages.yaml", WheelTable)
+    return load_table(TABLES / "python_packages.yaml", WheelTable)
 
 
 def system_libraries(wheels: Sequence[str], cuda: Version | None) -> list[str]:
-    """Return the conda-forge packages that hold the system libraries which these wheels need."""
+    """Return the conda-forge packages with the system libraries that these wheels need."""
     table = wheel_table()
     specs = {spec for wheel in wheels for row in table.system_libraries if wheel in row for spec in row.conda}
     if cuda and cuda.major <= _LAST_CUDATOOLKIT:
@@ -101,6 +100,6 @@ def system_libraries(wheels: Sequence[str], cuda: Version | None) -> list[str]:
 
 
 def build_programs(scripts: str) -> tuple[str, ...]:
-    """Return the conda-forge packages that hold the programs which these build scripts speak of."""
+    """Return the conda-forge packages with the programs that these build scripts mention."""
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)*", scripts.lower()))
     return tuple(spec for row in wheel_table().build_programs if words & {*row.names} for spec in row.conda)

@@ -1,4 +1,4 @@
-"""Each rule states one fact about what fits, and returns a finding where it does not hold."""
+"""The compatibility rules. Each returns a finding if it is broken, and otherwise None."""
 
 from envbuilder.compat.archs import GpuCode, Sm, sass_runs_on
 from envbuilder.compat.hardware import Driver, Gpu
@@ -28,12 +28,12 @@ def driver_supports_gpu(driver: Driver, gpu: Gpu) -> Finding | None:
 
 
 def driver_runs_toolkit(driver: Driver, toolkit: Toolkit) -> Finding | None:
-    """Check for the toolkit's own driver up to CUDA 10.2, and from 11 for the first of its major."""
+    """Check that the driver runs the toolkit's machine code. From CUDA 11, one floor serves a whole major."""
     return driver_reaches(driver, toolkit.floor.for_system_of(driver), str(toolkit), "use an older CUDA")
 
 
 def driver_reads_ptx(driver: Driver, toolkit: Toolkit) -> Finding | None:
-    """Check that the driver is as new as the toolkit; else it refuses its PTX with error 222."""
+    """Check that the driver is as new as the toolkit. An older driver refuses its PTX with error 222."""
     needed = toolkit.paired.for_system_of(driver)
     return driver_reaches(driver, needed, f"PTX from {toolkit}", "use a build with machine code for the GPU")
 
@@ -55,7 +55,7 @@ def toolkit_targets_gpu(toolkit: Toolkit, gpu: Gpu) -> Finding | None:
 def nearest_known_arch(toolkit: Toolkit, sm: Sm) -> Sm | None:
     """Return the newest architecture that the toolkit targets and whose machine code runs on `sm`.
 
-    Before CUDA 11 there is none but `sm` itself: CUDA 9's cuDNN fails on Turing (NVIDIA/TensorRT issue 51).
+    Before CUDA 11 only `sm` itself counts, because CUDA 9's cuDNN fails on Turing (NVIDIA/TensorRT issue 51).
     """
     if sm in toolkit.archs:
         return sm
@@ -63,13 +63,13 @@ def nearest_known_arch(toolkit: Toolkit, sm: Sm) -> Sm | None:
     return max(earlier, default=None) if toolkit.version.major >= 11 else None
 
 
-def code_runs_on_gpu(holder: str, code: GpuCode, gpu: Gpu) -> Finding | None:
+def code_runs_on_gpu(subject: str, code: GpuCode, gpu: Gpu) -> Finding | None:
     """Check that there is machine code for the GPU, or PTX that the driver can compile for it."""
     if code.has_sass_for(gpu.sm) or code.has_ptx_for(gpu.sm):
         return None
     return Finding(
         "arch-not-in-build",
-        f"{holder} has no code for the {gpu}; it holds {code}.",
+        f"{subject} has no code for the {gpu}; it has {code}.",
         f"Use a build with code for SM {gpu.sm}.",
     )
 
@@ -112,7 +112,7 @@ def driver_runs_cudnn(driver: Driver, cudnn: Version) -> Finding | None:
 
 
 def driver_reaches(driver: Driver, needed: Version, subject: str, alternative: str = "") -> Finding | None:
-    """Check that the driver is at least `needed`. `alternative` is a way out other than upgrading."""
+    """Check that the driver is at least `needed`. `alternative` is a second fix, besides upgrading."""
     if driver.version.reaches(needed):
         return None
     return Finding(
@@ -134,7 +134,7 @@ def compiler_fits_toolkit(gcc: Version, toolkit: Toolkit) -> Finding | None:
 
 
 def gpu_runs_server_builds(gpu: Gpu) -> Finding | None:
-    """Check that the GPU is not a Jetson's, for which the Arm wheels and NVIDIA's libraries are not built."""
+    """Check that the GPU is not a Jetson. The Arm wheels and NVIDIA's libraries are built for servers."""
     if not jetpack_only().includes(gpu):
         return None
     return Finding(
@@ -144,7 +144,7 @@ def gpu_runs_server_builds(gpu: Gpu) -> Finding | None:
     )
 
 
-def code_runs_on_jetson(holder: str, code: GpuCode, gpu: Gpu) -> Finding | None:
+def code_runs_on_jetson(subject: str, code: GpuCode, gpu: Gpu) -> Finding | None:
     """Check for PTX, or machine code for that very SM, if the GPU is a Jetson's.
 
     An earlier minor's machine code is not promised to run on Tegra (CUDA C++ Programming Guide, "Binary
@@ -154,7 +154,7 @@ def code_runs_on_jetson(holder: str, code: GpuCode, gpu: Gpu) -> Finding | None:
         return None
     return Finding(
         "arch-not-in-build",
-        f"{holder} has no code for the {gpu}, a Jetson; it holds {code}.",
+        f"{subject} has no code for the {gpu}, a Jetson; it has {code}.",
         f"Use the build for your JetPack release, which has code for SM {gpu.sm}.",
     )
 
@@ -165,7 +165,7 @@ def glibc_is_new_enough(found: Version, needed: Version) -> Finding | None:
         return None
     return Finding(
         "glibc-too-old",
-        f"These packages need glibc {needed} or newer; this host has {found}.",
+        f"The locked packages need glibc {needed} or newer; this host has {found}.",
         "Lock again on this host, or use a container image.",
     )
 

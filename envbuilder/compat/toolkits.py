@@ -1,16 +1,14 @@
 """Look-ups in the tables of toolkits, cuDNN releases and GPU generations."""
 
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
+from envbuilder.compat import TABLES
 from envbuilder.compat.archs import Sm
 from envbuilder.compat.hardware import Driver, Gpu
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
-
-TABLES = Path(__file__).parent / "tables"
 
 
 class MinimumDriver(Struct, frozen=True, kw_only=True):
@@ -18,7 +16,7 @@ class MinimumDriver(Struct, frozen=True, kw_only=True):
     windows_driver: Version | None = None
 
     def for_system_of(self, driver: Driver) -> Version:
-        """Return the version needed on the driver's system. For Windows, the branch is the fallback."""
+        """Return the version needed on the driver's operating system. Windows falls back to the branch."""
         return (self.windows_driver or self.driver.cut(1)) if driver.windows else self.driver
 
     def is_met_by(self, driver: Driver) -> bool:
@@ -27,7 +25,7 @@ class MinimumDriver(Struct, frozen=True, kw_only=True):
 
 class Toolkit(Struct, frozen=True):
     version: Version
-    paired: MinimumDriver  # released with it: the oldest driver that reads its PTX
+    paired: MinimumDriver  # the driver released with it, which is the oldest that reads its PTX
     floor: MinimumDriver  # the oldest driver that runs its machine code
     newest_gcc: int
     archs: frozenset[Sm]
@@ -132,6 +130,7 @@ def newest_toolkit_for(driver: Driver) -> Toolkit | None:
 
 
 def is_newer_than_tables(driver: Driver) -> bool:
+    """Return whether the driver is of a later branch than any in the tables."""
     # Branches are five or more apart, and Windows numbers run up to four past theirs.
     return driver.version.major >= toolkits()[-1].paired.driver.major + 5
 

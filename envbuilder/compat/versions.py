@@ -3,7 +3,7 @@
 import re
 from functools import total_ordering
 
-_DOTTED = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,4}")
+DOTTED = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,4}")
 
 
 @total_ordering
@@ -13,7 +13,7 @@ class Version:
     __slots__ = ("_key", "_text", "parts")
 
     def __init__(self, text: str) -> None:
-        if not _DOTTED.fullmatch(text):
+        if not DOTTED.fullmatch(text):
             raise ValueError(f"{text!r} is not a version such as 12.4")
         self._text = text
         self.parts = key = tuple(int(part) for part in text.split("."))
@@ -30,19 +30,19 @@ class Version:
         return self.parts[1] if len(self.parts) > 1 else 0
 
     def cut(self, length: int) -> "Version":
-        """Return the first parts alone: 12.4.131 cut to 2 is 12.4."""
+        """Return the version's first parts: 12.4.131 cut to 2 is 12.4."""
         return Version(".".join(self._text.split(".")[:length]))
 
     def is_in(self, series: "Version") -> bool:
-        """Tell whether this version is in a series: 8.9.7 is in 8 and in 8.9."""
+        """Return whether this version is in a series: 8.9.7 is in 8 and in 8.9."""
         return (*self.parts, 0, 0, 0, 0)[: len(series.parts)] == series.parts
 
     def is_between(self, first: "Version", last: "Version") -> bool:
-        """Tell whether this is in a range of series: 2.21.3 is between 2.12 and 2.21."""
+        """Return whether this is in a range of series: 2.21.3 is between 2.12 and 2.21."""
         return last.reaches(self) and not self < first
 
     def reaches(self, floor: "Version") -> bool:
-        """Tell whether this is at least `floor`, as far as it is spelled out: 525 reaches 525.60.13."""
+        """Return whether this version is at least `floor`. Missing parts pass: 525 reaches 525.60.13."""
         return self.parts >= floor.parts[: len(self.parts)]
 
     def __eq__(self, other: object) -> bool:

@@ -1,4 +1,4 @@
-"""Read and write the labels by which a wheel's address says what it was compiled for."""
+"""Read and write the labels in a wheel's URL that say which framework and CUDA it was compiled for."""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +15,13 @@ _ABI = re.compile(r"cxx11abi(true|false)")
 
 
 class WheelVariant(Struct, frozen=True, kw_only=True):
-    """What an extension must have been compiled for.
+    """The framework, CUDA and Python that an extension's wheel must have been compiled for.
 
-    Labels are given most exact first, such as `pt21cu121` and then `/whl/torch-2.1.0+cu121`. On each point
-    the first one that says anything decides, and where none does the wheel is accepted.
+    Pass labels with the most exact first, such as `pt21cu121` and then `/whl/torch-2.1.0+cu121`. For each
+    property, the first label that mentions it decides. If no label mentions it, the wheel is accepted.
     """
 
-    package: str  # the framework's
+    package: str  # the framework's Python package
     version: Version
     cuda: Version | None
     python: Version
@@ -36,7 +36,7 @@ class WheelVariant(Struct, frozen=True, kw_only=True):
         return bool(found and self.cuda and found[2] and self.cuda == Version(f"{found[1]}.{found[2]}"))
 
     def fill(self, template: str, place: Prebuilt, version: str = "") -> str:
-        """Return a makers' address for this variant and a version of their package."""
+        """Return the URL at which a package's authors publish this variant of a version."""
         cuda = self.cuda or Version("0")
         return template.format(
             version=version,

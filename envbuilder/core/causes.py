@@ -9,16 +9,14 @@ from envbuilder.core.documents import load_table
 
 
 class Cause(Struct, frozen=True, forbid_unknown_fields=True):
-    fix: str  # the default, for a finding that has nothing more exact to say
-    aliases: tuple[str, ...] = ()  # what other commands call the same fault
+    fix: str  # the default fix; empty if nothing needs to be done
     # For causes that `diagnose` reads from a log:
     suspicion: str = ""  # completes "One possible cause: ..."
-    check: str = ""  # the one command that would settle it
-    rebuild: bool = False  # whether a new environment cures it
+    check: str = ""  # a command that confirms the cause or rules it out
+    rebuild: bool = False  # whether a new environment fixes it
 
 
 @cache
 def causes() -> dict[str, Cause]:
-    """Return every cause, under its name and under each alias."""
-    table = load_table(Path(__file__).with_suffix(".yaml"), dict[str, Cause])
-    return {name: cause for key, cause in table.items() for name in (key, *cause.aliases)}
+    """Return every cause by its name."""
+    return load_table(Path(__file__).with_suffix(".yaml"), dict[str, Cause])

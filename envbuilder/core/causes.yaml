@@ -1,8 +1,7 @@
 # Every cause that a command can give, with its default fix. causes.py describes the keys.
-# Scripts match on these names, so none is ever renamed. Where two commands name one fault differently,
-# each keeps its name, and one is an alias.
+# Scripts match on these names, so renaming one needs an upgrade step in the changelog.
 
-# Faults of a GPU stack, which `diagnose` can also read from a log.
+# Faults of a GPU environment, which `diagnose` can also read from a log.
 driver-too-old:
   suspicion: the driver is older than this CUDA needs
   fix: Upgrade the NVIDIA driver, or use a build for an older CUDA.
@@ -13,7 +12,6 @@ driver-dropped-gpu:
   fix: Install the legacy driver branch that supports the GPU.
   check: run `sudo dmesg | grep NVRM`, which names the branch that the GPU needs.
 driver-not-loaded:
-  aliases: [driver-missing]
   suspicion: the NVIDIA driver is not installed, or its kernel module is not loaded
   fix: >-
     Install the NVIDIA driver and reboot. After a kernel update, rebuild its module with
@@ -32,12 +30,11 @@ gpu-unavailable:
     mode needs an instance: name one from `nvidia-smi -L`.
   check: run `envbuilder detect` in the same shell, job or container.
 gpu-fault:
-  aliases: [gpu-lost]
   suspicion: the GPU itself has failed
   fix: Reboot, then check the card's power, cooling and seating.
   check: run `sudo dmesg | grep Xid`.
 arch-not-in-build:
-  suspicion: the build holds no code for this GPU
+  suspicion: the build has no code for this GPU
   fix: Install a build with code for this GPU, or compile for its architecture. The GPU may be too old for the build as well as too new.
   check: run `envbuilder inspect PATH` on the library or environment.
   rebuild: true
@@ -123,14 +120,14 @@ fabric-manager:
   fix: Install the nvidia-fabricmanager of exactly the driver's version, then `sudo systemctl enable --now nvidia-fabricmanager`.
   check: run `systemctl status nvidia-fabricmanager`.
 stale-build-lock:
-  suspicion: it waits for a lock that a killed compile left behind
+  suspicion: the program waits for a lock that a killed compile left behind
   fix: Make sure that no compile is running, then delete the lock file from the framework's cache folder.
   check: run `py-spy dump --pid PID` while it hangs, and look for a wait on a lock file.
 
 # Any command.
 bad-input: {fix: "Correct the argument or the file that the message names."}
 incompatible: {fix: "Change the request or the target."}
-unavailable: {fix: "Restore what the message names, and try again."}
+unavailable: {fix: "Start or repair the missing program or service, and try again."}
 disk-full: {fix: "Free some space; `envbuilder clean` lists what can go."}
 
 # The host and its container engine.
@@ -159,9 +156,9 @@ version-unlisted: {fix: "Choose a version that `envbuilder recipes` lists."}
 pin-conflict: {fix: "Loosen one of the pins."}
 driver-assumed: {fix: "Give the driver's whole version, as nvidia-smi shows it."}
 driver-unknown: {fix: "Run `envbuilder smoke` after the build, and upgrade envbuilder."}
-held-back: {fix: "Nothing needs doing. A pin of your own overrides this."}
+held-back: {fix: "To take another version, pin it yourself."}
 known-break: {fix: "Run `envbuilder smoke`, and pin other releases if the project is affected."}
-known-fault: {fix: "Use a build that the recipe lists no such fault for."}
+known-fault: {fix: "Use a build that does not have this fault."}
 ptx-jit: {fix: "Expect the first run to spend minutes compiling in the driver."}
 mixed-gpus: {fix: "Leave the oldest GPU out with --devices."}
 hosts-conflict: {fix: "Build one environment for each group of hosts."}
@@ -172,15 +169,15 @@ newer-on-vendor-index: {fix: "To take the newer build, ask for its version."}
 not-editable: {fix: "After you edit the package, run `envbuilder build` again."}
 set-aside: {fix: "Apply your changes again from the folder that is named, and then delete it."}
 folder-in-use: {fix: "Stop the programs that run from the folder, or install into another one."}
-project-index: {fix: "Nothing needs doing if you trust the project's indexes."}
+project-index: {fix: "Check that you trust the project's indexes."}
 not-reproduced: {fix: "Add what the project needs with --with or --with-conda."}
 taken-from-readme: {fix: "To use a list alone, give that file to --from."}
-not-applicable: {fix: "Nothing needs doing."}
-compiled-at-build-time: {fix: "Nothing needs doing."}
-compiled-at-run-time: {fix: "Nothing needs doing."}
+not-applicable: {fix: ""}
+compiled-at-build-time: {fix: ""}
+compiled-at-run-time: {fix: ""}
 pin-changed: {fix: "Update the project's pins to match the plan."}
 framework-moved: {fix: "Check the project's results, or insist on a version with --framework."}
-newer-than-date: {fix: "Nothing needs doing if the project runs. --as-of sets another date."}
+newer-than-date: {fix: "If the project fails, set another date with --as-of."}
 code-unread: {fix: "If the file needs a package, add it with --with."}
 import-undeclared: {fix: "Declare the package in the project's files, or add it with --with."}
 include-loop: {fix: "Remove the line that includes the file again."}
@@ -197,14 +194,14 @@ source-lacks-file: {fix: "Check the mirror's address, or lock again with --upgra
 hash-mismatch: {fix: "Check the mirror: it served other bytes than the lock names."}
 cache-unwritable: {fix: "Make the cache folder writable, or set ENVBUILDER_CACHE_DIR."}
 gpu-degraded: {fix: "Check the GPU's cooling, power and links with `nvidia-smi -q`."}
-files-skipped: {fix: "Name a file to have it read."}
+files-skipped: {fix: "To have a skipped file read, name it yourself."}
 report-incomplete: {fix: "Save nvidia-smi's whole output, or name the GPU with --gpu and --driver."}
 driver-lacks-cuda: {fix: "Install the driver's CUDA library, libcuda.so.1."}
 wrong-platform: {fix: "Take the build for this operating system and processor."}
 library-absent: {fix: "Install the library, unless the machine supplies it."}
-push-unrecorded: {fix: "Give the exports --pushed-as."}
+push-unrecorded: {fix: "Pass --pushed-as to `envbuilder export`."}
 consent-needed: {fix: "Agree in a terminal, or pass --trust."}
-link-unshared: {fix: "Share its target with --volume."}
+link-unshared: {fix: "Share the link's target with --volume."}
 lock-damaged: {fix: "Restore the lock from version control, or delete it and lock again."}
 bundle-damaged: {fix: "Copy the bundle again, or export another."}
 lock-outdated: {fix: "Run `envbuilder lock`."}
@@ -214,7 +211,7 @@ base-unavailable: {fix: "Check the registry, or name another base image."}
 mmdebstrap-missing: {fix: "Install mmdebstrap."}
 build-failed: {fix: "Correct what the log names, and build again."}
 not-built: {fix: "Run `envbuilder build`."}
-library-damaged: {fix: "Download or build it again."}
+library-damaged: {fix: "Download or build the file again."}
 differs-from-lock: {fix: "Build the environment again from its lock."}
 apptainer-missing: {fix: "Install Apptainer."}
 apptainer-failed: {fix: "Correct what Apptainer's output names, and export again."}
@@ -225,12 +222,12 @@ wrong-numbers:
     Try another GPU with --devices, and look for Xid errors with `sudo dmesg | grep NVRM`. If every GPU fails,
     run `envbuilder inspect`: a kernel with no code for the GPU can fail silently.
 recipe-incomplete: {fix: "Correct the script; docs/smoke.md lists what it must do."}
-hang: {fix: "The stack shows what it waited for. If that is merely slow, raise --idle-limit."}
+hang: {fix: "The traceback shows what the test waited for. If that step is only slow, raise --idle-limit."}
 timeout: {fix: "Raise --timeout. A first run may compile for many minutes."}
-stage-failed: {fix: "Read its last lines. `envbuilder run` opens a shell in the environment."}
+stage-failed: {fix: "Read the last lines of its output. `envbuilder run` opens a shell in the environment."}
 import-failed: {fix: "Add or pin the package with --with."}
 optional-import-failed: {fix: "If you need it, add or pin its package with --with."}
-command-failed: {fix: "Read its last lines. The project is read-only here, and there is no network."}
+command-failed: {fix: "Read the last lines of its output. The project is read-only here, and there is no network."}
 project-unchecked: {fix: "Run smoke where you ran build."}
 probe-stopped: {fix: "Check that the environment's Python starts, that there is a writable temporary folder, and that the job was not ended."}
 no-answer: {fix: "If the job is still waiting or running, collect again later. Otherwise the scheduler knows why."}

@@ -38,10 +38,16 @@ def read_text(path: Path, kind: str) -> str:
             f"The {kind} {path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.",
             "Check that this is the right file.",
         )
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = data.decode(text_encoding(data), errors="replace")
     if "\0" in text:
         raise InputError(f"The {kind} {path} is binary, not text.", "Check that this is the right file.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_encoding(start: bytes) -> str:
+    """Return the encoding of a file that starts with these bytes: UTF-8, UTF-16 or UTF-32, BOM or not."""
+    # A library that guesses from statistics takes some short Latin-1 files for UTF-16, and is slow to import.
+    return json.detect_encoding(start)
 
 
 def standard_input() -> BinaryIO:

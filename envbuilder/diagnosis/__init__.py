@@ -4,7 +4,7 @@ from envbuilder.core.findings import Finding
 
 
 def explain(text: str) -> tuple[Finding, ...]:
-    """Return what a log shows to be wrong with the environment, likeliest first."""
+    """Return the faults of the environment that a log shows, the likeliest first."""
     # Imported late: commands need this only after a failure.
     from envbuilder.diagnosis.reading import excerpt_of_text
     from envbuilder.diagnosis.scoring import diagnose

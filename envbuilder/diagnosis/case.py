@@ -1,21 +1,32 @@
-"""Which signatures a log holds."""
+"""The case to diagnose: a log's facts, the known messages in it, and the package that each is about."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Set
+from functools import cache
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name
 
-from envbuilder.compat.extensions import find_extension
+from envbuilder.compat.extensions import extensions, find_extension
+from envbuilder.compat.frameworks import declaring_packages, log_traits
+from envbuilder.core.findings import Finding
 from envbuilder.diagnosis.catalog import Signature, signatures
 from envbuilder.diagnosis.facts import LogFacts
-from envbuilder.diagnosis.packages import package_at
 from envbuilder.diagnosis.patterns import Match, Text
 
 MAX_QUOTES = 2
 
+TRACEBACK_BYTES = 1500  # how far before a message its package is looked for
+_FOLDER = re.compile(r"-packages[/\\]+([a-z]\w*)", re.ASCII)
+_MODULE_FILE = re.compile(r"(?<!\S)(\S+\.so): undefined")
+
 
 class SignatureMatch(Struct, frozen=True):
+    """A known message that was found in the log, with its values filled in."""
+
     signature: Signature
     says: str
     fix: str
@@ -26,8 +37,46 @@ class SignatureMatch(Struct, frozen=True):
         return tags >= set(self.signature.needs) and tags.isdisjoint(self.signature.unless)
 
 
+class Case(Struct, frozen=True):
+    """A log, with what is known about it. `about` narrows the case to one message."""
+
+    text: Text
+    facts: LogFacts
+    tags: frozenset[str]  # the names and tags of the log's signatures
+    captured: dict[str, str] = {}  # the values in the message that the case is narrowed to
+    package: str | None = None  # the package that this message is about
+
+    def about(self, match: SignatureMatch | None) -> "Case":
+        """Return the case with the values that one message captured, and the package that it is about."""
+        if match is None:
+            return self
+        package = package_at(self.text, match.first)
+        if package is None and "library" in match.first.values:  # the loader does not name the caller
+            package = self._only_extension()
+        return replace(self, captured=match.first.values, package=package)
+
+    def _only_extension(self) -> str | None:
+        listed = list(filter(find_extension, self.facts.packages))
+        return listed[0] if len(listed) == 1 else None
+
+
+Confidence = Literal["certain", "likely", "possible"]
+
+
+class RatedFinding(Finding, frozen=True):
+    confidence: Confidence = "possible"
+
+
+class Diagnosis(Struct, frozen=True):
+    facts: LogFacts
+    findings: tuple[RatedFinding, ...]  # likeliest first
+    notes: tuple[str, ...]
+    case: Case
+    unexplained: tuple[str, ...]  # the lines that show a failure for which no cause is known
+
+
 def match_signatures(text: Text) -> list[SignatureMatch]:
-    """Return the signatures in the text. Words that a masking signature matches count for no other."""
+    """Return the known messages in the text. Text that a masking signature matches counts for no other."""
     matched = [(row, list(text.find(row.match))) for row in signatures()]
     masks = [match for row, matches in matched if row.masks for match in matches]
     found = []
@@ -55,22 +104,33 @@ def _describe(row: Signature, matches: list[Match], text: Text) -> SignatureMatc
     return SignatureMatch(row, says, fix, tuple(quotes), matches[0])
 
 
-class Case(Struct, frozen=True):
-    text: Text
-    facts: LogFacts
-    tags: frozenset[str]  # the names and tags of the log's signatures
-    captured: dict[str, str] = {}  # by the message in question
-    package: str | None = None  # that the message is about
+def package_at(text: Text, match: Match) -> str | None:
+    """Return the compiled package that a message is about: the one in its line, or else in its traceback."""
+    line_start = text.data.rfind(b"\n", 0, match.start) + 1
+    window = max(match.start - TRACEBACK_BYTES, 0)
+    line, above = (
+        text.data[start : match.end].decode(errors="ignore").lower()
+        for start in (max(line_start, window), window)
+    )
+    if files := _MODULE_FILE.findall(line):
+        return _known_package(files[-1]) or next(iter(_FOLDER.findall(files[-1])), None)
+    own = tuple(module for row in log_traits() for module in row.modules)
+    callers = [folder for folder in _FOLDER.findall(above) if folder not in own]
+    return _known_package(line) or _known_package(callers[-1] if callers else above)
 
-    def about(self, match: SignatureMatch | None) -> "Case":
-        """Return the case as it bears on one message."""
-        if match is None:
-            return self
-        package = package_at(self.text, match.first)
-        if package is None and "library" in match.first.values:  # the loader does not say who asked for it
-            package = self._only_extension()
-        return replace(self, captured=match.first.values, package=package)
 
-    def _only_extension(self) -> str | None:
-        listed = list(filter(find_extension, self.facts.packages))
-        return listed[0] if len(listed) == 1 else None
+def _known_package(words: str) -> str | None:
+    """Return the last compiled package of the tables that the text names."""
+    names = _packages_by_module()
+    longest_first = "|".join(sorted(names, key=len, reverse=True))
+    modules = re.findall(f"(?<![a-z])(?:lib)?({longest_first})(?![a-z])", words)
+    return names[modules[-1]] if modules else None
+
+
+@cache
+def _packages_by_module() -> dict[str, str]:
+    return {name: name for name in declaring_packages()} | {
+        module.lower(): name if (name := canonicalize_name(module)) in row.names else row.names[0]
+        for row in extensions()
+        for module in row.modules
+    }

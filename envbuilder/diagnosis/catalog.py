@@ -1,4 +1,4 @@
-"""The tables: where logs state facts, which messages mean what, and how to recognise a framework."""
+"""Load the tables of diagnosis: the patterns of facts, the known messages, the libraries and the fixes."""
 
 from fnmatch import fnmatchcase
 from functools import cache
@@ -42,7 +42,7 @@ class LibraryRow(Struct, frozen=True, forbid_unknown_fields=True):
     files: tuple[str, ...]
     install: str
     source: str
-    cuda: Version | None = None  # where the file's name settles it
+    cuda: Version | None = None  # if the file's name determines it
 
 
 class FixRow(Struct, frozen=True, forbid_unknown_fields=True):

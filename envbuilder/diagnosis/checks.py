@@ -1,4 +1,8 @@
-"""The planner's rules, run on the facts of a log, and how much each broken rule proves by itself."""
+"""Check a log's facts against the compatibility rules, and weigh each broken rule as evidence.
+
+`check_versions` covers the driver, CUDA, cuDNN, gcc and the GPUs. `check_packages` covers the compiled
+packages that are tied to one release of the framework.
+"""
 
 import re
 from collections.abc import Iterator, Set
@@ -6,18 +10,18 @@ from collections.abc import Iterator, Set
 from msgspec import Struct, structs
 
 from envbuilder.compat import rules
+from envbuilder.compat.archs import GpuCode
 from envbuilder.compat.extensions import find_extension
-from envbuilder.compat.frameworks import declaring_packages, tied_release
+from envbuilder.compat.frameworks import declaring_packages, extension_traits, tied_release
 from envbuilder.compat.hardware import Driver, Gpu
-from envbuilder.compat.toolkits import Toolkit, arm_only, find_cudnn, find_toolkit
+from envbuilder.compat.toolkits import Toolkit, find_cudnn, find_toolkit
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.diagnosis.case import Case, SignatureMatch
 from envbuilder.diagnosis.catalog import find_library
 from envbuilder.diagnosis.facts import LogFacts
-from envbuilder.model.platform import AARCH64
 from envbuilder.planning.builds import Build, builds_of
-from envbuilder.planning.recipes import find_recipe, recipe_folders
+from envbuilder.planning.recipes import find_recipe
 
 # How much a broken rule weighs.
 FATAL = 64  # the program cannot work like this
@@ -25,14 +29,25 @@ STRONG = 45  # it seldom works, so it is worth saying even where nothing is seen
 MODERATE = 35  # it may work: the fact may be about software that the program does not use
 WEAK = 15  # common on healthy machines, so it only backs an error message
 
+MISMATCH = "extension-abi-mismatch"
+BOTH_KNOWN = 90  # the weight of a mismatch between two CUDA versions that the log shows
+
+# Any other version is a build from source, which fits whatever it was compiled against.
+_PUBLISHED = re.compile(r"(\d+(?:\.\d+)+(?:\.post\d+)?)(?:\+(?:cpu|cu\d+))?")
+# Local versions, such as +cu118, +pt21cu118 and +cu.12.8.torch.2.11.
+_BUILT_FOR_CUDA = re.compile(r"\+.*?cu\.?(1\d)")
+
+
+_RuleResult = tuple[Finding | None, int, tuple[str, ...]]  # a finding, its weight, and its facts' names
+
 
 class BrokenRule(Struct, frozen=True):
     finding: Finding
     weight: int
-    package: str | None = None  # the one at fault, where it is not the framework
+    package: str | None = None  # the package at fault, if it is not the framework
 
 
-def broken_rules(facts: LogFacts, tags: Set[str]) -> list[BrokenRule]:
+def check_versions(facts: LogFacts, tags: Set[str]) -> list[BrokenRule]:
     """Return the rules that the facts break. `tags` holds the log's signature names and tags."""
     results = [
         *_driver_checks(facts, tags),
@@ -48,18 +63,15 @@ def broken_rules(facts: LogFacts, tags: Set[str]) -> list[BrokenRule]:
 
 
 def driver_is_known_to_fit(facts: LogFacts) -> bool:
-    """Tell whether the facts show that the driver is new enough for the CUDA in use."""
+    """Return whether the facts show that the driver is new enough for the CUDA in use."""
     driver, (_, cuda, weight) = _driver(facts), _cuda_in_use(facts)
     return bool(driver and cuda and weight == FATAL and cuda.paired.is_met_by(driver))
 
 
 def gpus_are_known_to_fit(facts: LogFacts) -> bool:
-    """Tell whether the facts show that the CUDA in use knows every GPU."""
+    """Return whether the facts show that the CUDA in use knows every GPU."""
     _, cuda, weight = _cuda_in_use(facts)
     return bool(facts.gpus and cuda and weight == FATAL and all(gpu.sm in cuda.archs for gpu in facts.gpus))
-
-
-_RuleResult = tuple[Finding | None, int, tuple[str, ...]]  # with its weight and the names of its facts
 
 
 def _driver(facts: LogFacts) -> Driver | None:
@@ -69,7 +81,7 @@ def _driver(facts: LogFacts) -> Driver | None:
 
 
 def _cuda_in_use(facts: LogFacts) -> tuple[str, Toolkit | None, int]:
-    """Return the fact that names the program's CUDA, that CUDA, and the most that it can weigh."""
+    """Return the program's CUDA as the name of the fact, the toolkit, and the most weight it can have."""
     if facts.runtime:
         return "runtime", facts.runtime, FATAL
     bundled = facts.framework and facts.framework.bundles_cuda
@@ -83,7 +95,7 @@ def _cudnn_in_use(facts: LogFacts) -> tuple[str, Version | None]:
 
 
 def _compiles(facts: LogFacts, tags: Set[str]) -> bool:
-    return "compiling" in tags or bool(facts.framework and facts.framework.compiles_with)
+    return "compiling" in tags or bool(facts.compiler)
 
 
 def _driver_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
@@ -104,10 +116,10 @@ def _driver_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
         yield too_new[0], MODERATE, fact_names[1:]
     elif not (facts.runtime or facts.stated_cuda or driver.windows):
         yield _driver_runs_usual_build(facts, driver), MODERATE, fact_names[1:]
-    if "ptx-refused" in tags or (facts.framework and facts.framework.compiles_with == "nvcc"):
-        for source, maker in (("toolkit", facts.toolkit), (name, cuda)):
-            if maker:
-                yield rules.driver_reads_ptx(driver, maker), MODERATE, (source, fact_names[1])
+    if "ptx-refused" in tags or facts.compiler == "nvcc":
+        for fact, compiled_with in (("toolkit", facts.toolkit), (name, cuda)):
+            if compiled_with:
+                yield rules.driver_reads_ptx(driver, compiled_with), MODERATE, (fact, fact_names[1])
     if facts.driver and facts.cudnn:
         yield rules.driver_runs_cudnn(driver, facts.cudnn), MODERATE, ("cudnn", "driver")
     if facts.driver and facts.driver_library and not driver.windows:
@@ -148,7 +160,7 @@ def _compiler_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
     toolkit = facts.toolkit or facts.stated_cuda
     if toolkit and facts.gcc and "windows" not in tags:
         # The log's gcc need not be the one that nvcc was given, unless the framework itself names both.
-        named = facts.toolkit and facts.framework and facts.framework.compiles_with == "nvcc"
+        named = facts.toolkit and facts.compiler == "nvcc"
         weight = FATAL if named else MODERATE if _compiles(facts, tags) else WEAK
         name = "toolkit" if facts.toolkit else "stated_cuda"
         yield rules.compiler_fits_toolkit(facts.gcc, toolkit), weight, (name, "gcc")
@@ -165,9 +177,9 @@ def _compiler_checks(facts: LogFacts, tags: Set[str]) -> Iterator[_RuleResult]:
 def _cudnn_checks(facts: LogFacts) -> Iterator[_RuleResult]:
     loaded, installed = facts.cudnn, facts.cudnn_installed
     name, cuda, weight = _cuda_in_use(facts)
-    source, cudnn = _cudnn_in_use(facts)
+    cudnn_fact, cudnn = _cudnn_in_use(facts)
     if cudnn and cuda:
-        yield rules.cudnn_fits_toolkit(cudnn, cuda), min(weight, MODERATE), (source, name)
+        yield rules.cudnn_fits_toolkit(cudnn, cuda), min(weight, MODERATE), (cudnn_fact, name)
     if loaded and (built := facts.cudnn_built) and (loaded.major != built.major or loaded < built.cut(2)):
         finding = Finding(
             "cudnn-mismatch",
@@ -186,7 +198,7 @@ def _cudnn_checks(facts: LogFacts) -> Iterator[_RuleResult]:
 
 
 def _gpu_checks(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResult]:
-    # Of several different GPUs, the program may use another.
+    # If the host has different GPUs, the program may be using another one.
     max_weight = FATAL if len({other.sm for other in facts.gpus}) == 1 else MODERATE
     if facts.driver and "jetson" not in tags:
         yield rules.driver_supports_gpu(facts.driver, gpu), MODERATE, ("gpu", "driver")
@@ -194,10 +206,8 @@ def _gpu_checks(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResu
         yield rules.code_runs_on_gpu("The build", facts.code, gpu), max_weight, ("archs", "gpu")
     else:
         yield from _release_runs_on_gpu(facts, gpu, max_weight)
-    for finding, weight, fact_names in (
-        *_compiler_knows_gpu(facts, gpu, tags),
-        *_build_knows_gpu(facts, gpu),
-    ):
+    results = (*_compiler_knows_gpu(facts, gpu, tags), *_build_knows_gpu(facts, gpu))
+    for finding, weight, fact_names in results:
         yield finding, min(weight, max_weight), fact_names
     name, cudnn = _cudnn_in_use(facts)
     if cudnn and (release := find_cudnn(cudnn)):
@@ -207,15 +217,14 @@ def _gpu_checks(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResu
 
 def _builds_of_release(facts: LogFacts) -> list[Build]:
     """Return the recipe's builds that the log may be about."""
-    if not (facts.framework and facts.version and facts.framework.name in recipe_folders(())):
+    if not (facts.framework and facts.version):
         return []
-    machine = AARCH64.machine if any(map(arm_only().includes, facts.gpus)) else facts.host.machine
     builds = [
         build
-        for build in builds_of(find_recipe(facts.framework.name), [machine])
+        for build in builds_of(find_recipe(facts.framework.name), [facts.machine])
         if build.version == facts.version and facts.runtime in (None, build.toolkit)
     ]
-    return [build for build in builds if build.platform.machine == machine] or builds
+    return [build for build in builds if build.platform.machine == facts.machine] or builds
 
 
 def _release_runs_on_gpu(facts: LogFacts, gpu: Gpu, max_weight: int) -> Iterator[_RuleResult]:
@@ -232,47 +241,33 @@ def _release_runs_on_gpu(facts: LogFacts, gpu: Gpu, max_weight: int) -> Iterator
 def _compiler_knows_gpu(facts: LogFacts, gpu: Gpu, tags: Set[str]) -> Iterator[_RuleResult]:
     name, toolkit = ("toolkit", facts.toolkit) if facts.toolkit else ("stated_cuda", facts.stated_cuda)
     if toolkit:
-        compiler = facts.framework and facts.framework.compiles_with
-        carried_by_ptx = compiler != "nvcc" and gpu.sm > max(toolkit.archs)
-        proven = facts.toolkit and not carried_by_ptx and not _has_code_for_family(toolkit, gpu)
+        carried_by_ptx = facts.compiler != "nvcc" and gpu.sm > max(toolkit.archs)
+        proven = (
+            facts.toolkit and not carried_by_ptx and not GpuCode(tuple(toolkit.archs)).has_sass_for(gpu.sm)
+        )
         weight = WEAK if not _compiles(facts, tags) else FATAL if proven else MODERATE
         yield rules.toolkit_targets_gpu(toolkit, gpu), weight, (name, "gpu")
 
 
 def _build_knows_gpu(facts: LogFacts, gpu: Gpu) -> Iterator[_RuleResult]:
-    """Check that the build's toolkit knew the GPU; if not, the build has no machine code for it."""
+    """Check that the toolkit of the build knew the GPU. If not, the build has no machine code for it."""
     name, cuda, weight = _cuda_in_use(facts)
     if cuda and (finding := rules.toolkit_targets_gpu(cuda, gpu)):
-        if _has_code_for_family(cuda, gpu) or (facts.framework and facts.framework.compiles_with):
+        if GpuCode(tuple(cuda.archs)).has_sass_for(gpu.sm) or facts.compiler:
             weight = WEAK
-        elif gpu.sm > max(cuda.archs):  # its PTX may still carry the program, but seldom its cuDNN
+        elif gpu.sm > max(cuda.archs):  # PTX may still run the program, but seldom its cuDNN
             weight = min(weight, STRONG if name == "runtime" else MODERATE)
         elif name != "runtime":
             weight = min(weight, MODERATE)
-        message = f"A build for {cuda} holds no kernels made for the {gpu}."
+        message = f"A build for {cuda} has no kernels made for the {gpu}."
         yield structs.replace(finding, cause="arch-not-in-build", message=message), weight, (name, "gpu")
 
 
-def _has_code_for_family(toolkit: Toolkit, gpu: Gpu) -> bool:
-    """Tell whether code for an older minor runs on the GPU, as that for SM 8.6 does on 8.9."""
-    return any(arch.major == gpu.sm.major and arch <= gpu.sm for arch in toolkit.archs)
-
-
-MISMATCH = "extension-abi-mismatch"
-BOTH_KNOWN = 90
-
-# Any other version is a build from source, which fits whatever it was compiled against.
-_PUBLISHED = re.compile(r"(\d+(?:\.\d+)+(?:\.post\d+)?)(?:\+(?:cpu|cu\d+))?")
-# Local versions, as in +cu118, +pt21cu118, +cu12torch2.4 and +cu.12.8.torch.2.11.
-_BUILT_FOR_CUDA = re.compile(r"\+.*?cu\.?(1\d)")
-_BUILT_FOR_RELEASE = re.compile(r"\+.*?(?:pt|torch\.?)(\d)\.?(\d\d?)")
-
-
-def broken_ties(case: Case, matches: list[SignatureMatch]) -> Iterator[BrokenRule]:
+def check_packages(case: Case, matches: list[SignatureMatch]) -> Iterator[BrokenRule]:
     """Yield a rule for each package that was built for another release of the framework, or another CUDA."""
     facts = case.facts
     for name, listed in facts.packages.items():
-        if problem := _misfit(name, listed.version, facts):
+        if problem := _mismatch(name, listed.version, facts):
             evidence = tuple(dict.fromkeys((listed.line, *facts.evidence("version", "runtime"))))
             message = f"{name} {listed.version} is built for {problem}."
             yield BrokenRule(Finding(MISMATCH, message, "", evidence), FATAL, name)
@@ -281,8 +276,8 @@ def broken_ties(case: Case, matches: list[SignatureMatch]) -> Iterator[BrokenRul
             yield from _library_of_other_cuda(case.about(match), match)
 
 
-def _misfit(name: str, version: str, facts: LogFacts) -> str | None:
-    """Return what a package needs and what is installed, where the two differ."""
+def _mismatch(name: str, version: str, facts: LogFacts) -> str | None:
+    """If a package was built for something other than what is installed, return a clause that names both."""
     framework, installed, runtime = facts.framework, facts.version, facts.runtime
     if not (framework and installed and framework.modules):
         return None
@@ -293,7 +288,9 @@ def _misfit(name: str, version: str, facts: LogFacts) -> str | None:
     release = tied_release(name, published[1], base) if published else None
     if release and not release.fits(str(installed), release.cuda):
         return f"{base}{release.framework}, but {base} {installed} is installed"
-    if (tag := _BUILT_FOR_RELEASE.search(version)) and not installed.is_in(Version(f"{tag[1]}.{tag[2]}")):
+    labels = "|".join(traits.series_labels) if (traits := extension_traits(base)) else re.escape(base)
+    tag = re.search(rf"\+.*?(?:{labels})\.?(\d)\.?(\d\d?)", version)
+    if tag and not installed.is_in(Version(f"{tag[1]}.{tag[2]}")):
         return f"{base} {tag[1]}.{tag[2]}, but {installed} is installed"
     if runtime and (tag := _BUILT_FOR_CUDA.search(version)) and int(tag[1]) != runtime.version.major:
         return f"CUDA {tag[1]}, but {base} is built for {runtime}"
@@ -301,7 +298,7 @@ def _misfit(name: str, version: str, facts: LogFacts) -> str | None:
 
 
 def _library_of_other_cuda(case: Case, match: SignatureMatch) -> Iterator[BrokenRule]:
-    """Yield a rule where a tied package lacks a CUDA library, which a fitting framework would bring."""
+    """Yield a rule if a compiled package misses a library of another CUDA than the framework's."""
     file, runtime = case.captured.get("library", ""), case.facts.runtime
     library = find_library(file)
     if not (library and library.cuda and case.package and _is_tied(case.package)):
@@ -313,7 +310,7 @@ def _library_of_other_cuda(case: Case, match: SignatureMatch) -> Iterator[Broken
         f"{case.package} needs {file}, so it is built for CUDA {library.cuda}, but the framework {framework}."
     )
     finding = Finding(MISMATCH, message, "", (*match.quotes, *case.facts.evidence("runtime")))
-    # Just ahead of the missing library, and certain only where both CUDA versions are known.
+    # This must outrank the missing library. It is certain only if both CUDA versions are known.
     yield BrokenRule(finding, BOTH_KNOWN if runtime else BOTH_KNOWN - 1, case.package)
 
 

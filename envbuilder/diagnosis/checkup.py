@@ -1,4 +1,4 @@
-"""This machine's own facts: its driver and GPUs, the current Python's packages, and their GPU code."""
+"""Check this machine for `diagnose --here`: its driver, its GPUs and the current Python's packages."""
 
 import os
 import subprocess
@@ -8,11 +8,9 @@ from importlib import metadata
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from envbuilder.binaries.check import check_scan
 from envbuilder.compat.hardware import Driver, Gpu, Target
-from envbuilder.core.causes import causes
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.host.detect import detect_host
@@ -59,7 +57,7 @@ def check_this_machine(*, gpu_required: bool) -> Checkup:
         findings.append(NO_GPU)
     in_packages = tuple(each for each in inspection.findings if targets or each.cause != "cpu-only-build")
     listing = "".join(f"{name}=={version}\n" for name, version in versions.items())
-    return Checkup(host, listing, tuple(map(_under_main_name, findings)), in_packages, tuple(notes))
+    return Checkup(host, listing, tuple(findings), in_packages, tuple(notes))
 
 
 def current_python() -> Path:
@@ -97,9 +95,3 @@ def _prefix_and_path(python: Path) -> list[str]:
         ) from None
     # Start-up hooks may print before the first NUL. An empty entry is the working folder.
     return [folder for folder in os.fsdecode(answer.stdout).split("\0")[1:] if folder]
-
-
-def _under_main_name(finding: Finding) -> Finding:
-    """Return the finding with the cause that `diagnose` gives this fault, where `detect` uses an alias."""
-    name = next(name for name, cause in causes().items() if cause is causes()[finding.cause])
-    return replace(finding, cause=name)

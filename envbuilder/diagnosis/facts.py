@@ -1,9 +1,13 @@
-"""What a log says about the machine and its software, and the line that says it."""
+"""Extract the facts from a log: the host, the framework, the versions and the installed packages.
+
+Each fact is kept with the line that states it, to be shown as evidence.
+"""
 
 import re
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name
 
 from envbuilder.compat.archs import GpuCode, Sm
 from envbuilder.compat.frameworks import LogTraits, log_traits
@@ -12,14 +16,28 @@ from envbuilder.compat.hardware import Driver, Gpu
 from envbuilder.compat.toolkits import Toolkit, find_toolkit, newest_toolkit_for
 from envbuilder.compat.versions import Version
 from envbuilder.diagnosis.catalog import fact_rows
-from envbuilder.diagnosis.packages import Listed, listed_packages
 from envbuilder.diagnosis.patterns import Match, Text
 from envbuilder.host.identify import is_windows_number
-from envbuilder.host.smi.parse import parse_report
+from envbuilder.host.smi import parse_report
+from envbuilder.host.targets import implied_machine
 from envbuilder.model.host import Device, Host
 from envbuilder.model.platform import AARCH64
 
-FULL_SHARE = 0.9  # of a GPU's memory; what is left may not hold one more CUDA context
+FULL_SHARE = 0.9  # a GPU with more of its memory in use may have no room for a CUDA context
+
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9 .()/-]")  # a GPU's name is put into Markdown and commands
+
+
+# As in pip list, pip freeze, pip show, conda list and "Successfully installed".
+_LISTING = re.compile(
+    rb"(?<![\w./\\-])(?P<name>[A-Za-z][\w-]{1,40}?)(?:\s+Version:\s+|[ \t]{1,80}|==|-|: )"
+    rb"(?P<version>\d{1,4}\.\d{1,4}\.\d[\w.+]{0,60})(?<!\.)"
+)
+
+
+class ListedPackage(Struct, frozen=True):
+    version: str
+    line: str
 
 
 class LogFacts(Struct, frozen=True, kw_only=True):
@@ -27,18 +45,18 @@ class LogFacts(Struct, frozen=True, kw_only=True):
     framework: LogTraits | None
     version: Version | None  # of the framework
     toolkit: Toolkit | None  # of nvcc or NVRTC
-    runtime: Toolkit | None  # that the program was built with, or loaded
+    runtime: Toolkit | None  # the CUDA that the program was built with, or loaded
     runtime_floor: Toolkit | None  # the first release of the major version in a name like cupy-cuda12x
     stated_cuda: Toolkit | None  # a bare "CUDA 11.2", which may mean either, or nvidia-smi's field
-    cudnn: Version | None  # that was loaded
+    cudnn: Version | None  # the cuDNN that was loaded
     cudnn_installed: Version | None
-    cudnn_built: Version | None  # that the framework was built with
+    cudnn_built: Version | None  # the cuDNN that the framework was built with
     gcc: Version | None
-    driver_library: Version | None  # the driver's user-space half
-    code: GpuCode | None  # what the build holds
-    sm_range: tuple[Sm, Sm] | None  # that the framework says it was built for
+    driver_library: Version | None  # the version of the driver's libraries, as opposed to its kernel module
+    code: GpuCode | None  # the GPU code in the build
+    sm_range: tuple[Sm, Sm] | None  # the GPUs that the framework says it was built for
     gpu_full: bool
-    packages: dict[str, Listed]
+    packages: dict[str, ListedPackage]
     lines: dict[str, str]  # by the name of the fact
 
     @property
@@ -51,8 +69,18 @@ class LogFacts(Struct, frozen=True, kw_only=True):
         return tuple(dict.fromkeys(known))
 
     @property
+    def machine(self) -> str:
+        """The processor that the GPUs imply, or else the one that the log shows."""
+        return implied_machine(self.gpus) or self.host.machine
+
+    @property
+    def compiler(self) -> str | None:
+        """The host's compiler with which the framework makes its GPU code, if it uses one."""
+        return self.framework.compiles_with if self.framework else None
+
+    @property
     def build_covers_gpus(self) -> bool:
-        """Tell whether the framework's own list of architectures has machine code for every GPU."""
+        """Whether the framework's own list of architectures has machine code for every GPU."""
         sms = [gpu.sm for gpu in self.gpus]
         if self.sm_range:
             oldest, newest = self.sm_range
@@ -64,23 +92,16 @@ class LogFacts(Struct, frozen=True, kw_only=True):
 
 
 def extract_facts(text: Text, *, windows: bool, known_host: Host | None = None) -> LogFacts:
-    """Return the log's facts. `known_host` takes the place of the host that the log describes."""
+    """Return the log's facts. `known_host` replaces the host that the log describes."""
     values, lines = _read_values(text)
-    set_aside = [match for row in fact_rows() for match in text.find(row.match) if not match.values]
-    framework, stated = _find_framework(text, set_aside)
+    ignored = [match for row in fact_rows() for match in text.find(row.match) if not match.values]
+    framework, stated = _find_framework(text, ignored)
     if stated:
         lines["version"] = text.quote(stated)
     if "runtime_tag" in values and "runtime" not in values:
         tag = values["runtime_tag"]
         values["runtime"], lines["runtime"] = f"{tag[:-1]}.{tag[-1]}", lines["runtime_tag"]
-    host = known_host or find_host(
-        text,
-        driver=_version(values.get("driver")),
-        driver_cuda=_cuda_version(values.get("driver_cuda")),
-        sm=Sm(values["sm"]) if "sm" in values else None,
-        windows=windows,
-        arm="arm" in values,
-    )
+    host = known_host or _find_host(text, values, windows=windows)
     if line := lines.get("sm") or next((line_that_names(gpu, text) for gpu in host.gpus), None):
         lines["gpu"] = line
     listed = values.get("listed_cuda")
@@ -102,20 +123,20 @@ def extract_facts(text: Text, *, windows: bool, known_host: Host | None = None) 
         driver_library=_version(values.get("driver_library")),
         code=_code(values.get("archs", "")),
         sm_range=(Sm(values["oldest_sm"]), Sm(values["newest_sm"])) if "newest_sm" in values else None,
-        packages=listed_packages(text, set_aside),
+        packages=listed_packages(text, ignored),
         gpu_full="used_mib" in values,
         lines=lines,
     )
 
 
 def _is_driver_cuda(listed_cuda: str, host: Host) -> bool:
-    """Tell whether a "CUDA Version" is nvidia-smi's; people also write that for their toolkit."""
+    """Return whether a "CUDA Version" is nvidia-smi's; people also write that for their toolkit."""
     newest = newest_toolkit_for(Driver(host.driver, host.windows_driver)) if host.driver else None
     return listed_cuda in (str(host.driver_cuda), newest and str(newest.version))
 
 
 def _read_values(text: Text) -> tuple[dict[str, str], dict[str, str]]:
-    """Return each fact's value and its line. The first row wins, and no words are read twice."""
+    """Return each fact's value and its line. The first row wins, and no text is matched by two rows."""
     values: dict[str, str] = {}
     lines: dict[str, str] = {}
     claimed = bytearray(len(text.data))
@@ -142,8 +163,11 @@ def _stated_by(match: Match) -> dict[str, str]:
     return values
 
 
-def _find_framework(text: Text, set_aside: list[Match]) -> tuple[LogTraits | None, Match | None]:
-    """Return the framework most mentioned, and its version's match. One that another is built on loses."""
+def _find_framework(text: Text, ignored: list[Match]) -> tuple[LogTraits | None, Match | None]:
+    """Return the framework that is mentioned most, and the match of its version.
+
+    If the log mentions a framework and another that is built on it, the second one is chosen.
+    """
     seen = {row.name: (row, list(text.find(row.match))) for row in log_traits()}
     found = [(row, matches) for row, matches in seen.values() if matches]
     bases = {row.built_on for row, _ in found}
@@ -151,8 +175,71 @@ def _find_framework(text: Text, set_aside: list[Match]) -> tuple[LogTraits | Non
     if not found:
         return None, None
     row, matches = max(found, key=lambda pair: (not pair[0].fallback, len(pair[1])))
-    stated = (match for match in matches if match.values and not any(map(match.overlaps, set_aside)))
+    stated = (match for match in matches if match.values and not any(map(match.overlaps, ignored)))
     return row, next(stated, None)
+
+
+def _find_host(text: Text, values: dict[str, str], *, windows: bool) -> Host:
+    """Return the log's host. `values` are the facts that the log states outside nvidia-smi's output."""
+    sm = Sm(values["sm"]) if "sm" in values else None
+    plain = text.data.decode()
+    host = parse_report(plain) or Host()
+    listed = [replace(gpu, name=_whole_name(gpu)) for gpu in host.gpus]
+    if not any(gpu.compute_capability for gpu in listed):
+        mentioned = find_gpus_in_text(" ".join(plain.split()))
+        named = [Device(name=gpu.name, compute_capability=gpu.sm) for gpu in mentioned]
+        # People also name GPUs that they do not have.
+        listed = [gpu for gpu in named if sm in (None, gpu.compute_capability)] or listed
+    driver = host.driver or _version(values.get("driver"))
+    return replace(
+        host,
+        driver=driver,
+        machine=AARCH64.machine if "arm" in values else host.machine,
+        driver_cuda=_cuda_version(values.get("driver_cuda")) or host.driver_cuda,
+        gpus=tuple(_with_reported_sm(listed, sm) if sm else listed),
+        windows_driver=host.windows_driver or bool(driver and (windows or is_windows_number(driver))),
+    )
+
+
+def line_that_names(gpu: Device, text: Text) -> str | None:
+    """Return the first line with the GPU's model number or, if it has none, the last word of its name."""
+    words = gpu.name.lower().rstrip(".").split()
+    model = next((word for word in words if any(map(str.isdigit, word))), "".join(words[-1:]))
+    found = re.search(rf"(?i)(?:\b|tx|gt){re.escape(model)}(?!\d)".encode(), text.data) if model else None
+    return text.quote(Match(*found.span(), {})) if found else None
+
+
+def _whole_name(gpu: Device) -> str:
+    """Return the GPU's name. If nvidia-smi cut it short and only one product fits, complete it."""
+    if gpu.name.endswith("..."):
+        fitting = [
+            product.name
+            for product in products_named(gpu.name)
+            if product.sm == gpu.compute_capability
+            and (not gpu.memory_mib or product.may_have(gpu.memory_mib))
+        ]
+        if len(fitting) == 1:
+            return fitting[0]
+    return _NOT_IN_A_NAME.sub("", gpu.name)
+
+
+def _with_reported_sm(gpus: list[Device], sm: Sm) -> list[Device]:
+    """Return the GPUs with the compute capability that a program printed, unless it is already known."""
+    if any(gpu.compute_capability for gpu in gpus):
+        return gpus
+    settled = [replace(gpu, compute_capability=sm, candidates=()) for gpu in gpus]
+    return settled or [Device(name="", compute_capability=sm)]
+
+
+def listed_packages(text: Text, ignored: list[Match]) -> dict[str, ListedPackage]:
+    """Return the first version that the log states for each package, outside the `ignored` text."""
+    packages: dict[str, ListedPackage] = {}
+    for found in _LISTING.finditer(text.data):
+        match = Match(*found.span(), {})
+        name = canonicalize_name(found["name"].decode())
+        if name not in packages and not any(map(match.overlaps, ignored)):
+            packages[name] = ListedPackage(found["version"].decode(), text.quote(match))
+    return packages
 
 
 def _version(text: str | None) -> Version | None:
@@ -181,65 +268,3 @@ def _code(listing: str) -> GpuCode | None:
     entries = re.findall(r"(compute_)?([1-9]\d\d?[af]?)", listing.lower())
     sass = tuple(Sm(arch) for ptx, arch in entries if not ptx)
     return GpuCode(sass, tuple(Sm(arch) for ptx, arch in entries if ptx)) if entries else None
-
-
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9 .()/-]")  # names reach Markdown and commands
-
-
-def find_host(
-    text: Text,
-    *,
-    driver: Version | None,
-    driver_cuda: Version | None,
-    sm: Sm | None,
-    windows: bool,
-    arm: bool,
-) -> Host:
-    """Return the log's host. The keywords are what the log states outside nvidia-smi's output."""
-    plain = text.data.decode()
-    host = parse_report(plain) or Host()
-    listed = [replace(gpu, name=_whole_name(gpu)) for gpu in host.gpus]
-    if not any(gpu.compute_capability for gpu in listed):
-        mentioned = find_gpus_in_text(" ".join(plain.split()))
-        named = [Device(name=gpu.name, compute_capability=gpu.sm) for gpu in mentioned]
-        # People also name GPUs that they do not have.
-        listed = [gpu for gpu in named if sm in (None, gpu.compute_capability)] or listed
-    driver = host.driver or driver
-    return replace(
-        host,
-        driver=driver,
-        machine=AARCH64.machine if arm else host.machine,
-        driver_cuda=driver_cuda or host.driver_cuda,
-        gpus=tuple(_with_reported_sm(listed, sm) if sm else listed),
-        windows_driver=host.windows_driver or bool(driver and (windows or is_windows_number(driver))),
-    )
-
-
-def line_that_names(gpu: Device, text: Text) -> str | None:
-    """Return the first line that holds the GPU's model number, or else the last word of its name."""
-    words = gpu.name.lower().rstrip(".").split()
-    model = next((word for word in words if any(map(str.isdigit, word))), "".join(words[-1:]))
-    found = re.search(rf"(?i)(?:\b|tx|gt){re.escape(model)}(?!\d)".encode(), text.data) if model else None
-    return text.quote(Match(*found.span(), {})) if found else None
-
-
-def _whole_name(gpu: Device) -> str:
-    """Return the GPU's name, completed where nvidia-smi cut it and only one product fits."""
-    if gpu.name.endswith("..."):
-        fitting = [
-            product.name
-            for product in products_named(gpu.name)
-            if product.sm == gpu.compute_capability
-            and (not gpu.memory_mib or product.may_have(gpu.memory_mib))
-        ]
-        if len(fitting) == 1:
-            return fitting[0]
-    return _NOT_IN_A_NAME.sub("", gpu.name)
-
-
-def _with_reported_sm(gpus: list[Device], sm: Sm) -> list[Device]:
-    """Return the GPUs with the SM that a program printed, unless their names have settled one."""
-    if any(gpu.compute_capability for gpu in gpus):
-        return gpus
-    settled = [replace(gpu, compute_capability=sm, candidates=()) for gpu in gpus]
-    return settled or [Device(name="", compute_capability=sm)]

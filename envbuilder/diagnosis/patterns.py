@@ -121,7 +121,7 @@ def _grouped(token: str) -> str:
 
 
 def _ascii_punctuation(data: bytes) -> bytes:
-    """Replace Chinese and typographic punctuation with ASCII, padded so that offsets hold."""
+    """Replace Chinese and typographic punctuation with ASCII, padded so that offsets stay valid."""
     if not data.isascii():
         for odd, plain in _PUNCTUATION.items():
             encoded = odd.encode()
@@ -131,7 +131,7 @@ def _ascii_punctuation(data: bytes) -> bytes:
 
 
 def _prefilter(pattern: str) -> bytes:
-    """Return an expression that a text without its white space must match if the pattern does."""
+    """Return a simpler expression for text without white space. It matches whenever the pattern would."""
     piece = max(_GAP.split(pattern)[::2], key=len)
     piece = _PLACEHOLDER.sub(lambda name: f"(?:{_SHAPES[name[1]]})", piece)
     return b"(?i)" + "".join(_without_spaces(token[0]) for token in _TOKEN.finditer(piece)).encode()
@@ -144,7 +144,7 @@ def _without_spaces(token: str) -> str:
 
 
 class PatternSet:
-    """A filter that tells, in one pass over a text, which few of many patterns are worth trying."""
+    """Finds in one pass over a text the few patterns, out of many, that may match it."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = tuple(dict.fromkeys(patterns))
@@ -183,7 +183,7 @@ class Text:
         return Match(found.end() - len(found[0].lstrip()), found.start() + len(found[0].rstrip()), values)
 
     def quote(self, match: Match) -> str:
-        """Return the line of a match; of a long line, only the words around it."""
+        """Return the line of a match. Of a long line, return only the words around the match."""
         start = self.data.rfind(b"\n", 0, match.start) + 1
         end = self.data.find(b"\n", match.end)
         end = len(self.data) if end < 0 else end

@@ -1,19 +1,17 @@
-"""Stream a log of any size, and keep the excerpt that diagnosis needs."""
+"""Read a log of any size: decode it, keep the parts that diagnosis needs, and undo what terminals did."""
 
 import codecs
 import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
-
 from envbuilder.core.errors import InputError
-from envbuilder.core.files import standard_input
+from envbuilder.core.files import standard_input, text_encoding
 from envbuilder.core.text import strip_escapes
 from envbuilder.diagnosis.catalog import all_patterns
 from envbuilder.diagnosis.patterns import Text
@@ -22,11 +20,21 @@ BLOCK = 2**18  # a log of up to three blocks is kept whole
 CONTEXT = 2048  # kept on either side of a match
 MAX_REPEATS = 4  # blocks from which passages are kept for one pattern
 MAX_PASSAGE_BYTES = 4 * 2**20
-
-# PowerShell writes UTF-16, with or without a byte order mark, and Chinese consoles write GB 18030.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030"]
 _NOT_TEXT = dict.fromkeys([*range(7), *range(14, 27), *range(28, 32)])
 _CUT = "\n" + "~" * 256 + "\n"  # longer than a pattern's gap, so that no match spans a cut
+
+_COLOUR_AS_TEXT = re.compile(r"(?:\\u001b|\\x1b|\\033|\^\[|[\ufffd␛←])?\[[0-9]{1,2}(?:;[0-9]{1,3}){0,5}m")
+_ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,6}|#x[0-9a-fA-F]{1,5}|[a-z]{2,6});")
+_ODD_SPACES = {
+    "\N{NO-BREAK SPACE}": " ",
+    "\N{IDEOGRAPHIC SPACE}": " ",
+    "\N{BOX DRAWINGS LIGHT VERTICAL}": " ",
+    "\N{ZERO WIDTH SPACE}": "",
+    "\N{ZERO WIDTH NO-BREAK SPACE}": "",
+}
+_NARROWEST_TERMINAL = 30
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
+_CUT_NUMBER = re.compile(r"\d\n\.\d|\d\.\n\d|\b\d{1,2}\n\d{1,2}\.\d|(?:\.|rror\W+)\d\d?\n\d\d?\b")
 
 
 def excerpt_of_file(path: Path) -> str:
@@ -48,10 +56,8 @@ def excerpt_of_text(text: str) -> str:
 
 def _decoded_blocks(stream: BinaryIO, name: str) -> Iterator[str]:
     start = stream.read(BLOCK)
-    match = from_bytes(start, cp_isolation=_ENCODINGS).best()
-    decoder = codecs.getincrementaldecoder(match.encoding if match else "utf-8")(errors="replace")
+    decoder = codecs.getincrementaldecoder(_log_encoding(start))(errors="replace")
     first = decoder.decode(start)
-    # A log that was truncated while in use starts with a run of NULs.
     sample = first.lstrip("\0")[:8192] or first
     if len(sample.translate(_NOT_TEXT)) < 0.95 * len(sample):
         raise InputError(
@@ -60,6 +66,17 @@ def _decoded_blocks(stream: BinaryIO, name: str) -> Iterator[str]:
     yield first
     while data := stream.read(BLOCK):
         yield decoder.decode(data)
+
+
+def _log_encoding(start: bytes) -> str:
+    """Return a log's encoding. Unlike other files, a log may be in the GB 18030 of Chinese consoles."""
+    # A log that was truncated while in use starts with a run of NULs.
+    usual = text_encoding(start.lstrip(b"\0") if start.startswith(b"\0" * 4) else start)
+    for encoding in (usual, "gb18030") if usual == "utf-8" else ():
+        with suppress(UnicodeDecodeError):
+            codecs.getincrementaldecoder(encoding)().decode(start)
+            return encoding
+    return usual
 
 
 def _excerpt(blocks: Iterable[str]) -> str:
@@ -114,20 +131,6 @@ def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return merged
 
 
-_COLOUR_AS_TEXT = re.compile(r"(?:\\u001b|\\x1b|\\033|\^\[|[\ufffd␛←])?\[[0-9]{1,2}(?:;[0-9]{1,3}){0,5}m")
-_ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,6}|#x[0-9a-fA-F]{1,5}|[a-z]{2,6});")
-_ODD_SPACES = {
-    "\N{NO-BREAK SPACE}": " ",
-    "\N{IDEOGRAPHIC SPACE}": " ",
-    "\N{BOX DRAWINGS LIGHT VERTICAL}": " ",
-    "\N{ZERO WIDTH SPACE}": "",
-    "\N{ZERO WIDTH NO-BREAK SPACE}": "",
-}
-_NARROWEST_TERMINAL = 30
-_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
-_CUT_NUMBER = re.compile(r"\d\n\.\d|\d\.\n\d|\b\d{1,2}\n\d{1,2}\.\d|(?:\.|rror\W+)\d\d?\n\d\d?\b")
-
-
 def clean(text: str) -> str:
     """Return the text without colours, HTML entities, carriage returns or odd spaces."""
     if "&" in text:
@@ -145,9 +148,9 @@ def clean(text: str) -> str:
 
 
 def unwrap(text: str) -> str:
-    """Join lines that a terminal cut at its width, which shows as many lines of the greatest length.
+    """Join the lines that a terminal wrapped. Wrapping shows as many lines of the same, greatest length.
 
-    Patterns match across a cut anyway. This is for numbers, GPU names and nvidia-smi's table.
+    Patterns match across a line end anyway, but numbers, GPU names and nvidia-smi's table do not.
     """
     lines = text.split("\n")
     lengths = Counter(len(line) for line in set(lines) if not _is_table_row(line))

@@ -12,7 +12,7 @@ MAX_NAMES = 200
 _NOT_NAMES = {"root", "opt", "usr", "local", "data", "tmp", "home", "workspace", "apps", "software"}
 _NAME = r"[\w][\w.-]{0,63}"
 _HOME = rf"/(?:home\d?|Users|users|scratch|media)/({_NAME})"
-# Where a log gives a name away. Once known, it is removed wherever it stands.
+# The places where a log reveals a name. Each name found is then removed everywhere.
 _NAMES = {
     "<user>": (
         _HOME,

@@ -1,15 +1,22 @@
 """Score each possible cause by a log's messages and facts. A weight runs from 0 to 100."""
 
 from collections import Counter
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from envbuilder.core.causes import causes
-from envbuilder.core.findings import Finding, Severity
-from envbuilder.diagnosis import checks as package_checks, checks as rule_checks
-from envbuilder.diagnosis.case import Case, SignatureMatch, match_signatures, names_and_tags
+from envbuilder.core.findings import Severity
+from envbuilder.diagnosis import checks
+from envbuilder.diagnosis.case import (
+    Case,
+    Confidence,
+    Diagnosis,
+    RatedFinding,
+    SignatureMatch,
+    match_signatures,
+    names_and_tags,
+)
 from envbuilder.diagnosis.catalog import all_patterns
 from envbuilder.diagnosis.checks import FATAL, MODERATE, STRONG, WEAK, BrokenRule
 from envbuilder.diagnosis.checkup import Checkup
@@ -23,20 +30,6 @@ POSSIBLE = 20
 MAX_FINDINGS = 4
 MAX_FAILURE_LINES = 6
 
-Confidence = Literal["certain", "likely", "possible"]
-
-
-class RatedFinding(Finding, frozen=True):
-    confidence: Confidence = "possible"
-
-
-class Diagnosis(Struct, frozen=True):
-    facts: LogFacts
-    findings: tuple[RatedFinding, ...]  # likeliest first
-    notes: tuple[str, ...]
-    case: Case
-    unexplained: tuple[str, ...]  # the lines that show a failure for which no cause is known
-
 
 class _Candidate(Struct, frozen=True):
     """A possible cause, with its strongest message and its strongest broken rule."""
@@ -47,7 +40,7 @@ class _Candidate(Struct, frozen=True):
     rule: BrokenRule | None
 
     def narrowed(self, case: Case) -> Case:
-        """Return the case as it bears on this cause."""
+        """Return the case with the message and the package of this cause."""
         case = case.about(self.match)
         return replace(case, package=self.rule.package) if self.rule and self.rule.package else case
 
@@ -63,7 +56,7 @@ def diagnose(excerpt: str, checkup: Checkup | None = None) -> Diagnosis:
     tags |= _fact_tags(facts)
     matches = [match for match in matches if match.applies_given(tags)]
     case = Case(text, facts, frozenset(tags))
-    broken = [*rule_checks.broken_rules(facts, tags), *package_checks.broken_ties(case, matches)]
+    broken = [*checks.check_versions(facts, tags), *checks.check_packages(case, matches)]
     if checkup:
         broken += [BrokenRule(finding, CERTAIN) for finding in checkup.host_faults]
         # A log that names no framework, such as an engine's, is not about this Python.
@@ -105,10 +98,10 @@ def _candidates(
     for match in matches:
         shifts.update(match.signature.shifts)
     shifts["out-of-memory"] += MODERATE * facts.gpu_full
-    shifts["driver-too-old"] -= MODERATE * rule_checks.driver_is_known_to_fit(facts)
+    shifts["driver-too-old"] -= MODERATE * checks.driver_is_known_to_fit(facts)
     shifts["cpu-only-build"] -= POSSIBLE * bool(facts.runtime)
     if all(rule.finding.cause != "arch-not-in-build" for rule in broken):
-        shifts["arch-not-in-build"] -= WEAK * rule_checks.gpus_are_known_to_fit(facts)
+        shifts["arch-not-in-build"] -= WEAK * checks.gpus_are_known_to_fit(facts)
     named = [cause for match in matches for cause in match.signature.causes]
     candidates = []
     for cause in dict.fromkeys([*named, *(rule.finding.cause for rule in broken)]):
@@ -121,7 +114,7 @@ def _candidates(
 
 
 def _weight(message_weight: int, rule_weight: int, shift: int, tags: set[str]) -> int:
-    """Return a cause's weight. `shift` is how far the rest of the log speaks for or against it."""
+    """Return a cause's weight. `shift` is the evidence for or against it in the rest of the log."""
     if max(message_weight, rule_weight) >= CERTAIN:
         return message_weight + rule_weight
     if message_weight:  # only a broken rule makes an ambiguous message certain
@@ -134,7 +127,7 @@ def _weight(message_weight: int, rule_weight: int, shift: int, tags: set[str]) -
 
 
 def _shortlist(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Return the causes worth reporting, best first. A likely one hides those far behind it."""
+    """Return the causes worth reporting, best first. If one is likely, much weaker ones are dropped."""
     ranked = sorted((each for each in candidates if each.weight >= POSSIBLE), key=lambda each: -each.weight)
     if ranked and ranked[0].weight >= LIKELY:
         floor = min(ranked[0].weight - 30, LIKELY)
@@ -178,7 +171,7 @@ def _finding(candidate: _Candidate, case: Case) -> RatedFinding:
 
 
 def _notes(facts: LogFacts, matches: list[SignatureMatch], candidates: list[_Candidate]) -> tuple[str, ...]:
-    # A fault in the environment can raise any exception, so beside one the program is not blamed.
+    # A fault in the environment can raise any exception, so if one is likely the program is not blamed.
     at_fault = any(candidate.weight >= LIKELY for candidate in candidates)
     hidden_tags = {"own-bug"} if at_fault else set()
     if candidates:
@@ -189,4 +182,4 @@ def _notes(facts: LogFacts, matches: list[SignatureMatch], candidates: list[_Can
         return notes
     has_versions = bool(set(facts.lines) - {"version"})
     rest = "the versions that it shows do not conflict" if has_versions else "names no driver or CUDA version"
-    return (f"The log holds no known error of a GPU stack, and {rest}.",)
+    return (f"The log has no known error of a GPU environment, and {rest}.",)

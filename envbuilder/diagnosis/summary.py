@@ -1,23 +1,23 @@
-"""A diagnosis as rows of facts, and as Markdown for a bug report."""
+"""Present a diagnosis as a table of facts, or as Markdown for a bug report."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 
 from envbuilder.diagnosis.advice import NextStep
+from envbuilder.diagnosis.case import Diagnosis
 from envbuilder.diagnosis.facts import LogFacts
-from envbuilder.diagnosis.scoring import Diagnosis
 from envbuilder.model.host import Device
 
 
 def headline(diagnosis: Diagnosis) -> str | None:
-    """Return the verdict on a log that gives no finding."""
+    """Return what to say about a log that gives no finding, or None if there are findings."""
     if diagnosis.unexplained:
         return "The run failed, and envbuilder does not know why. These lines show the failure:"
     return None if diagnosis.findings else "No fault found in the environment."
 
 
-def fact_rows(facts: LogFacts) -> list[tuple[str, str]]:
+def fact_table(facts: LogFacts) -> list[tuple[str, str]]:
     """Return a label and a value for each fact that the log shows."""
     host = facts.host
     counted = Counter(map(_describe, host.gpus))
@@ -37,7 +37,7 @@ def fact_rows(facts: LogFacts) -> list[tuple[str, str]]:
 def as_markdown(diagnosis: Diagnosis, step: NextStep | None, redact: Callable[[str], str]) -> str:
     """Return a bug report. The log's words appear only inside fences, where they cannot act as markup."""
     parts = ["## Diagnosis by envbuilder"]
-    if rows := fact_rows(diagnosis.facts):
+    if rows := fact_table(diagnosis.facts):
         parts.append("\n".join(f"- {name}: {value}" for name, value in rows))
     for finding in diagnosis.findings:
         parts += [f"### {finding.cause} ({finding.confidence})", redact(finding.message)]

@@ -1,1 +1,1 @@
-"""What a machine has: its driver, its GPUs, and how its container engine passes them."""
+"""Find a machine's driver and GPUs, on this machine or from a saved report."""

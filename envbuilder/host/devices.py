@@ -1,4 +1,4 @@
-"""Narrow a host's GPUs by --devices or CUDA_VISIBLE_DEVICES."""
+"""Select among a host's GPUs by --devices or CUDA_VISIBLE_DEVICES."""
 
 import os
 from itertools import takewhile
@@ -6,9 +6,17 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError
+from envbuilder.core.findings import Finding
+from envbuilder.host.driver_faults import with_findings
 from envbuilder.model.host import Device, Host
 
 _NONE = ("", "-1", "none", "void", "nodevfiles")  # Slurm writes NoDevFiles
+
+_ALL_HIDDEN = Finding(
+    "gpus-hidden",
+    "--devices or CUDA_VISIBLE_DEVICES hides every GPU of this host.",
+    "Unset the variable, or pass --devices all.",
+)
 
 
 def select_devices(host: Host, devices: str | None) -> Host:
@@ -26,6 +34,18 @@ def select_devices(host: Host, devices: str | None) -> Host:
         instances = dict.fromkeys((*earlier.mig_instances, *device.mig_instances))
         chosen[device.index, device.uuid] = replace(device, mig_instances=tuple(instances))
     return replace(host, gpus=tuple(chosen.values()))
+
+
+def narrow_and_report(whole: Host, devices: str | None) -> Host:
+    """Return `select_devices`, with findings if it hides every GPU or leaves one that is not identified."""
+    host = select_devices(whole, devices)
+    if whole.gpus and not host.gpus:
+        return with_findings(host, _ALL_HIDDEN)
+    if unknown := [gpu for gpu in host.gpus if gpu.compute_capability is None]:
+        from envbuilder.host.identify import unidentified  # slow to import, and rarely needed
+
+        return with_findings(host, *map(unidentified, unknown))
+    return host
 
 
 def _find(host: Host, entry: str) -> Device | None:
@@ -52,7 +72,7 @@ def _no_such_device(host: Host, entry: str) -> InputError:
         f"--devices names {entry!r}, which is not exactly one of the host's GPUs.",
         "Give indexes or UUIDs, with commas between them."
         if host.gpus
-        else "The host has none; leave it out.",
+        else "The host has no GPU, so leave out --devices.",
         evidence=[
             " ".join([f"{gpu.index}: {gpu.name}", gpu.uuid or "", *gpu.mig_instances]) for gpu in host.gpus
         ],

@@ -1,4 +1,4 @@
-"""The ways in which a driver fails to offer its GPUs, each with its fix."""
+"""The faults that keep a driver from listing its GPUs, each with its fix."""
 
 from msgspec.structs import replace
 
@@ -7,7 +7,7 @@ from envbuilder.model.host import Host
 
 
 class EmptyGpuList(Finding, frozen=True):
-    """The driver started and listed no GPU. That shares its cause with a driver that does not start."""
+    """The driver started but listed no GPU. The cause is the same as for a driver that does not start."""
 
 
 NO_CUDA = Finding(
@@ -26,13 +26,13 @@ NO_GPU_IN_WSL = Finding(
     "If the PC has one, install NVIDIA's Windows driver, never a Linux one, and restart WSL 2.",
 )
 NOT_LOADED = Finding(
-    "driver-missing",
+    "driver-not-loaded",
     "The NVIDIA driver is not installed, or its kernel module is not loaded.",
     "Install the driver and reboot. If it is installed, `sudo modprobe nvidia` shows why it does not load: "
     "usually Secure Boot, or a new kernel for which the module was not built.",
 )
 NOUVEAU = Finding(
-    "driver-missing",
+    "driver-not-loaded",
     "The GPU is run by the nouveau driver, which has no CUDA.",
     "Install NVIDIA's driver, blacklist nouveau and reboot.",
 )
@@ -65,7 +65,7 @@ HUNG = Finding(
     "Look for Xid errors in `sudo dmesg`, and reboot. If it is only slow, raise ENVBUILDER_DRIVER_TIMEOUT.",
 )
 GPU_LOST = Finding(
-    "gpu-lost",
+    "gpu-fault",
     "A GPU has stopped answering the driver.",
     "Look for Xid errors in `sudo dmesg`, check the card's power and cooling, and reboot.",
 )
@@ -87,13 +87,17 @@ def with_evidence(fault: Finding, *evidence: str) -> Finding:
     return replace(fault, evidence=(*fault.evidence, *evidence))
 
 
+def with_findings(host: Host, *findings: Finding) -> Host:
+    return rate_findings(replace(host, findings=(*host.findings, *findings)))
+
+
 def driver_fault(host: Host) -> Finding | None:
     """Return the finding that keeps every GPU of this host from working, if there is one."""
     return next((finding for finding in host.findings if _blocks(finding, host)), None)
 
 
 def rate_findings(host: Host) -> Host:
-    """Return the host with its blocking findings as errors, and the rest after them as warnings."""
+    """Return the host with the findings that block every GPU as errors, followed by the rest as warnings."""
     rated = (replace(each, severity="error" if _blocks(each, host) else "warning") for each in host.findings)
     return replace(host, findings=by_severity(dict.fromkeys(rated)))
 

@@ -23,6 +23,8 @@ _INCOMPLETE = Finding(
     "The report names a driver and ends before any GPU, so it seems to be cut short.",
     "Save nvidia-smi's whole output, or name the GPU with --gpu and --driver.",
 )
+# Host files that earlier releases saved have these names for two causes.
+RENAMED_CAUSES = {"driver-missing": "driver-not-loaded", "gpu-lost": "gpu-fault"}
 _JSON_START = re.compile(r'\s*\{\s*["}]')
 
 
@@ -33,7 +35,7 @@ def host_files(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             yield path, "standard input" if str(path) == "-" else path.name
             continue
         if not (files := list(files_under(path))):
-            raise InputError(f"The folder {path} holds no host files.", _FIX)
+            raise InputError(f"The folder {path} has no host files.", _FIX)
         yield from ((file, str(file.relative_to(path))) for file in files)
 
 
@@ -45,14 +47,14 @@ def read_host_file(path: Path) -> Host:
 
 
 def _from_report(text: str, origin: str) -> Host:
-    from envbuilder.host.smi.parse import parse_reports
+    from envbuilder.host.smi import parse_reports
 
     hosts = parse_reports(text)
     if not hosts:
         raise InputError(f"{origin} names no NVIDIA driver or GPU.", _FIX)
     if len(hosts) > 1:
         raise InputError(
-            f"{origin} holds reports from two drivers, {hosts[0].driver} and {hosts[1].driver}.",
+            f"{origin} contains reports from two drivers, {hosts[0].driver} and {hosts[1].driver}.",
             "Keep each machine's report in a file of its own; --host repeats, and takes a folder.",
         )
     if hosts[0].driver and not (hosts[0].gpus or hosts[0].findings):
@@ -78,4 +80,5 @@ def _from_json(text: str, origin: str) -> Host:
         raise InputError(f"{origin} has no `gpus`, so it does not describe a host.", _FIX)
     host = convert(data, Host, origin, _FIX)
     numbered = (replace(gpu, index=at) if gpu.index is None else gpu for at, gpu in enumerate(host.gpus))
-    return rate_findings(identify(replace(host, gpus=tuple(numbered))))
+    findings = (replace(each, cause=RENAMED_CAUSES.get(each.cause, each.cause)) for each in host.findings)
+    return rate_findings(identify(replace(host, gpus=tuple(numbered), findings=tuple(findings))))

@@ -1,12 +1,11 @@
-"""Fill in what a host's report leaves out, where the tables settle it."""
+"""Fill in what a host's report leaves out, from the tables of GPUs and toolkits."""
 
 import re
 
 from msgspec.structs import replace
 
-from envbuilder.compat.gpu_names import common_sm, list_candidates, products_named
+from envbuilder.compat.gpu_names import common_sm, list_candidates, products_named, sm_of_pci_id
 from envbuilder.compat.hardware import Driver, Gpu
-from envbuilder.compat.products import sm_of_pci_id
 from envbuilder.compat.rules import driver_supports_gpu
 from envbuilder.compat.toolkits import is_newer_than_tables, newest_toolkit_for
 from envbuilder.compat.versions import Version
@@ -24,7 +23,7 @@ def pci_id_from(combined: str) -> str | None:
 
 
 def is_windows_number(version: Version) -> bool:
-    """Tell a Windows driver by its number: after 418, Linux drivers start with a multiple of five."""
+    """Return whether this is a Windows driver. After 418, Linux drivers start with a multiple of five."""
     return len(version.parts) == 2 and version.major > 418 and version.major % 5 != 0
 
 
@@ -60,9 +59,7 @@ def _identify_device(device: Device, driver: Driver | None) -> Device:
 
 def unidentified(device: Device) -> Finding:
     """Return the finding that says why a GPU has no compute capability."""
-    fix = (
-        "Use the output of `nvidia-smi -q`, which holds the PCI id, or name the GPU with --gpu and --driver."
-    )
+    fix = "Use the output of `nvidia-smi -q`, which has the PCI id, or name the GPU with --gpu and --driver."
     if device.candidates:
         message = f"The GPU {device.name!r} may be {list_candidates(device.candidates)}."
         return Finding("gpu-ambiguous", message, fix)

@@ -33,7 +33,7 @@ def ask_nvml() -> Host | None:
         return None
     if _is_stub(library):
         return Host(findings=(faults.with_evidence(faults.STUB, f"the stub is {library.path}"),))
-    import pynvml  # slow to import, and of no use without the library
+    import pynvml  # slow to import, and useless without the library
 
     try:
         try:

@@ -55,7 +55,7 @@ def host_targets(host: Host, driver: Driver | None, devices: str | None) -> tupl
 def find_targets(
     names: Sequence[str], driver: Driver | None, paths: Sequence[Path], devices: str | None
 ) -> tuple[Target, ...]:
-    """Return the targets that --gpu and --host name. Without `names`, `driver` replaces the files' own."""
+    """Return the targets that --gpu and --host name. Without `names`, `driver` applies to the host files."""
     if devices is not None and not paths:
         raise InputError(
             "--devices picks among a host's GPUs, not among --gpu names.", "Leave one of them out."
@@ -65,7 +65,7 @@ def find_targets(
 
 
 def target_of(host: Host, name: str, driver: Driver | None = None) -> Target | None:
-    """Return the host as a target, or None if it has no GPU. `driver` replaces its own, even a broken one."""
+    """Return the host as a target, or None if it has no GPU. `driver` replaces its driver, even if broken."""
     if (fault := driver_fault(host)) and not (driver and host.gpus):
         raise _error(UnavailableError, fault)
     if not host.gpus:
@@ -80,13 +80,13 @@ def target_of(host: Host, name: str, driver: Driver | None = None) -> Target | N
             raise InputError("The driver's version is not given.", "Add --driver, or use `nvidia-smi -q`.")
         driver = Driver(host.driver, host.windows_driver)
     return Target(
-        driver, tuple(dict.fromkeys(gpus)), _implied_machine(gpus) or machine_name(host.machine), name
+        driver, tuple(dict.fromkeys(gpus)), implied_machine(gpus) or machine_name(host.machine), name
     )
 
 
 def on_platform(target: Target, platform: Platform) -> Target:
     """Return the target with the processor that --machine names, unless its GPU rules that out."""
-    if _implied_machine(target.gpus) not in (None, platform.machine):
+    if implied_machine(target.gpus) not in (None, platform.machine):
         raise InputError(
             f"The {next(filter(arm_only().includes, target.gpus))} comes only with an Arm processor.",
             f"Drop --machine {platform.machine}.",
@@ -94,8 +94,8 @@ def on_platform(target: Target, platform: Platform) -> Target:
     return replace(target, machine=platform.machine)
 
 
-def _implied_machine(gpus: Sequence[Gpu]) -> str | None:
-    """Return the processor where a GPU settles it; neither a name nor nvidia-smi states it."""
+def implied_machine(gpus: Sequence[Gpu]) -> str | None:
+    """Return the processor if one of the GPUs is sold with only that one. nvidia-smi does not state it."""
     return AARCH64.machine if any(map(arm_only().includes, gpus)) else None
 
 
@@ -111,7 +111,7 @@ def _named_target(names: Sequence[str], driver: Driver | None) -> Target:
             "--gpu needs --driver: the driver decides which CUDA can run.",
             f"Add the version that nvidia-smi shows there. The newest branch for it is {_last_branch(gpus)}.",
         )
-    return Target(driver, gpus, _implied_machine(gpus) or X86_64.machine, "the named target")
+    return Target(driver, gpus, implied_machine(gpus) or X86_64.machine, "the named target")
 
 
 def _file_targets(paths: Sequence[Path], driver: Driver | None, devices: str | None) -> list[Target]:
@@ -130,7 +130,7 @@ def _file_targets(paths: Sequence[Path], driver: Driver | None, devices: str | N
     if gpuless or (paths and not targets):
         raise InputError(
             f"No GPU is listed in {', '.join(map(str, gpuless or paths))}.",
-            "If it was cut short, save it whole. Else leave it out, or pass --gpu and --driver.",
+            "If the file was cut short, save it again. Otherwise leave it out, or pass --gpu and --driver.",
         )
     return targets
 

@@ -1,6 +1,5 @@
 """The wheels that a package index offers for one platform, and what they require."""
 
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -11,11 +10,11 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
+from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.model.platform import X86_64, Platform, verdict
 from envbuilder.probe.elf import Damaged
 from envbuilder.sources.download import Downloader, file_name
@@ -31,7 +30,7 @@ class Wheel(Struct, frozen=True):
 
 
 class Index:
-    """A package index that caches what it reads, since a companion's releases are searched repeatedly."""
+    """A package index. It caches what it reads, since a companion's releases are searched repeatedly."""
 
     def __init__(self, sources: Sources, platform: Platform = X86_64) -> None:
         self.platform = platform
@@ -42,13 +41,13 @@ class Index:
                 "Your package index is a folder, and `measure` reads one over HTTP.",
                 "Serve it with `python -m http.server`, and name that address in UV_DEFAULT_INDEX.",
             )
-        self._releases: dict[str, dict[Version, list[Wheel]]] = {}
+        self._releases: dict[str, dict[PackageVersion, list[Wheel]]] = {}
         self._requirements: dict[str, list[Requirement]] = {}
 
-    def releases(self, package: str) -> dict[Version, list[Wheel]]:
+    def releases(self, package: str) -> dict[PackageVersion, list[Wheel]]:
         """Return the wheels of each final release that has not been yanked, newest first."""
         if package not in self._releases:
-            found: dict[Version, list[Wheel]] = {}
+            found: dict[PackageVersion, list[Wheel]] = {}
             files = list_files(self._downloader, self._index, package, missing_ok=False)
             for url in sorted(url for url, yanked in files.items() if not yanked):
                 name = file_name(url)
@@ -59,7 +58,7 @@ class Index:
             self._releases[package] = dict(sorted(found.items(), reverse=True))
         return self._releases[package]
 
-    def released(self, package: str, release: Version) -> date | None:
+    def released(self, package: str, release: PackageVersion) -> date | None:
         """Return the day of the release's first wheel, or None if the index gives no times (PEP 700)."""
         names = {wheel.name for wheel in self.releases(package)[release]}
         days = upload_days(self._downloader, self._index, package)
@@ -78,14 +77,10 @@ class Index:
             except Damaged as problem:
                 raise _damaged(wheel, problem) from None
 
-    def _metadata(self, wheel: Wheel) -> bytes:
+    def _metadata(self, wheel: Wheel) -> str:
         with open_remote(self._downloader, wheel.url) as file:
             try:
-                archive = zipfile.ZipFile(file)
-                name = min(
-                    (name for name in archive.namelist() if name.endswith(".dist-info/METADATA")), key=len
-                )
-                return archive.open(name).read(MAX_FILE_BYTES)
+                return wheel_metadata(file)
             except ZIP_ERRORS:
                 raise _damaged(wheel, "it has no readable metadata") from None
 
@@ -97,7 +92,7 @@ def _is_for(platform: Platform, tag: Tag) -> bool:
     )
 
 
-def _needs_on(platform: Platform, metadata: bytes) -> Iterator[Requirement]:
+def _needs_on(platform: Platform, metadata: str) -> Iterator[Requirement]:
     for line in parse_email(metadata)[0].get("requires_dist", ()):
         with suppress(InvalidRequirement):
             requirement = Requirement(line)

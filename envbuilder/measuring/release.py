@@ -1,18 +1,18 @@
-"""Measure one release of a framework, as rows for its recipe."""
+"""Measure releases of a framework from their wheels, as rows for its recipe."""
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version as Release
+from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.binaries.check import Contents, read_scan
-from envbuilder.binaries.library import Library, plain
+from envbuilder.binaries.library import Library
 from envbuilder.binaries.versions import read_clues
 from envbuilder.compat.archs import GpuCode
 from envbuilder.compat.toolkits import find_toolkit
@@ -20,6 +20,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.progress import Progress
 from envbuilder.measuring.index import Index, Wheel
+from envbuilder.measuring.store import store_builds
 from envbuilder.planning.constraints import allows, parse_range
 from envbuilder.planning.recipes import BuildRow, BuildSpec, Recipe, Variant
 
@@ -28,18 +29,34 @@ OLDEST_PYTHON = 7  # the probe needs 3.7
 _WRITE_BY_HAND = "Write this release's row in recipe.yaml instead."
 
 
-def find_release(recipe: Recipe, version: str, index: Index) -> Release:
+def measure_releases(
+    recipe: Recipe, versions: Iterable[str], folder: Path, index: Index, progress: Progress
+) -> list[BuildRow]:
+    """Measure each published variant of these releases, and store the rows in the recipe's folder."""
+    rows = []
+    # Every version is looked up first, so that a typing error in the last one is found before the long wait.
+    for release in dict.fromkeys(_find_release(recipe, version, index) for version in versions):
+        variants = [
+            v for v in _variants(recipe, release) if release in index.releases(_wheels_of(recipe, v)[0])
+        ]
+        measured = [_measure_variant(recipe, variant, release, index, progress) for variant in variants]
+        store_builds(folder, measured, index.released(_wheels_of(recipe, variants[0])[0], release))
+        rows += measured
+    return rows
+
+
+def _find_release(recipe: Recipe, version: str, index: Index) -> PackageVersion:
     if not recipe.packages:
         raise InputError(f"The recipe {recipe.name} names no package.", "Add `packages: [NAME]` to it.")
     try:
         Version(version)
-        wanted = Release(version)
+        wanted = PackageVersion(version)
     except (ValueError, InvalidVersion):
         raise InputError(f"{version!r} is not a release's version.", "Write it as 2.4.1.") from None
     packages = dict.fromkeys(_wheels_of(recipe, variant)[0] for variant in _variants(recipe, wanted))
     if not packages:
         raise InputError(
-            f"None of the `variants` of the recipe {recipe.name} takes in {version}.",
+            f"None of the `variants` of the recipe {recipe.name} includes {version}.",
             "Add one that does, or write this release's row in recipe.yaml.",
         )
     releases = [release for package in packages for release in index.releases(package)]
@@ -52,23 +69,9 @@ def find_release(recipe: Recipe, version: str, index: Index) -> Release:
     return next(release for release in releases if release == wanted)
 
 
-def release_date(recipe: Recipe, release: Release, index: Index) -> date | None:
-    return index.released(_wheels_of(recipe, _published(recipe, release, index)[0])[0], release)
-
-
-def measure(recipe: Recipe, release: Release, index: Index, progress: Progress) -> list[BuildRow]:
-    """Return a row for each variant in which the release is published."""
-    variants = _published(recipe, release, index)
-    return [_measure_variant(recipe, variant, release, index, progress) for variant in variants]
-
-
-def _variants(recipe: Recipe, release: Release) -> list[Variant]:
+def _variants(recipe: Recipe, release: PackageVersion) -> list[Variant]:
     variants = recipe.variants or (Variant(),)
     return [variant for variant in variants if allows(parse_range(variant.versions, recipe.name), release)]
-
-
-def _published(recipe: Recipe, release: Release, index: Index) -> list[Variant]:
-    return [v for v in _variants(recipe, release) if release in index.releases(_wheels_of(recipe, v)[0])]
 
 
 def _wheels_of(recipe: Recipe, variant: Variant) -> tuple[str, ...]:
@@ -76,7 +79,7 @@ def _wheels_of(recipe: Recipe, variant: Variant) -> tuple[str, ...]:
 
 
 def _measure_variant(
-    recipe: Recipe, variant: Variant, release: Release, index: Index, progress: Progress
+    recipe: Recipe, variant: Variant, release: PackageVersion, index: Index, progress: Progress
 ) -> BuildRow:
     package = recipe.packages[0]
     names = recipe.companions if variant.companions is None else variant.companions
@@ -89,12 +92,12 @@ def _measure_variant(
             f"No Python from 3.{OLDEST_PYTHON} on has wheels of all of {', '.join(chosen)} for {release}.",
             _WRITE_BY_HAND,
         )
-    # A release's wheels differ in their Python alone, so one stands for all.
+    # A release's wheels differ only in their Python, so reading one is enough.
     wheels = [[wheel for wheel in wheels if _fits(wheel, pythons[-1])][-1] for wheels in offered]
     own, *others = (read_scan(_scan(wheel, index, progress)) for wheel in wheels)
     if not own.libraries:
-        raise InputError(f"{wheels[0].name} holds no GPU code.", _WRITE_BY_HAND)
-    beside = [library for scan in others for library in scan.libraries if not library.is_optional]
+        raise InputError(f"{wheels[0].name} has no GPU code.", _WRITE_BY_HAND)
+    other_libraries = [library for scan in others for library in scan.libraries if not library.is_optional]
     cudnn = read_clues(own.clues).cudnn
     return replace(
         BuildRow(**{field: getattr(variant, field) for field in BuildSpec.__struct_fields__}),
@@ -103,7 +106,7 @@ def _measure_variant(
         python=tuple(Version(f"3.{minor}") for minor in pythons),
         cuda=_toolkits(own, variant.cuda or (), wheels[0]),
         cudnn=variant.cudnn or ((cudnn,) if cudnn else None),
-        code=_common_code(own.needed, beside),
+        code=_common_code(own.needed, other_libraries),
         pip=_requirements(recipe, variant, release, companions),
         evidence="measured",
         source=wheels[0].name,
@@ -111,10 +114,9 @@ def _measure_variant(
 
 
 def _toolkits(scan: Contents, offered: Sequence[Version], wheel: Wheel) -> tuple[Version, ...]:
-    """Return those of the offered toolkits that can serve the wheel, or else the one it was built with."""
+    """Return the offered toolkits that the wheel can run with, or else the one that it was built with."""
     # A wheel that loads whichever toolkit it finds may name none, but its PTX has a version.
-    compilers = filter(None, (library.ptx_toolkit for library in scan.libraries))
-    built_with = read_clues(scan.clues).cuda or (max(compilers, default=None) if offered else None)
+    built_with = read_clues(scan.clues).cuda or (scan.ptx_toolkit if offered else None)
     if not built_with:
         raise InputError(
             f"{wheel.name} names no CUDA release.",
@@ -135,35 +137,42 @@ def _scan(wheel: Wheel, index: Index, progress: Progress) -> dict[str, Any]:
     return index.scan(wheel)
 
 
-def _companion(name: str, package: str, release: Release, index: Index) -> Release:
-    """Return the companion's newest release that pins this one, else one of its time that allows it."""
-    tolerant = []
+def _companion(name: str, package: str, release: PackageVersion, index: Index) -> PackageVersion:
+    """Return the companion's newest release that pins this release.
+
+    If none pins it, return the newest that allows it and was published before the framework's next release.
+    """
+    allowing = []
     for version, wheels in index.releases(name).items():
-        needs = [need for need in index.requirements(wheels[-1]) if _names(need, package)]
-        pins = [Release(clause.version) for need in needs for clause in need.specifier if _is_pin(clause)]
+        needs = [need for need in index.requirements(wheels[-1]) if _is_about(need, package)]
+        pins = [
+            PackageVersion(clause.version) for need in needs for clause in need.specifier if _is_pin(clause)
+        ]
         if release in pins:
             return version
         if pins and max(pins) < release:  # the rest are older still
             break
         if all(release in need.specifier for need in needs):
-            tolerant.append(version)
-    if not tolerant:
+            allowing.append(version)
+    if not allowing:
         raise InputError(
             f"The index has no {name} that goes with {package} {release}.",
             f"Try again when there is one, or take {name} out of the recipe's `companions`.",
         )
-    # An open range is no promise: torchaudio 2.11.1 allows torch 2.11, and takes a symbol that it lacks.
+    # An open range cannot be trusted: torchaudio 2.11.1 allows torch 2.11, but needs a symbol that it lacks.
     successor = min((later for later in index.releases(package) if later > release), default=None)
     end = index.released(package, successor) if successor else None
-    of_its_time = (version for version in tolerant if not end or (index.released(name, version) or end) < end)
-    return next(of_its_time, tolerant[-1])
+    released_before_successor = (
+        version for version in allowing if not end or (index.released(name, version) or end) < end
+    )
+    return next(released_before_successor, allowing[-1])
 
 
 def _is_pin(clause: Specifier) -> bool:
     return clause.operator == "==" and "*" not in clause.version
 
 
-def _names(requirement: Requirement, package: str) -> bool:
+def _is_about(requirement: Requirement, package: str) -> bool:
     return canonicalize_name(requirement.name) == canonicalize_name(package)
 
 
@@ -187,19 +196,19 @@ def _fits(wheel: Wheel, minor: int) -> bool:
     )
 
 
-def _common_code(own: Sequence[Library], beside: Iterable[Library]) -> GpuCode:
-    """Return the GPU code of the framework's main library that every other library can match."""
+def _common_code(own: Sequence[Library], other_libraries: Iterable[Library]) -> GpuCode:
+    """Return the architectures of the framework's main library that every other library also runs on."""
     main = max(own, key=lambda library: (library.layout == "even", library.count())).usable_code
-    libraries = (*own, *beside)
+    libraries = (*own, *other_libraries)
     sass, ptx = (
-        tuple(code for code in codes if all(library.runs_on(plain(code)) for library in libraries))
+        tuple(code for code in codes if all(library.runs_on(code.without_suffix()) for library in libraries))
         for codes in (main.sass, main.ptx)
     )
     return GpuCode(sass, ptx)
 
 
 def _requirements(
-    recipe: Recipe, variant: Variant, release: Release, companions: dict[str, Release]
+    recipe: Recipe, variant: Variant, release: PackageVersion, companions: dict[str, PackageVersion]
 ) -> tuple[str, ...]:
     """Return the pins that this release needs beyond those that the recipe states for every build."""
     package = recipe.packages[0]

@@ -26,8 +26,8 @@ class _Dumper(yaml.SafeDumper):
     yaml_implicit_resolvers = {}  # noqa: RUF012
 
 
-def store(folder: Path, rows: Sequence[BuildRow], released: date | None) -> None:
-    """Add one release's rows to a recipe that has been loaded, in place of its earlier ones."""
+def store_builds(folder: Path, rows: Sequence[BuildRow], released: date | None) -> None:
+    """Write one release's rows to a recipe's builds.yaml, replacing its earlier rows."""
     path, (version,) = folder / MEASURED_FILE, rows[0].version
     earlier = parse_yaml(read_text(path, "recipe"), str(path)) if path.is_file() else {"builds": []}
     others = [row for row in earlier["builds"] if _key(row) != _key(measured_fields(rows[0]))]
@@ -46,7 +46,7 @@ def store(folder: Path, rows: Sequence[BuildRow], released: date | None) -> None
 
 
 def store_toolchain(folder: Path, row: Toolchain) -> None:
-    """Add a measurement to a recipe, in place of an earlier one for its series and CUDA."""
+    """Write a measurement to a recipe's toolchains.yaml, replacing any for the same series and CUDA."""
     path = folder / TOOLCHAINS_FILE
     earlier = parse_yaml(read_text(path, "recipe"), str(path))["toolchains"] if path.is_file() else []
     rows = [other for other in earlier if not row.covers(Version(other["version"]), Version(other["cuda"]))]
@@ -59,7 +59,7 @@ def store_toolchain(folder: Path, row: Toolchain) -> None:
 
 
 def _key(row: dict[str, Any]) -> tuple[bool, list[Version]]:
-    """Return what a measurement replaces a row by, which also puts the rows for x86-64 first."""
+    """Return the key by which rows are replaced and sorted. The rows for x86-64 come first."""
     return row.get("machine", X86_64.machine) != X86_64.machine, _versions(row)
 
 

@@ -3,16 +3,18 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from envbuilder import probe
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.compat.versions import Version
-from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
+from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError, UnavailableError
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
+from envbuilder.measuring.store import store_toolchain
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import LOCK_FILE, read_lock
@@ -22,7 +24,7 @@ from envbuilder.planning.builds import Build, builds_of
 from envbuilder.planning.constraints import Constraints, parse_framework
 from envbuilder.planning.plan import served_archs
 from envbuilder.planning.planner import wanted_builds
-from envbuilder.planning.recipes import Recipe, Toolchain
+from envbuilder.planning.recipes import Recipe, Toolchain, recipe_folders
 from envbuilder.probe.compiler_errors import first_error
 
 _WITH_NVCC = Constraints(nvcc=True)
@@ -32,6 +34,22 @@ _CHECK = """
 import sys, smoke, probe.trial
 smoke.check_extension(probe.trial.Trial(on_gpu=False, archs=(sys.argv[1],)))
 """
+
+
+def measure_toolchains(
+    recipe: Recipe, versions: Iterable[str], recipe_dirs: Sequence[Path], progress: Progress
+) -> tuple[list[Toolchain], list[Finding]]:
+    """Measure and store the toolchain of each matching build. Return the new rows and the failures."""
+    rows, failures = [], []
+    for build in builds_to_measure(recipe, versions):
+        try:
+            rows.append(measure_toolchain(build, recipe_dirs, progress))
+        except EnvbuilderError as error:  # a run takes hours, so one build's failure does not end it
+            failures.append(error.finding)
+            progress.step(f"  {error}")
+        else:
+            store_toolchain(recipe_folders(recipe_dirs)[recipe.name], rows[-1])
+    return rows, failures
 
 
 def builds_to_measure(recipe: Recipe, versions: Iterable[str]) -> list[Build]:
@@ -80,7 +98,7 @@ def measure_toolchain(build: Build, recipe_dirs: Iterable[Path], progress: Progr
         progress.step(f"  gcc {failed[-1]} fails: {errors[0]}")
     raise IncompatibleError(
         f"None of gcc {', '.join(map(str, failed))} compiles an extension for {build}.",
-        "Correct what the compiler names; another gcc is not the cure.",
+        "Correct the error that the compiler reports. Another gcc will not help.",
         cause="extension-not-compiled",
         evidence=errors,
     )
@@ -92,7 +110,7 @@ def _gcc_candidates(first: int, newest: int) -> Iterator[int]:
 
 
 def _build_options(build: Build) -> list[str]:
-    """Return the options that plan this build, for the GPU nearest to Ampere on the newest driver."""
+    """Return the options that select this build, for the GPU nearest to Ampere and the newest driver."""
     return [
         f"--framework={build.recipe.name}=={build.version}",
         f"--cuda={build.cuda}",
@@ -114,7 +132,7 @@ def _compiler_errors(build: Build, folder: Path, lock: Lock) -> list[str]:
     except UnavailableError as error:
         if errors := first_error(error.finding.evidence):
             return errors
-        raise  # which says nothing about the compiler
+        raise  # the failure was not the compiler's
     return []
 
 
@@ -122,7 +140,7 @@ def _run(build: Build, folder: Path, command: list[str]) -> None:
     result = subprocess.run(
         command,
         cwd=folder,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # for a folder that is about to go
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # the folder is temporary
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -131,6 +149,6 @@ def _run(build: Build, folder: Path, command: list[str]) -> None:
     if result.returncode:
         raise UnavailableError(
             f"{build} was not measured.",
-            "Correct what these lines name, and measure it again.",
+            "Correct the error in the lines above, and measure again.",
             evidence=(*result.stderr.splitlines()[-10:], *result.stdout.splitlines()[-10:]),
         )

@@ -1,1 +1,1 @@
-"""Recipes, targets and the user's constraints in; a plan, or a refusal with remedies, out."""
+"""Choose a build from a recipe for the targets and the user's constraints, or explain why none fits."""

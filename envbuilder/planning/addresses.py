@@ -1,4 +1,4 @@
-"""Git repositories and files at an address, as pip, uv and Poetry write them."""
+"""Parse the address of a git repository or a package file, as pip, uv and Poetry write it."""
 
 import re
 from urllib.parse import parse_qsl, unquote
@@ -14,9 +14,9 @@ _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
 
 
 def parse_address(address: str) -> DirectSource | None:
-    """Return the source at the address, or None for a kind that cannot be locked, such as Mercurial's.
+    """Return the package at the address, or None for a kind that cannot be locked, such as Mercurial.
 
-    Raise ValueError, with a clause that says why, for an address that is malformed.
+    Raise ValueError, with a clause that says why, if the address is malformed.
     """
     if has_unreadable_login(address):
         raise ValueError(
@@ -27,7 +27,7 @@ def parse_address(address: str) -> DirectSource | None:
     options = dict(parse_qsl(fragment.replace("#", "&")))
     is_git, ref = bool(_GIT.match(url)), None
     if not url.isprintable():
-        raise ValueError("this address holds a control character")
+        raise ValueError("this address contains a control character")
     if is_git:
         # GitHub closed git:// in 2022, and serves the same repositories over https.
         url = re.sub(r"^git://(?=github\.com/)", "https://", url.removeprefix("git+"))
@@ -50,13 +50,13 @@ def parse_address(address: str) -> DirectSource | None:
         sha256=sha256 if "sha256" in options else None,
         name=egg and egg[1],
         extras=tuple(re.findall(r"[\w.-]+", egg[3] or "")) if egg else (),
-        # A file from elsewhere must not read the user's variables, so ${TOKEN} is left to git's own logins.
+        # A cloned project must not read the user's variables, so ${TOKEN} is never expanded.
         login_url=url if url != bare and "${" not in url else None,
     )
 
 
 def likely_name(source: DirectSource) -> str:
-    """Return the name that the package probably has. Only its metadata can tell, and that needs fetching."""
+    """Guess the package's name from its address. The real name is known only after a download."""
     path = re.sub(r"(\.git)?/*$|/(-/)?archive/.*|\?.*", "", source.url)
     last = re.sub(r"-v?[0-9].*|\.(zip|tar\.\w+|tgz)$", "", re.split("[/:]", source.subdirectory or path)[-1])
     return source.name or (last if _NAME.fullmatch(last) else "unnamed")

@@ -1,4 +1,4 @@
-"""Apply the rules to one build."""
+"""Check one build against the compatibility rules, and choose its nvcc and gcc."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,68 +18,11 @@ from envbuilder.planning.recipes import Toolchain, safest_gcc
 # conda-forge has nvcc from CUDA 12. Before that, the only one that can be locked is Debian's.
 DEBIAN_NVCC = Version("11.8")
 
-# For an nvcc that the user adds to a recipe which has no compiler of its own.
+# Used when the user adds nvcc to a recipe that names no gcc.
 DEFAULT_GCC = 12
 
-# Nothing older is in the tables.
+# The tables have no older driver.
 _OLDEST_DRIVER = Version("352")
-
-
-def nvcc_for(build: Build, constraints: Constraints) -> Toolkit | None:
-    if not build.toolkit or not (build.spec.nvcc or constraints.nvcc):
-        return None
-    return find_toolkit(max(build.toolkit.version, DEBIAN_NVCC))
-
-
-def measured_toolchain(build: Build) -> Toolchain | None:
-    if not build.platform.has_nvcc:
-        return None
-    return next((row for row in build.recipe.toolchains if row.covers(build.version, build.cuda)), None)
-
-
-def gcc_for(build: Build, constraints: Constraints) -> Version | None:
-    """Return the user's gcc, else the one that has compiled for this build, else the best guess."""
-    major, nvcc = constraints.gcc or build.spec.gcc, nvcc_for(build, constraints)
-    if nvcc and not constraints.gcc:
-        if measured := measured_toolchain(build):
-            return measured.gcc.cut(1)
-        limits = (major or DEFAULT_GCC, nvcc.newest_gcc, safest_gcc(build.recipe.toolchains, nvcc.version))
-        major = min(filter(None, limits))
-    if major and not constraints.gcc:
-        major = max(major, build.platform.oldest_gcc)
-    return Version(str(major)) if major else None
-
-
-def why_gcc(build: Build, constraints: Constraints) -> str:
-    nvcc, measured = nvcc_for(build, constraints), measured_toolchain(build)
-    if constraints.gcc:
-        proven = measured.gcc.major if nvcc and measured else constraints.gcc
-        return "as asked" + (f"; only gcc {proven} is known to work" if proven != constraints.gcc else "")
-    if (build.spec.gcc or DEFAULT_GCC) < build.platform.oldest_gcc:
-        return f"the oldest that is locked for {build.platform.title}"
-    if not nvcc:
-        return "the newest that the recipe accepts"
-    if measured:
-        return f"has compiled an extension for release {measured.version} with nvcc {nvcc.version}"
-    unmeasured = "; not yet tried on this build" if build.recipe.toolchains else ""
-    return f"the newest that the recipe and nvcc {nvcc.version} accept{unmeasured}"
-
-
-def nvcc_variables(build: Build, constraints: Constraints) -> dict[str, str]:
-    """Return the variables with which nvcc takes a gcc that the user insists on."""
-    nvcc = nvcc_for(build, constraints)
-    is_too_new = nvcc and constraints.gcc and constraints.gcc > nvcc.newest_gcc
-    return {"NVCC_APPEND_FLAGS": "-allow-unsupported-compiler"} if is_too_new else {}
-
-
-def needs_ptx_jit(build: Build, gpu: Gpu) -> bool:
-    """Whether the GPU is served only by PTX that the driver compiles at first use."""
-    code = build.spec.code
-    return code is not None and not code.has_sass_for(gpu.sm) and code.has_ptx_for(gpu.sm)
-
-
-def _ptx_reaches_driver(build: Build, gpus: Iterable[Gpu]) -> bool:
-    return bool(build.spec.hands_ptx_to_driver) or any(needs_ptx_jit(build, gpu) for gpu in gpus)
 
 
 def is_possible(build: Build, targets: Iterable[Target], constraints: Constraints) -> bool:
@@ -91,8 +34,8 @@ def broken_rules(build: Build, targets: Iterable[Target], constraints: Constrain
 
 
 def waived_rules(build: Build, targets: Iterable[Target], constraints: Constraints) -> list[Finding]:
-    """Return, as warnings, the refusals that the user has allowed."""
-    broken = filter(None, _outcomes(build, targets, constraints)) if constraints.allow else ()
+    """Return the broken rules that --allow lets pass, as warnings."""
+    broken = filter(None, _rule_results(build, targets, constraints)) if constraints.allow else ()
     return [
         replace(finding, severity="warning", fix=f"--allow {finding.cause} lets this pass. {finding.fix}")
         for finding in dict.fromkeys(broken)
@@ -101,17 +44,19 @@ def waived_rules(build: Build, targets: Iterable[Target], constraints: Constrain
 
 
 def _refusals(build: Build, targets: Iterable[Target], constraints: Constraints) -> Iterator[Finding]:
-    broken = filter(None, _outcomes(build, targets, constraints))
+    broken = filter(None, _rule_results(build, targets, constraints))
     return (finding for finding in broken if finding.cause not in constraints.allow)
 
 
-def _outcomes(build: Build, targets: Iterable[Target], constraints: Constraints) -> Iterator[Finding | None]:
+def _rule_results(
+    build: Build, targets: Iterable[Target], constraints: Constraints
+) -> Iterator[Finding | None]:
     targets = tuple(targets)
     if unfit := _platform_rules(build, targets, constraints):
         yield unfit  # nothing else about the build matters
         return
-    yield from _own_rules(build, constraints)
-    judged: set[Gpu] = set()  # a fleet has many drivers and few GPUs
+    yield from _toolchain_rules(build, constraints)
+    judged: set[Gpu] = set()  # the hosts of a fleet often have the same GPUs
     for target in targets:
         for gpu in target.gpus:
             if gpu not in judged:
@@ -133,21 +78,22 @@ def _platform_rules(build: Build, targets: tuple[Target, ...], constraints: Cons
     return Finding(
         "cpu-unsupported",
         f"{build} is a build for {build.platform.title} processors; the target is {title}.",
-        f"Use the vendor's images there, or name an {build.platform.title} target with --gpu and --driver.",
+        f"Use the vendor's containers, or name an {build.platform.title} target with --gpu and --driver.",
     )
 
 
 def nvcc_can_be_locked(platform: Platform) -> Finding | None:
+    """Return a finding if envbuilder has no nvcc for this platform, or else None."""
     if platform.has_nvcc:
         return None
     return Finding(
         "compiler-unavailable",
         f"envbuilder locks no nvcc for {platform.title}, so it cannot compile CUDA code there.",
-        "Leave out what asks for it, --nvcc or a package with CUDA sources, or name that package's wheel.",
+        "Leave out --nvcc and any package that compiles CUDA code, or name a prebuilt wheel for it.",
     )
 
 
-def _own_rules(build: Build, constraints: Constraints) -> Iterator[Finding | None]:
+def _toolchain_rules(build: Build, constraints: Constraints) -> Iterator[Finding | None]:
     if build.toolkit and build.cudnn:
         yield rules.cudnn_fits_toolkit(build.cudnn, build.toolkit)
     if build.toolkit and (nvcc := nvcc_for(build, constraints)):
@@ -193,7 +139,7 @@ def gpu_rules(build: Build, gpu: Gpu) -> Iterator[Finding | None]:
 
 
 def gpu_warnings(build: Build, gpu: Gpu) -> list[Finding]:
-    """Return what may fail on a GPU that the build otherwise runs on."""
+    """Return warnings about what may fail on a GPU that the build otherwise supports."""
     if known := list(_known_faults(build, gpu, "warning")):
         return known
     if build.toolkit and _runs_earlier_code(build, gpu):
@@ -206,13 +152,8 @@ def gpu_warnings(build: Build, gpu: Gpu) -> list[Finding]:
     return []
 
 
-def compiled_arch(build: Build, sm: Sm) -> Sm:
-    """Return the architecture to name to the framework's build tools, which know only their toolkit's."""
-    return (build.toolkit and rules.nearest_known_arch(build.toolkit, sm)) or sm
-
-
 def _runs_earlier_code(build: Build, gpu: Gpu) -> bool:
-    """Whether the GPU is newer than the toolkit, and served by machine code for its predecessor."""
+    """Return whether the GPU is newer than the toolkit, but runs machine code for an earlier GPU."""
     code = None if build.spec.compiles_at_run_time else build.spec.code
     return code is not None and compiled_arch(build, gpu.sm) != gpu.sm and code.has_sass_for(gpu.sm)
 
@@ -239,7 +180,7 @@ def _driver_rules(build: Build, driver: Driver, gpus: tuple[Gpu, ...]) -> Iterat
 
 
 def lowest_driver(build: Build, gpus: tuple[Gpu, ...], *, windows: bool = False) -> Version:
-    """Return the oldest driver that the build, and each of the GPUs, accepts."""
+    """Return the oldest driver that runs the build and supports each of the GPUs."""
     needs = [_OLDEST_DRIVER, build.spec.min_driver]
     if toolkit := build.toolkit:
         need = toolkit.paired if _ptx_reaches_driver(build, gpus) else toolkit.floor
@@ -248,3 +189,67 @@ def lowest_driver(build: Build, gpus: tuple[Gpu, ...], *, windows: bool = False)
         needs.append(release.driver)
     needs += [Version(str(branch)) for gpu in gpus if (branch := generation_of(gpu.sm).first_branch)]
     return max(need for need in needs if need)
+
+
+def nvcc_for(build: Build, constraints: Constraints) -> Toolkit | None:
+    """Return the toolkit whose nvcc is locked with this build, or None if no nvcc is needed."""
+    if not build.toolkit or not (build.spec.nvcc or constraints.nvcc):
+        return None
+    return find_toolkit(max(build.toolkit.version, DEBIAN_NVCC))
+
+
+def measured_toolchain(build: Build) -> Toolchain | None:
+    if not build.platform.has_nvcc:
+        return None
+    return next((row for row in build.recipe.toolchains if row.covers(build.version, build.cuda)), None)
+
+
+def gcc_for(build: Build, constraints: Constraints) -> Version | None:
+    """Return the gcc that the user asked for, else one measured with this build, else the best guess."""
+    major, nvcc = constraints.gcc or build.spec.gcc, nvcc_for(build, constraints)
+    if nvcc and not constraints.gcc:
+        if measured := measured_toolchain(build):
+            return measured.gcc.cut(1)
+        limits = (major or DEFAULT_GCC, nvcc.newest_gcc, safest_gcc(build.recipe.toolchains, nvcc.version))
+        major = min(filter(None, limits))
+    if major and not constraints.gcc:
+        major = max(major, build.platform.oldest_gcc)
+    return Version(str(major)) if major else None
+
+
+def why_gcc(build: Build, constraints: Constraints) -> str:
+    """Return the reason for the choice of gcc, as `plan` prints it."""
+    nvcc, measured = nvcc_for(build, constraints), measured_toolchain(build)
+    if constraints.gcc:
+        proven = measured.gcc.major if nvcc and measured else constraints.gcc
+        return "as asked" + (f"; only gcc {proven} is known to work" if proven != constraints.gcc else "")
+    if (build.spec.gcc or DEFAULT_GCC) < build.platform.oldest_gcc:
+        return f"the oldest that is locked for {build.platform.title}"
+    if not nvcc:
+        return "the newest that the recipe accepts"
+    if measured:
+        return f"has compiled an extension for release {measured.version} with nvcc {nvcc.version}"
+    unmeasured = "; not yet tried on this build" if build.recipe.toolchains else ""
+    return f"the newest that the recipe and nvcc {nvcc.version} accept{unmeasured}"
+
+
+def nvcc_variables(build: Build, constraints: Constraints) -> dict[str, str]:
+    """Return the variables that make nvcc accept a gcc that is too new, if the user asked for one."""
+    nvcc = nvcc_for(build, constraints)
+    is_too_new = nvcc and constraints.gcc and constraints.gcc > nvcc.newest_gcc
+    return {"NVCC_APPEND_FLAGS": "-allow-unsupported-compiler"} if is_too_new else {}
+
+
+def compiled_arch(build: Build, sm: Sm) -> Sm:
+    """Return the architecture to compile for: the GPU's, or the nearest one that the toolkit knows."""
+    return (build.toolkit and rules.nearest_known_arch(build.toolkit, sm)) or sm
+
+
+def needs_ptx_jit(build: Build, gpu: Gpu) -> bool:
+    """Return whether the build has only PTX for the GPU, which the driver must compile at first use."""
+    code = build.spec.code
+    return code is not None and not code.has_sass_for(gpu.sm) and code.has_ptx_for(gpu.sm)
+
+
+def _ptx_reaches_driver(build: Build, gpus: Iterable[Gpu]) -> bool:
+    return bool(build.spec.hands_ptx_to_driver) or any(needs_ptx_jit(build, gpu) for gpu in gpus)

@@ -1,4 +1,4 @@
-"""A recipe's rows, written out as single builds."""
+"""Expand a recipe's rows into single builds."""
 
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -39,7 +39,7 @@ class Build(Struct, frozen=True):
 
     @property
     def released(self) -> date | None:
-        """The day on which this version was first published, where the recipe says."""
+        """The day on which this version was first published, if the recipe gives it."""
         return self.recipe.released.get(self.version)
 
     @property
@@ -47,8 +47,12 @@ class Build(Struct, frozen=True):
         records = (t for t in self.recipe.tested if t.machine == self.platform.machine)
         return next((t for t in records if t.version == self.version and t.cuda in (None, self.cuda)), None)
 
+    def has_cuda(self, series: Version | None) -> bool:
+        """Return whether the build is for a CUDA of this series. None accepts every build."""
+        return not series or bool(self.cuda and self.cuda.is_in(series))
+
     def fill(self, template: str) -> str:
-        """Replace the placeholders that depend on the build alone."""
+        """Return the template with this build's values for {version}, {cuda} and the like."""
         if "{" not in template:
             return template
         cuda = str(self.cuda or "")
@@ -70,19 +74,20 @@ class Build(Struct, frozen=True):
 
 
 def builds_of(recipe: Recipe, machines: Collection[str] = ()) -> Iterator[Build]:
-    """Yield the builds for these processors, and always those for x86-64, which show what releases exist."""
+    """Yield the builds for these processors, and always those for x86-64, which list every release."""
     rows = [row for row in recipe.builds if row.machine == X86_64.machine or row.machine in machines]
     for row in rows or recipe.builds:
-        build_spec = _combine(recipe, row)
-        inferred = replace(build_spec, evidence="inferred") if row.inferred else build_spec
-        for cuda, cudnn in product(build_spec.cuda or (None,), build_spec.cudnn or (None,)):
+        spec = _combine(recipe, row)
+        inferred = replace(spec, evidence="inferred") if row.inferred else spec
+        for cuda, cudnn in product(spec.cuda or (None,), spec.cudnn or (None,)):
             toolkit = _known_toolkit(recipe, cuda) if cuda else None
             for version in row.version or ((toolkit.version,) if toolkit else ()):
-                own = inferred if version in row.inferred else build_spec
+                own = inferred if version in row.inferred else spec
                 yield Build(recipe, version, toolkit, cudnn, own, PLATFORMS[row.machine])
 
 
 def _combine(recipe: Recipe, row: BuildRow) -> BuildSpec:
+    """Return a row's fields merged with those that the recipe states for all its builds."""
     values: dict[str, Any] = {}
     for field in BuildSpec.__struct_fields__:
         shared, own = getattr(recipe, field), getattr(row, field)

@@ -1,4 +1,7 @@
-"""What the user asked for, and which builds honour it."""
+"""The user's constraints on a plan: their type, how options are parsed into them, and matching versions.
+
+`packaging` is imported only where a range must be evaluated, because it would slow the start of every `plan`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -8,7 +11,8 @@ from functools import cache, lru_cache
 from msgspec import Struct, field
 
 from envbuilder.compat.hardware import Target
-from envbuilder.compat.versions import Version
+from envbuilder.compat.history import history, toolchain_packages
+from envbuilder.compat.versions import DOTTED, Version
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.model.platform import X86_64, Platform, holds
 from envbuilder.model.stack import Stack
@@ -21,12 +25,22 @@ _CUDA_SUFFIX = re.compile(r"\+cu([0-9]{1,2})([0-9])$")
 # Projects take up a new Python about a year after its release.
 _ADOPTION = timedelta(365)
 
+# The causes that --allow accepts: those in apply_rules.py that still leave something to install.
+ALLOWABLE = (
+    "arch-not-in-build",
+    "compiler-unsupported",
+    "cudnn-mismatch",
+    "driver-dropped-gpu",
+    "driver-too-old",
+    "toolkit-lacks-arch",
+)
+
 
 class LocalSource(Struct, frozen=True, omit_defaults=True):
     """A Python package in a folder of the user's."""
 
     path: str
-    sha256: str  # of its sources
+    sha256: str  # of its source code
     build_requires: tuple[str, ...]
     editable: bool = False
 
@@ -42,7 +56,7 @@ class DirectSource(Struct, frozen=True, kw_only=True):
     name: str | None = None  # where the requirement states it
     extras: tuple[str, ...] = ()
     marker: str = ""
-    dated: bool = True  # whether a branch is taken as of the project's date
+    dated: bool = True  # whether a branch is checked out as it was at the project's date
     login_url: str | None = None  # `url` with the credentials that it was given with
 
 
@@ -52,7 +66,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
     version: str = ""
     python: str = ""
     cuda: Version | None = None  # a series: 12 or 12.4
-    cuda_hint: Version | None = None  # a preference, whereas `cuda` is a requirement
+    cuda_hint: Version | None = None  # only a preference, whereas `cuda` is a requirement
     nvcc: bool = False
     gcc: int | None = None
     allow: tuple[str, ...] = ()  # causes whose refusals become warnings
@@ -61,16 +75,16 @@ class Constraints(Struct, frozen=True, kw_only=True):
     overrides: tuple[str, ...] = ()  # requirements that replace all others on the same packages
     conda: tuple[str, ...] = ()
     conda_or_pip: tuple[tuple[str, str], ...] = ()  # (conda, pip); pip's is used for a Python package
-    other_channel: tuple[str, ...] = ()  # those of them that are left out if conda-forge lacks them
-    imported: tuple[tuple[str, ...], ...] = ()  # for each undeclared import, the packages that hold it
+    other_channel: tuple[str, ...] = ()  # from other conda channels; left out if conda-forge lacks them
+    imported: tuple[tuple[str, ...], ...] = ()  # for each undeclared import, the packages that provide it
     link_pages: tuple[str, ...] = ()  # the project's pages of wheels
-    indexes: tuple[ProjectIndex, ...] = ()  # the project's own, which may hold private packages
-    compile: tuple[str, ...] = ()  # packages for which no prebuilt wheel is sought
+    indexes: tuple[ProjectIndex, ...] = ()  # the project's own; they may have private packages
+    compile: tuple[str, ...] = ()  # packages to compile even if a prebuilt wheel exists
     local: tuple[LocalSource, ...] = ()
     direct: tuple[DirectSource, ...] = ()
-    as_of: date | None = None  # what existed on this day is preferred
-    platform: Platform = X86_64  # where no target says
-    locked: Stack | None = None  # an earlier lock's, whose build is preferred while it still runs
+    as_of: date | None = None  # prefer the releases that existed on this day
+    platform: Platform = X86_64  # used when there is no target
+    locked: Stack | None = None  # the stack of an earlier lock, which is preferred if it still fits
 
 
 def parse_framework(spec: str) -> tuple[str, Constraints]:
@@ -86,7 +100,7 @@ def parse_framework(spec: str) -> tuple[str, Constraints]:
 
 
 def parse_range(text: str, subject: str) -> str:
-    """Return a specifier for a typed range. A short version such as 2.4 stands for its whole series."""
+    """Return the specifier for a range that a user typed. A short version such as 2.4 means any 2.4."""
     if not text:
         return ""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -103,7 +117,7 @@ def parse_range(text: str, subject: str) -> str:
 
 
 def parse_requirement(text: str) -> str:
-    """Return the requirement in its normal spelling, if an index can serve it."""
+    """Return the requirement in its normal spelling. Raise an InputError if it is not for an index."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -111,12 +125,33 @@ def parse_requirement(text: str) -> str:
     except InvalidRequirement:
         requirement = None
     if requirement is None or requirement.url:
-        shown = "An address" if "://" in text else repr(text)  # it may hold a password
+        shown = "An address" if "://" in text else repr(text)  # an address may contain a password
         raise InputError(
             f"{shown} is not a package on an index, so it cannot be locked.",
             "Write it as NAME or NAME==VERSION.",
         )
     return str(requirement)
+
+
+def parse_gcc(text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"[1-9][0-9]?", text.strip()):
+        raise InputError(
+            f"--gcc: {text!r:.60} is not a major version of gcc.", "Give one number, such as 11."
+        )
+    return int(text)
+
+
+def parse_allowed(causes: Iterable[str]) -> tuple[str, ...]:
+    allowed = tuple(sorted({cause.strip().lower() for cause in causes}))
+    for cause in allowed:
+        if cause not in ALLOWABLE:
+            raise InputError(
+                f"--allow: {cause!r:.60} is not a refusal that can be allowed.",
+                f"{did_you_mean(cause, ALLOWABLE)}These can be allowed: {', '.join(ALLOWABLE)}.",
+            )
+    return allowed
 
 
 @lru_cache(maxsize=4096)
@@ -133,23 +168,34 @@ def allows(specifier: str, version: object) -> bool:
     return SpecifierSet(specifier).contains(str(version), prereleases=True)
 
 
+def overlap(first: str, second: str) -> bool:
+    """Return whether some version is in both ranges."""
+    from packaging.specifiers import SpecifierSet
+
+    return not (SpecifierSet(first, prereleases=True) & SpecifierSet(second)).is_unsatisfiable()
+
+
+def first_version_in(specifier: str) -> Version | None:
+    number = DOTTED.search(specifier)
+    return Version(number[0]) if number else None
+
+
+def specifier_of(requirement: str) -> str:
+    from packaging.requirements import Requirement
+
+    return str(Requirement(requirement).specifier)
+
+
 def is_installed(requirement: str, versions: Mapping[str, str]) -> bool:
-    """Whether packages at these versions meet a requirement of the form NAME or NAME<VERSION."""
+    """Return whether these installed versions meet a requirement such as NAME or NAME<VERSION."""
     name = package_name(requirement)
     return name in versions and allows(requirement[len(name) :], versions[name])
 
 
 def with_plain_names(versions: Mapping[str, str]) -> dict[str, str]:
-    """Return the versions with each variant, such as `dgl-cu102`, also under its plain name."""
+    """Return the versions with each variant, such as `dgl-cu102`, also listed under its plain name."""
     plain = {re.sub(r"-(cpu|gpu|cu(da)?[0-9]+x?)$", "", name): version for name, version in versions.items()}
     return plain | dict(versions)
-
-
-def overlap(first: str, second: str) -> bool:
-    """Whether some version is in both ranges."""
-    from packaging.specifiers import SpecifierSet
-
-    return not (SpecifierSet(first, prereleases=True) & SpecifierSet(second)).is_unsatisfiable()
 
 
 def machines_of(targets: Iterable[Target], constraints: Constraints) -> set[str]:
@@ -175,23 +221,19 @@ def pythons_for(build: Build, constraints: Constraints) -> list[Version]:
 @cache
 def _python_of(day: date) -> Version:
     """Return the newest Python that was in common use on that day."""
-    from envbuilder.compat.history import history
-
     released = history().python_releases.released
     return max((series for series in released if released[series] + _ADOPTION <= day), default=min(released))
 
 
 def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bool = False) -> list[str]:
-    """Return the user's requirements that rule out a version which this build fixes.
+    """Describe each requirement of the user's that contradicts a version that this build pins.
 
-    Its pins of the CUDA toolchain give way, so they are counted apart: with `of_toolchain`, and alone.
+    The user may override the build's pins of CUDA toolchain wheels, so those conflicts are normally left out.
+    With `of_toolchain`, only those conflicts are returned.
     """
     if not (constraints.pip or constraints.pip_constraints or constraints.conda_or_pip):
         return []
     from packaging.requirements import Requirement
-    from packaging.utils import canonicalize_name
-
-    from envbuilder.compat.history import toolchain_packages
 
     by_name = _by_name(
         constraints.pip + constraints.pip_constraints + tuple(pip for _, pip in constraints.conda_or_pip)
@@ -206,7 +248,7 @@ def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bo
     python = pythons[0]
     conflicts = []
     for fixed in own:
-        for text in by_name.get(canonicalize_name(fixed.name), ()):
+        for text in by_name.get(package_name(fixed.name), ()):
             wanted = Requirement(text)
             if not wanted.specifier:
                 continue
@@ -219,42 +261,7 @@ def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bo
 @lru_cache(maxsize=1)
 def _by_name(requirements: tuple[str, ...]) -> dict[str, list[str]]:
     """Group requirements by package. Cached: every build is checked against the same lines."""
-    from packaging.requirements import Requirement
-    from packaging.utils import canonicalize_name
-
     grouped: dict[str, list[str]] = {}
     for text in requirements:
-        grouped.setdefault(canonicalize_name(Requirement(text).name), []).append(text)
+        grouped.setdefault(package_name(text), []).append(text)
     return grouped
-
-
-# The causes of the rules in apply_rules.py, less those after which nothing could be installed.
-ALLOWABLE = (
-    "arch-not-in-build",
-    "compiler-unsupported",
-    "cudnn-mismatch",
-    "driver-dropped-gpu",
-    "driver-too-old",
-    "toolkit-lacks-arch",
-)
-
-
-def parse_gcc(text: str | None) -> int | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"[1-9][0-9]?", text.strip()):
-        raise InputError(
-            f"--gcc: {text!r:.60} is not a major version of gcc.", "Give one number, such as 11."
-        )
-    return int(text)
-
-
-def parse_allowed(causes: Iterable[str]) -> tuple[str, ...]:
-    allowed = tuple(sorted({cause.strip().lower() for cause in causes}))
-    for cause in allowed:
-        if cause not in ALLOWABLE:
-            raise InputError(
-                f"--allow: {cause!r:.60} is not a refusal that can be allowed.",
-                f"{did_you_mean(cause, ALLOWABLE)}Those are {', '.join(ALLOWABLE)}.",
-            )
-    return allowed

@@ -1,4 +1,4 @@
-"""Where no one build runs on every host: which hosts conflict, and the fewest groups that work."""
+"""Split a fleet that no single build runs on into the fewest groups, and name the hosts that conflict."""
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -15,7 +15,7 @@ from envbuilder.planning.apply_rules import is_possible
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import Constraints
 from envbuilder.planning.plan import Plan
-from envbuilder.planning.planner import kind_of, make_plan, wanted_builds
+from envbuilder.planning.planner import hosts_by_kind, make_plan, wanted_builds
 from envbuilder.planning.recipes import Recipe
 from envbuilder.planning.refusal import Refusal
 
@@ -26,7 +26,7 @@ Kinds = frozenset[int]  # kinds of host, by number
 
 class Group(Struct, frozen=True):
     hosts: tuple[Target, ...]
-    answer: Plan | Refusal  # a refusal for hosts that no build runs on, even alone
+    answer: Plan | Refusal  # a refusal if no build runs on these hosts, even without the others
 
 
 class FleetRefusal(Refusal, frozen=True, kw_only=True):
@@ -36,73 +36,74 @@ class FleetRefusal(Refusal, frozen=True, kw_only=True):
 def split_fleet(
     recipe: Recipe, targets: Iterable[Target], constraints: Constraints, refusal: Refusal
 ) -> FleetRefusal:
-    by_kind: dict[object, list[Target]] = {}
-    for target in targets:
-        by_kind.setdefault(kind_of(target), []).append(target)
-    kinds = list(by_kind.values())
+    """Return the refusal with the hosts in groups, and a plan for each group."""
+    kinds = hosts_by_kind(targets)
     listed = list(builds_of(recipe, {hosts[0].machine for hosts in kinds}))
     builds = sorted(wanted_builds(listed, constraints), key=lambda build: build.version, reverse=True)
-    reaches = _largest(
+    coverages = _largest(
         frozenset(number for number, hosts in enumerate(kinds) if is_possible(build, hosts[:1], constraints))
         for build in builds
     )
-    served: Kinds = reduce(or_, reaches)
+    served: Kinds = reduce(or_, coverages)
 
     def hosts_of(numbers: Iterable[int]) -> tuple[Target, ...]:
         return tuple(host for number in sorted(numbers) for host in kinds[number])
 
-    parts = fewest_groups(served, reaches)
-    lost = [[number] for number in range(len(kinds)) if number not in served]
-    groups = [Group(hosts, make_plan(recipe, hosts, constraints)) for hosts in map(hosts_of, (*parts, *lost))]
+    parts = fewest_groups(served, coverages)
+    unserved = [[number] for number in range(len(kinds)) if number not in served]
+    groups = [
+        Group(hosts, make_plan(recipe, hosts, constraints)) for hosts in map(hosts_of, (*parts, *unserved))
+    ]
     findings = []
     if len(parts) > 1:
         findings.append(
-            _conflict(recipe, [kinds[n] for n in _smallest_conflict(served, reaches)], len(parts))
+            _conflict(recipe, [kinds[n] for n in _smallest_conflict(served, coverages)], len(parts))
         )
-    if lost:
-        findings.append(_unserved(recipe, [kinds[number] for (number,) in lost], bool(parts)))
-    for finding in refusal.findings:  # one host speaks for all that break the same rule
+    if unserved:
+        findings.append(_unserved(recipe, [kinds[number] for (number,) in unserved], bool(parts)))
+    for finding in refusal.findings:  # report each broken rule for one host only
         if all(finding.cause != other.cause for other in findings):
             findings.append(finding)
     refusal = replace(refusal, findings=tuple(findings))
     return FleetRefusal(**asdict(refusal), groups=tuple(groups))
 
 
-def fewest_groups(kinds: Kinds, reaches: Sequence[Kinds]) -> list[Kinds]:
-    """Return the fewest disjoint groups that cover `kinds`. Earlier reaches take what they can."""
-    cover = next(found for size in count() if (found := _cover(kinds, reaches, size)) is not None)
+def fewest_groups(kinds: Kinds, coverages: Sequence[Kinds]) -> list[Kinds]:
+    """Return the fewest disjoint groups that cover `kinds`.
+
+    A coverage is the set of kinds that one build runs on. A kind that fits several groups joins the earliest.
+    """
+    cover = next(found for size in count() if (found := _cover(kinds, coverages, size)) is not None)
     parts = []
-    for reach in sorted(cover, key=reaches.index):
-        parts.append(kinds & reach)
-        kinds -= reach
+    for coverage in sorted(cover, key=coverages.index):
+        parts.append(kinds & coverage)
+        kinds -= coverage
     return parts
 
 
-def _names(hosts: Sequence[Target]) -> str:
-    more = len(hosts) - _NAMES_SHOWN
-    return ", ".join(host.name for host in hosts[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+def _largest(coverages: Iterable[Kinds]) -> list[Kinds]:
+    """Return the sets that are not contained in another. There are few, so an exact search is quick."""
+    distinct = list(dict.fromkeys(coverages))
+    return [coverage for coverage in distinct if not any(coverage < other for other in distinct)]
 
 
-def _largest(reaches: Iterable[Kinds]) -> list[Kinds]:
-    """Return the sets that no other contains. They are few, which keeps the exact search short."""
-    distinct = list(dict.fromkeys(reaches))
-    return [reach for reach in distinct if not any(reach < other for other in distinct)]
-
-
-def _cover(kinds: Kinds, reaches: Sequence[Kinds], size: int) -> list[Kinds] | None:
+def _cover(kinds: Kinds, coverages: Sequence[Kinds], size: int) -> list[Kinds] | None:
+    """Return at most `size` coverages that together contain all kinds, or None if there are none."""
     if not kinds:
         return []
     if size:
-        for reach in min(([reach for reach in reaches if kind in reach] for kind in kinds), key=len):
-            if (rest := _cover(kinds - reach, reaches, size - 1)) is not None:
-                return [reach, *rest]
+        for coverage in min(
+            ([coverage for coverage in coverages if kind in coverage] for kind in kinds), key=len
+        ):
+            if (rest := _cover(kinds - coverage, coverages, size - 1)) is not None:
+                return [coverage, *rest]
     return None
 
 
-def _smallest_conflict(kinds: Kinds, reaches: Sequence[Kinds]) -> list[int]:
-    """Return kinds of host that share no build, but would without any one of them."""
+def _smallest_conflict(kinds: Kinds, coverages: Sequence[Kinds]) -> list[int]:
+    """Return a minimal set of kinds that no build runs on: without any one of them, some build does."""
     for kind in sorted(kinds, reverse=True):
-        if not any(kinds - {kind} <= reach for reach in reaches):
+        if not any(kinds - {kind} <= coverage for coverage in coverages):
             kinds -= {kind}
     return sorted(kinds)
 
@@ -130,3 +131,8 @@ def _described(hosts: Sequence[Target]) -> str:
     host = hosts[0]
     processor = "" if host.machine == X86_64.machine else f", {host.machine}"
     return f"{_names(hosts)}: {', '.join(map(str, host.gpus))} on driver {host.driver}{processor}"
+
+
+def _names(hosts: Sequence[Target]) -> str:
+    more = len(hosts) - _NAMES_SHOWN
+    return ", ".join(host.name for host in hosts[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -1,4 +1,4 @@
-"""Whether an existing lock runs on other machines."""
+"""Check whether an existing lock runs on other machines."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,10 @@ _LOCK_AGAIN = "Lock again, naming this machine beside the others with --gpu or -
 
 
 def judge_lock(lock: Lock, recipe: Recipe | None, targets: Sequence[Target]) -> tuple[Finding, ...]:
-    """Return what stands against the lock on these targets. Without its recipe, only its own GPUs pass."""
+    """Return the errors of the lock on these targets or, if there are none, the warnings.
+
+    Without the lock's recipe, only the GPUs that the lock was planned for can pass.
+    """
     stack = lock.stack
     builds = builds_of(recipe, [lock.machine]) if recipe else ()
     own = stack.version, stack.cuda, stack.cudnn, lock.platform
@@ -53,17 +56,17 @@ def _rules_without_recipe(lock: Lock, target: Target) -> Iterator[Finding | None
         yield Finding(
             "incompatible",
             f"The lock was made with --allow {cause}, and without its recipe that rule cannot be judged.",
-            "Pass its --recipes folder.",
+            "Pass the recipe's folder with --recipes.",
         )
 
 
 def _other_gpu(lock: Lock, build: Build | None, gpu: Gpu) -> Finding | None:
-    """Judge a GPU that the lock was not planned for."""
+    """Return what is wrong, if anything, with a GPU that the lock was not planned for."""
     stack = lock.stack
     planned = f"The lock was planned for SM {listed(stack.archs)}, not for the {gpu}"
     if build is None:
         message = f"{planned}, and no recipe here says what else {stack.framework} {stack.version} runs on."
-        return Finding("arch-not-in-build", message, f"Pass its --recipes folder. {_LOCK_AGAIN}")
+        return Finding("arch-not-in-build", message, f"Pass its recipe with --recipes. {_LOCK_AGAIN}")
     if not stack.nvcc:
         return None
     compiled = [package.name for package in lock.project.packages if package.build_env]

@@ -1,4 +1,8 @@
-"""Move a project's pinned framework forward to the nearest release that runs on the target."""
+"""Change a project's framework pins so that they run on the target.
+
+`move_forward` takes the nearest later release of the main framework. `limit_other_frameworks` holds back any
+other framework that the project also uses.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,52 +12,47 @@ from msgspec.structs import replace
 from envbuilder.compat.extensions import find_extension
 from envbuilder.compat.hardware import Target
 from envbuilder.compat.history import history, toolchain_packages
-from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.planning.apply_rules import broken_rules, is_possible, needs_ptx_jit
-from envbuilder.planning.builds import Build, builds_of
+from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import (
     Constraints,
     allows,
     conflicting_pins,
+    first_version_in,
     machines_of,
     package_name,
     pythons_for,
+    specifier_of,
 )
 from envbuilder.planning.recipes import Recipe
-
-
-def moves_with(name: str, recipe: Recipe) -> bool:
-    """Whether a package is built for one release of the framework, and so has to move with it."""
-    own = (*recipe.packages, *recipe.companions)
-    extension = find_extension(name)
-    is_tied = extension is not None and extension.framework in own and extension.tie != "jit"
-    return is_tied or name in own or name in history().built_against_framework
 
 
 def move_forward(
     recipe: Recipe, targets: tuple[Target, ...], constraints: Constraints, asked: Constraints
 ) -> tuple[Constraints, Finding] | None:
-    """Return constraints for the nearest build that runs, if none that the project pins does, and a warning.
+    """If no pinned build runs on the targets, return constraints for the nearest that does, and a warning.
 
-    `asked` are the user's own options, which never move. None means that the pins stand or are refused.
+    `asked` holds the user's own options, which never change. Return None if the pins run, or if no later
+    build does.
     """
     if asked.version or not targets:
         return None
     builds = list(builds_of(recipe, machines_of(targets, constraints)))
     of_version = [build for build in builds if allows(constraints.version, build.version)]
     agreeing = [b for b in of_version if pythons_for(b, constraints) and not conflicting_pins(b, constraints)]
-    pinned = [build for build in agreeing if _has_cuda(build, constraints.cuda)]
+    pinned = [build for build in agreeing if build.has_cuda(constraints.cuda)]
     if (of_version and not agreeing) or any(is_possible(build, targets, constraints) for build in pinned):
         return None  # the pins disagree with each other, or they run
-    if not (start := _newest(pinned or agreeing, constraints)):
+    start = max((b.version for b in pinned or agreeing), default=first_version_in(constraints.version))
+    if not start:
         return None
     later = [
         build
         for build in builds
         if build.version >= start
         and not any(start < rewrite <= build.version for rewrite in recipe.rewritten_in)
-        and _has_cuda(build, asked.cuda)
+        and build.has_cuda(asked.cuda)
         and pythons_for(build, asked)
         and is_possible(build, targets, constraints)
     ]
@@ -79,24 +78,14 @@ def move_forward(
     return moved, Finding(
         "framework-moved",
         f"{why} The plan takes {nearest}, the nearest that runs there, in place of the project's pins. "
-        "What is compiled against it moves too.",
+        "Packages that are compiled against it change too.",
         f"Check the project's results. To insist on the pin, pass --framework {recipe.name}=={start}.",
         severity="warning",
     )
 
 
-def _has_cuda(build: Build, cuda: Version | None) -> bool:
-    return not cuda or bool(build.cuda and build.cuda.is_in(cuda))
-
-
-def _newest(builds: Sequence[Build], constraints: Constraints) -> Version | None:
-    """Return the newest of the builds' versions or, with no build, the version that the pin names."""
-    number = re.search(r"[0-9]{1,9}(\.[0-9]{1,9}){0,4}", constraints.version)
-    return max((build.version for build in builds), default=Version(number[0]) if number else None)
-
-
 def _unpinned(constraints: Constraints, recipe: Recipe) -> Constraints:
-    """Return the constraints without the versions of what moves with the framework, or its CUDA wheels."""
+    """Return the constraints without the pins of CUDA wheels and of packages tied to the framework."""
 
     def is_old_toolchain(requirement: str) -> bool:
         return package_name(requirement) in toolchain_packages() and "==" in requirement
@@ -116,16 +105,22 @@ def _unpinned(constraints: Constraints, recipe: Recipe) -> Constraints:
     )
 
 
+def moves_with(name: str, recipe: Recipe) -> bool:
+    """Return whether a package is built for one release of the framework, and so must change with it."""
+    own = (*recipe.packages, *recipe.companions)
+    extension = find_extension(name)
+    is_tied = extension is not None and extension.framework in own and extension.tie != "jit"
+    return is_tied or name in own or name in history().built_against_framework
+
+
 def limit_other_frameworks(
     recipes: Sequence[Recipe], targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[str]:
-    """Yield an upper limit for each of these frameworks whose newest releases would not run there."""
-    from packaging.requirements import Requirement
-
+    """Yield an upper limit for each of these frameworks whose newest releases do not run on the targets."""
     for recipe in recipes:
         name = recipe.packages[0] if recipe.packages else None
         lines = (*constraints.pip, *(pip for _, pip in constraints.conda_or_pip))
-        if not (ranges := [str(Requirement(line).specifier) for line in lines if package_name(line) == name]):
+        if not (ranges := [specifier_of(line) for line in lines if package_name(line) == name]):
             continue
         wanted = [
             build

@@ -1,4 +1,4 @@
-"""A chosen build, made concrete for its targets and explained."""
+"""Turn a chosen build into a plan: its stack, the reasons for each choice, and warnings."""
 
 from collections.abc import Iterator, Mapping
 
@@ -46,7 +46,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints, why: str) -> Plan:
     gpus = tuple(gpu for target in targets for gpu in target.gpus)
     archs = tuple(sorted({gpu.sm for gpu in gpus})) or _default_archs(build)
-    build_spec, nvcc, gcc = build.spec, nvcc_for(build, constraints), gcc_for(build, constraints)
+    spec, nvcc, gcc = build.spec, nvcc_for(build, constraints), gcc_for(build, constraints)
     stack = Stack(
         framework=build.recipe.name,
         version=str(build.version),
@@ -60,11 +60,11 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         archs_assumed=not gpus
         and bool(constraints.pip or constraints.conda or constraints.conda_or_pip or constraints.local),
         min_driver=lowest_driver(build, gpus),
-        libraries=build_spec.libraries,
-        env=_filled(build_spec.env, build, archs) | nvcc_variables(build, constraints),
-        cpu_env=_filled(build_spec.cpu_env, build, archs),
-        build_env=_filled(build_spec.build_env, build, _known_to_toolkit(archs, build)),
-        prune=(_unused_compiler_files(build) if gcc else ()) + build_spec.prune,
+        libraries=spec.libraries,
+        env=_filled(spec.env, build, archs) | nvcc_variables(build, constraints),
+        cpu_env=_filled(spec.cpu_env, build, archs),
+        build_env=_filled(spec.build_env, build, _known_to_toolkit(archs, build)),
+        prune=(_unused_compiler_files(build) if gcc else ()) + spec.prune,
         files=build.recipe.files,
     )
     reasons = {"framework": why, **dict(_reasons(stack, build, targets, constraints))}
@@ -73,7 +73,7 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
 
 
 def with_nvcc(plan: Plan) -> Plan:
-    """Return the plan with nvcc and its gcc, for a need that only the solved packages show."""
+    """Return the plan with nvcc and gcc added, for when a resolved package turns out to need them."""
     build, constraints = plan.build, replace(plan.constraints, nvcc=True)
     nvcc = nvcc_for(build, constraints)
     stack = replace(
@@ -105,7 +105,7 @@ def _default_archs(build: Build) -> tuple[Sm, ...]:
 
 
 def _known_to_toolkit(archs: tuple[Sm, ...], build: Build) -> tuple[Sm, ...]:
-    """Replace each SM that is newer than the build, which refuses to name it, by one whose code it runs."""
+    """Replace each architecture that the toolkit does not know by an earlier one whose code runs on it."""
     known = (build.toolkit.archs if build.toolkit else frozenset()) - arm_only().sm
     nearest = (max((own for own in known if sass_runs_on(own, sm)), default=sm) for sm in archs)
     return tuple(dict.fromkeys(nearest))
@@ -178,7 +178,7 @@ def _warnings(build: Build, targets: tuple[Target, ...]) -> Iterator[Finding]:
             if needs_ptx_jit(build, gpu):
                 yield Finding(
                     "ptx-jit",
-                    f"{build} has no machine code for the {gpu}, so it rests on PTX JIT.",
+                    f"{build} has no machine code for the {gpu}, so it relies on PTX JIT.",
                     "Expect the first run to spend minutes compiling in the driver.",
                     severity="warning",
                 )

@@ -1,6 +1,5 @@
-"""Choose among a recipe's builds."""
+"""Choose the best of a recipe's builds. `_ranked` has the whole order of preference."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -18,7 +17,14 @@ from envbuilder.planning.apply_rules import (
     waived_rules,
 )
 from envbuilder.planning.builds import Build, builds_of
-from envbuilder.planning.constraints import Constraints, allows, conflicting_pins, machines_of, pythons_for
+from envbuilder.planning.constraints import (
+    Constraints,
+    allows,
+    conflicting_pins,
+    first_version_in,
+    machines_of,
+    pythons_for,
+)
 from envbuilder.planning.plan import Plan, plan_for
 from envbuilder.planning.recipes import Recipe
 from envbuilder.planning.refusal import Refusal, nearest_possible, refuse, suggest
@@ -37,35 +43,38 @@ def make_plan(
     wanted = wanted_builds(builds, constraints)
     chosen = set(map(id, wanted))
     refusal = refuse(wanted, [build for build in builds if id(build) not in chosen], kinds, constraints)
-    return replace(refusal, findings=refusal.findings + tuple(_narrowing_advice(wanted, kinds, constraints)))
+    return replace(
+        refusal, findings=refusal.findings + tuple(_advice_to_drop_gpu(wanted, kinds, constraints))
+    )
 
 
 def possible_plans(recipe: Recipe, targets: Iterable[Target], constraints: Constraints) -> Iterator[Plan]:
     """Yield a plan for each build that runs on every target, best first."""
     kinds = distinct_kinds(targets)
     wanted = wanted_builds(_ranked(recipe, kinds, constraints), constraints, kinds)
-    of_the_time = [build for build in wanted if not _is_ahead(build, constraints)]
+    released_by_date = [build for build in wanted if not _is_after_date(build, constraints)]
     for build in wanted:
         if is_possible(build, kinds, constraints):
-            newer = [other for other in of_the_time if other.version > build.version]
-            plan = plan_for(build, kinds, constraints, _why(build, newer, kinds, constraints))
+            newer = [other for other in released_by_date if other.version > build.version]
+            plan = plan_for(build, kinds, constraints, _reason_for(build, newer, kinds, constraints))
             notes = (
-                *_ahead_of_date(build, of_the_time, kinds, constraints),
+                *_warn_if_after_date(build, released_by_date, kinds, constraints),
                 *_newer_from_vendor(newer, kinds, constraints),
             )
             yield replace(plan, findings=plan.findings + notes)
 
 
-def kind_of(target: Target) -> object:
-    """Return a key that is equal for hosts that get the same answer from every rule."""
-    return str(target.driver), target.driver.windows, frozenset(gpu.sm for gpu in target.gpus), target.machine
+def hosts_by_kind(targets: Iterable[Target]) -> list[list[Target]]:
+    """Group the hosts that get the same answer from every rule."""
+    kinds: dict[object, list[Target]] = {}
+    for host in targets:
+        key = str(host.driver), host.driver.windows, frozenset(gpu.sm for gpu in host.gpus), host.machine
+        kinds.setdefault(key, []).append(host)
+    return list(kinds.values())
 
 
 def distinct_kinds(targets: Iterable[Target]) -> tuple[Target, ...]:
-    kinds: dict[object, Target] = {}
-    for target in targets:
-        kinds.setdefault(kind_of(target), target)
-    return tuple(kinds.values())
+    return tuple(hosts[0] for hosts in hosts_by_kind(targets))
 
 
 def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraints) -> list[Build]:
@@ -86,7 +95,7 @@ def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraint
             constraints.cuda_hint is not None and cuda.is_in(constraints.cuda_hint),
             not targets and not constraints.as_of and _is_default(build),
             build.spec.index is None,
-            -_releases_ahead(build, constraints, versions),
+            -_releases_after_date(build, constraints, versions),
             build.version,
             record is not None and record.reached != "built",
             all(build.toolkit.paired.is_met_by(t.driver) for t in targets) if build.toolkit else True,
@@ -97,18 +106,18 @@ def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraint
     return sorted(builds, key=merit, reverse=True)
 
 
-def _is_ahead(build: Build, constraints: Constraints) -> bool:
-    """Whether the build came out after the date."""
+def _is_after_date(build: Build, constraints: Constraints) -> bool:
+    """Return whether the build was published after the date that the project is resolved at."""
     return bool(constraints.as_of and build.released and build.released > constraints.as_of)
 
 
-def _releases_ahead(build: Build, constraints: Constraints, versions: Sequence[Version]) -> int:
-    """Return 0 for a build that existed at the date; for a later one, more with each version."""
-    return 1 + versions.index(build.version) if _is_ahead(build, constraints) else 0
+def _releases_after_date(build: Build, constraints: Constraints, versions: Sequence[Version]) -> int:
+    """Return 0 for a build that existed at the date. For a later build, the number grows with its version."""
+    return 1 + versions.index(build.version) if _is_after_date(build, constraints) else 0
 
 
 def _shared_with_lock(build: Build, locked: Stack | None) -> tuple[bool, ...]:
-    """Return whether the build has the lock's framework version and, if so, its CUDA and its cuDNN."""
+    """Return whether the build has the lock's framework version, its CUDA and its cuDNN, in that order."""
     if not locked or (locked.framework, locked.version) != (build.recipe.name, str(build.version)):
         return False, False, False
     return True, locked.cuda == build.cuda, locked.cudnn == build.cudnn
@@ -129,15 +138,15 @@ def wanted_builds(
     pinned = f"{name}{constraints.version}"
     of_version = [build for build in builds if allows(constraints.version, build.version)]
     if not of_version:
-        number = re.search(r"[0-9]{1,9}(\.[0-9]{1,9}){0,4}", constraints.version)
-        nearest = nearest_possible(Version(number[0]), builds, targets, constraints) if number else None
+        asked = first_version_in(constraints.version)
+        nearest = nearest_possible(asked, builds, targets, constraints) if asked else None
         raise InputError(
             f"The recipe lists no {pinned}; it has {_listing(build.version for build in builds)}.",
             f"{suggest(nearest, constraints) if nearest else 'Choose one of those.'} "
             f"To add a release, run `envbuilder measure {name} VERSION`.",
             cause="version-unlisted",
         )
-    of_cuda = [b for b in of_version if not constraints.cuda or (b.cuda and b.cuda.is_in(constraints.cuda))]
+    of_cuda = [build for build in of_version if build.has_cuda(constraints.cuda)]
     if not of_cuda:
         offered = _listing(build.cuda for build in of_version if build.cuda) or "none"
         raise IncompatibleError(
@@ -166,13 +175,16 @@ def _listing(versions: Iterable[Version]) -> str:
     return ", ".join(map(str, sorted(set(versions))))
 
 
-def _why(build: Build, newer: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints) -> str:
+def _reason_for(
+    build: Build, newer: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
+) -> str:
+    """Return why this version of the framework was chosen, as `plan` prints it."""
     if newer and _shared_with_lock(build, constraints.locked)[0]:
         return "kept from the lock; --upgrade chooses anew"
     if not targets and not constraints.as_of and _is_default(build):
         return "the recipe's default"
     among = f" that matches {constraints.version}" if constraints.version else ""
-    if _is_ahead(build, constraints):
+    if _is_after_date(build, constraints):
         return f"the nearest to the project's date{among or ' that fits'}"
     if not newer:
         return f"the newest {'at that date' if constraints.as_of else 'listed'}{among}"
@@ -182,17 +194,19 @@ def _why(build: Build, newer: Sequence[Build], targets: tuple[Target, ...], cons
     return f"the best fit{among}"
 
 
-def _ahead_of_date(
-    build: Build, of_the_time: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
+def _warn_if_after_date(
+    build: Build, released_by_date: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[Finding]:
-    """Warn where the target, and no pin, makes the framework newer than the date."""
-    if not (_is_ahead(build, constraints) and of_the_time):
+    """Yield a warning if the target, and not a pin, forces a framework that is newer than the date."""
+    if not (_is_after_date(build, constraints) and released_by_date):
         return
-    fix = "What is compiled against it moves too; all else stays at that date. Check the project's results."
-    if runs := next((b for b in of_the_time if b.spec.index and is_possible(b, targets, constraints)), None):
+    fix = "Check the project's results. Only the framework and packages compiled against it are newer."
+    if runs := next(
+        (b for b in released_by_date if b.spec.index and is_possible(b, targets, constraints)), None
+    ):
         why = f"{runs} should run there too, but is on the vendor's own index"
-        fix += f" To take the vendor's, ask for {build.recipe.name}=={runs.version}."
-    elif broken := broken_rules(max(of_the_time, key=lambda other: other.version), targets, constraints):
+        fix += f" To use that build, ask for {build.recipe.name}=={runs.version}."
+    elif broken := broken_rules(max(released_by_date, key=lambda other: other.version), targets, constraints):
         why = broken[0].message.rstrip(".")
     else:
         return
@@ -207,14 +221,14 @@ def _newer_from_vendor(
         if build.spec.index and is_possible(build, targets, constraints):
             yield Finding(
                 "newer-on-vendor-index",
-                f"{build} should run too, going by the vendor's documents; it is on the vendor's own index.",
+                f"{build} should run too, according to the vendor; it is on the vendor's own index.",
                 f"To take it, ask for {build.recipe.name}=={build.version}.",
                 severity="note",
             )
             return
 
 
-def _narrowing_advice(
+def _advice_to_drop_gpu(
     wanted: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
 ) -> Iterator[Finding]:
     """Suggest leaving out the oldest GPU, which is often a display card beside the real ones."""

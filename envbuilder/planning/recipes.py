@@ -19,31 +19,12 @@ from envbuilder.core.paths import shipped
 from envbuilder.model.platform import X86_64, Machine
 from envbuilder.model.stack import Address, FileName, Glob, Line, Name, Variables
 
-TOOLCHAINS_FILE = "toolchains.yaml"  # in a recipe's folder, written by `envbuilder measure --toolchains`
-
-
-class Toolchain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """One measurement. It stands for every release of that series with that CUDA."""
-
-    version: Version
-    cuda: Version
-    nvcc: Version
-    gcc: Version
-    failed_gcc: tuple[Version, ...] = ()  # tried first, and did not compile it
-
-    def covers(self, version: Version, cuda: Version | None) -> bool:
-        return version.is_in(self.version.cut(2)) and cuda == self.cuda
-
-
-def safest_gcc(toolchains: Iterable[Toolchain], nvcc: Version) -> int | None:
-    """Return the oldest gcc that any measurement with this nvcc had to step down to."""
-    stepped_down = (t for t in toolchains if any(failed > t.gcc for failed in t.failed_gcc))
-    return min((t.gcc.major for t in stepped_down if t.nvcc.is_in(nvcc)), default=None)
-
-
 FORMAT = 1
 RECIPE_FILE = "recipe.yaml"
 MEASURED_FILE = "builds.yaml"  # more `builds`, written by `envbuilder measure`
+
+TOOLCHAINS_FILE = "toolchains.yaml"  # in a recipe's folder, written by `envbuilder measure --toolchains`
+
 MAX_BUILDS = 10_000
 
 _FIX = "Correct the recipe; docs/recipes.md describes each field."
@@ -53,10 +34,10 @@ Versions = tuple[Version, ...]
 
 
 class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What a recipe states for all its builds, and a row of `builds` for some.
+    """What a build needs and supports. A recipe states it for all its builds, and a row for some.
 
     A row adds to the recipe's packages and variables, and replaces its other values. Packages and variables
-    may hold {version}, {cuda}, {cuda_major}, {cuda_digits}, {cudnn}, {archs}, {arch_digits} and {prefix}.
+    may contain {version}, {cuda}, {cuda_major}, {cuda_digits}, {cudnn}, {archs}, {arch_digits} and {prefix}.
     """
 
     # Each of these three may be one version or a list. Every combination is a build.
@@ -68,7 +49,7 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gcc: int | None = None  # the newest that the framework accepts; lowered to fit nvcc
     nvcc: bool | None = None
     code: GpuCode | None = None  # without it, kernels are compiled for whatever the toolkit can target
-    compiles_at_run_time: bool | None = None  # so `code` is not enough: the toolkit must know the GPU
+    compiles_at_run_time: bool | None = None  # if so, the toolkit must know the GPU, whatever `code` lists
     hands_ptx_to_driver: bool | None = None
     min_driver: Version | None = None
     index: Address | None = None
@@ -77,9 +58,7 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     conda: tuple[PackageSpec, ...] = ()
     pip: tuple[PackageSpec, ...] = ()
-    sdists: tuple[
-        PackageSpec, ...
-    ] = ()  # `name==version`, taken without running setup.py; `pip` lists their needs
+    sdists: tuple[PackageSpec, ...] = ()  # locked without running setup.py; `pip` lists what they need
     build_requires: tuple[PackageSpec, ...] = ()  # instead of what the sdists declare
     libraries: tuple[Name, ...] = ()
     prune: tuple[Glob, ...] = ()
@@ -91,19 +70,19 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class BuildRow(BuildSpec, frozen=True, kw_only=True):
     version: Versions = ()  # without it, the version is that of the toolkit
     machine: Machine = X86_64.machine
-    inferred: Versions = ()  # those of `version` that were not read, and are taken to be like the others
+    inferred: Versions = ()  # versions that were not measured, and are assumed to be like the others
 
 
 class Variant(BuildSpec, frozen=True, kw_only=True):
-    """One way in which a range of releases is published. `measure` adds its fields to what it reads."""
+    """One form in which a range of releases is published. `measure` copies its fields into each new row."""
 
     versions: str = ""  # a range such as >=0.6,<0.7
-    wheels: tuple[Name, ...] = ()  # the packages that hold the GPU code, where the framework's own does not
+    wheels: tuple[Name, ...] = ()  # the packages with the GPU code, if it is not in the framework's own
     companions: tuple[Name, ...] | None = None  # instead of the recipe's
 
 
 class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A failure on some GPUs that the builds' code does not reveal. A range is its first and last series."""
+    """A failure on some GPUs that a build's GPU code does not show. Each range is a first and last series."""
 
     versions: tuple[Version, Version]
     sm: tuple[Sm, Sm]
@@ -130,12 +109,25 @@ class Default(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TestRecord(Struct, frozen=True, forbid_unknown_fields=True):
-    """How far a build was really taken: an image, a passing `smoke --cpu`, or a passing `smoke`."""
+    """How far a build was tested: an image was built, `smoke --cpu` passed, or `smoke` passed on a GPU."""
 
     version: Version
     reached: Literal["built", "cpu", "gpu"]
     cuda: Version | None = None
     machine: Machine = X86_64.machine
+
+
+class Toolchain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The nvcc and gcc that compiled an extension. It applies to the whole series with that CUDA."""
+
+    version: Version
+    cuda: Version
+    nvcc: Version
+    gcc: Version
+    failed_gcc: tuple[Version, ...] = ()  # tried first, and failed
+
+    def covers(self, version: Version, cuda: Version | None) -> bool:
+        return version.is_in(self.version.cut(2)) and cuda == self.cuda
 
 
 class Recipe(BuildSpec, frozen=True, kw_only=True):
@@ -150,7 +142,7 @@ class Recipe(BuildSpec, frozen=True, kw_only=True):
     variants: tuple[Variant, ...] = ()  # `measure` writes a row for each that a release has
     module: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*\Z")] | None = None
     api: Literal["cuda", "opencl"] = "cuda"
-    limit: Line | None = None  # why some GPUs are out of reach; shown when one is refused
+    limit: Line | None = None  # why some GPUs are not supported; shown when one is refused
     known_faults: tuple[KnownFault, ...] = ()
     default: Default = Default()
     tested: tuple[TestRecord, ...] = ()
@@ -180,7 +172,7 @@ def recipe_folders(extra_dirs: Iterable[Path] = ()) -> dict[str, Path]:
         named = {path.parent.resolve().name: path.parent for path in sorted(found)}
         if not named:
             raise InputError(
-                f"There is no recipe in {root}.", f"Give a folder that holds NAME/{RECIPE_FILE}."
+                f"There is no recipe in {root}.", f"Give a folder that contains NAME/{RECIPE_FILE}."
             )
         folders |= named
     return folders
@@ -244,13 +236,8 @@ def _read(path: Path) -> dict[str, Any]:
     return data
 
 
-def _combinations(recipe: Recipe, row: BuildRow) -> int:
-    return prod(
-        len(axis or ()) or 1 for axis in (row.version, row.cuda or recipe.cuda, row.cudnn or recipe.cudnn)
-    )
-
-
 def _problem(recipe: Recipe, folder_name: str) -> str | None:
+    """Return what is wrong with a recipe whose fields are each valid, or None."""
     if recipe.name != folder_name:
         return f"its name, {recipe.name}, is not that of its folder"
     if not recipe.builds:
@@ -270,3 +257,15 @@ def _problem(recipe: Recipe, folder_name: str) -> str | None:
         if missing:
             return f"`builds[{number}]` has no {' and no '.join(missing)}"
     return None
+
+
+def _combinations(recipe: Recipe, row: BuildRow) -> int:
+    return prod(
+        len(axis or ()) or 1 for axis in (row.version, row.cuda or recipe.cuda, row.cudnn or recipe.cudnn)
+    )
+
+
+def safest_gcc(toolchains: Iterable[Toolchain], nvcc: Version) -> int | None:
+    """Return the oldest gcc that a measurement with this nvcc needed because a newer gcc failed."""
+    stepped_down = (t for t in toolchains if any(failed > t.gcc for failed in t.failed_gcc))
+    return min((t.gcc.major for t in stepped_down if t.nvcc.is_in(nvcc)), default=None)

@@ -1,4 +1,4 @@
-"""Why nothing is possible, and the smallest change that would work."""
+"""Explain why no build fits, and name the smallest change that would work."""
 
 from collections.abc import Sequence
 
@@ -23,8 +23,8 @@ from envbuilder.planning.constraints import Constraints, machines_of, pythons_fo
 class Refusal(Struct, frozen=True, kw_only=True):
     framework: str
     findings: tuple[Finding, ...]
-    min_driver: Version | None = None  # the lowest that gives a plan
-    nearest_version: Version | None = None  # the nearest that does, where the user pinned another
+    min_driver: Version | None = None  # the lowest driver that gives a plan
+    nearest_version: Version | None = None  # the nearest version that has a plan, if the user pinned another
 
 
 def refuse(
@@ -38,16 +38,14 @@ def refuse(
     elif drivers:
         min_driver, closest = min(drivers, key=lambda pair: pair[0])
     else:
-        min_driver, closest = (
-            None,
-            min(wanted, key=lambda build: len(broken_rules(build, targets, constraints))),
-        )
+        min_driver = None
+        closest = min(wanted, key=lambda build: len(broken_rules(build, targets, constraints)))
     first, *rest = broken_rules(closest, targets, constraints)
     nearest = nearest_possible(closest.version, others, targets, constraints)
 
     remedies = []
     if min_driver and first.cause == "driver-dropped-gpu":
-        remedies.append(first.fix)  # the newest that works is a smaller change than the lowest
+        remedies.append(first.fix)  # the last supported branch is a smaller change than the lowest
     elif min_driver:
         oldest = min((gpu for target in targets for gpu in target.gpus), key=lambda gpu: gpu.sm)
         remedies.append(
@@ -60,11 +58,11 @@ def refuse(
     if not remedies and _is_about_platform(first, closest):
         remedies = [*_listed_for_targets((*wanted, *others), closest, targets, constraints), first.fix]
     elif not remedies:
-        if closest.recipe.limit and _is_out_of_reach((*wanted, *others), targets):
+        if closest.recipe.limit and _no_build_has_code((*wanted, *others), targets):
             remedies.append(closest.recipe.limit)
         remedies.append(f"No driver and no other listed build of {closest.recipe.name} would help.")
         remedies += [fault.fix for fault in closest.recipe.known_faults if fault.fix == first.fix]
-    # A rule's own fix, such as another CUDA, is not open to someone who is choosing among these builds.
+    # Each rule's own fix, such as "use another CUDA", is replaced: no listed build allows it.
     fix = " ".join(remedies)
     return Refusal(
         framework=closest.recipe.name,
@@ -81,7 +79,7 @@ def _is_about_platform(finding: Finding, build: Build) -> bool:
 def _listed_for_targets(
     builds: Sequence[Build], closest: Build, targets: tuple[Target, ...], constraints: Constraints
 ) -> list[str]:
-    """Return a sentence on the releases for the targets' processor, if the closest build is for another."""
+    """If the closest build is for another processor, return a sentence that names the oldest suitable one."""
     machines = machines_of(targets, constraints)
     own = [build for build in builds if {build.platform.machine} == machines != {closest.platform.machine}]
     if not own:
@@ -91,7 +89,7 @@ def _listed_for_targets(
 
 
 def suggest(build: Build, constraints: Constraints) -> str:
-    """Return the command-line options that select this build."""
+    """Return a sentence that gives the command-line options for this build."""
     options = [f"--framework {build.recipe.name}=={build.version}"]
     if not pythons_for(build, constraints):
         options.append(f"--python {min(build.spec.python or ())}")
@@ -100,18 +98,18 @@ def suggest(build: Build, constraints: Constraints) -> str:
     return f"The nearest build that runs there is {build}: pass {' '.join(options)}."
 
 
-def _is_out_of_reach(builds: Sequence[Build], targets: tuple[Target, ...]) -> bool:
-    """Whether some GPU is one that no build of the recipe holds code for."""
+def _no_build_has_code(builds: Sequence[Build], targets: tuple[Target, ...]) -> bool:
+    """Return whether the targets have a GPU that no build of the recipe has code for."""
 
-    def holds_code(build: Build, gpu: Gpu) -> bool:
+    def has_code(build: Build, gpu: Gpu) -> bool:
         code = build.spec.code
         return not (code_runs_on_gpu("", code, gpu) if code else any(gpu_rules(build, gpu)))
 
-    return any(not any(holds_code(b, gpu) for b in builds) for target in targets for gpu in target.gpus)
+    return any(not any(has_code(b, gpu) for b in builds) for target in targets for gpu in target.gpus)
 
 
 def _driver_for(build: Build, targets: tuple[Target, ...], constraints: Constraints) -> Version | None:
-    """Return the lowest driver that would make the build possible, on the hosts whose own does not."""
+    """Return the lowest driver that the failing hosts need for this build, or None if no driver helps."""
     needed = []
     for target in targets:
         if not is_possible(build, (target,), constraints):
@@ -126,7 +124,7 @@ def _driver_for(build: Build, targets: tuple[Target, ...], constraints: Constrai
 def nearest_possible(
     version: Version, builds: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
 ) -> Build | None:
-    """Return the last possible patch of the series that is nearest to `version`."""
+    """Return the newest build that fits, from the series that is nearest to `version`."""
     known = sorted({_series(version), *(_series(build.version) for build in builds)})
     possible = [build for build in builds if is_possible(build, targets, constraints)]
 
@@ -141,5 +139,5 @@ def nearest_possible(
 
 
 def _series(version: Version) -> Version:
-    """Return the version without its patch level. In 0.4.26 and 1.3.9.14 the third part is not one."""
+    """Return the version without its patch level. The series of 0.4.26 and 1.3.9.14 have three parts."""
     return version.cut(3 if version.major == 0 or len(version.parts) > 3 else 2)

@@ -1,4 +1,4 @@
-"""What each build of a recipe serves, and how much of that has been shown."""
+"""The support table: which GPUs and drivers each build runs on, and how far that was tested."""
 
 from collections.abc import Iterable
 

@@ -13,8 +13,8 @@ from envbuilder.engine.containers import started
 from envbuilder.engine.find_image import newest_image
 from envbuilder.engine.gpus import NoGpuSupportError
 from envbuilder.engine.registry import inspect_image, pull_image
-from envbuilder.host.smi.parse import parse_report
-from envbuilder.host.smi.query import QUERIES
+from envbuilder.host.detect import QUERIES
+from envbuilder.host.smi import parse_report
 from envbuilder.model import layout
 from envbuilder.model.environment import DEFAULT_BASE
 from envbuilder.model.host import Host

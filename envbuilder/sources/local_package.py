@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import os
 import re
 import shutil
@@ -13,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from envbuilder.core.archives import add_bytes
 from envbuilder.core.errors import InputError
-from envbuilder.core.files import write_atomically
+from envbuilder.core.files import text_encoding, write_atomically
 from envbuilder.core.paths import LOCK_NAME, cache_folder, in_project
 from envbuilder.core.text import without_credentials, without_password
 from envbuilder.model.bundle import is_bundle
@@ -190,7 +189,7 @@ def _shareable(root: Path, names: Iterable[str]) -> Iterator[str]:
 
 
 def _with_addresses_cleaned(data: bytes, clean: Callable[[str], str]) -> bytes:
-    encoding = json.detect_encoding(data)
+    encoding = text_encoding(data)
     text = data.decode(encoding, errors="surrogateescape" if encoding.startswith("utf-8") else "replace")
     cleaned = _ADDRESS.sub(lambda found: clean(found[0]), text)
     return data if cleaned == text else cleaned.encode(encoding, errors="surrogateescape")

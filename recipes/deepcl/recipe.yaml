@@ -14,7 +14,7 @@ build_requires: [setuptools, wheel, Cython==0.29.37]  # the C++ in the sdist is 
 build_env:
   LDFLAGS: -s
 
-# One platform at a time: DeepCL takes the CPU without a word whenever it can see one and no GPU.
+# One platform at a time: DeepCL silently uses the CPU whenever it can see one and no GPU.
 env:
   OCL_ICD_VENDORS: "{prefix}/etc/OpenCL/vendors/nvidia.icd"
 cpu_env:

@@ -24,7 +24,7 @@ pip: ["numpy<2"]
 sdists: ["n2d2=={version}"]
 build_requires: [setuptools, wheel]
 build_env:
-  N2D2_VERSION: "{version}"  # or it calls itself 0.0.1
+  N2D2_VERSION: "{version}"  # without this, the package's version is 0.0.1
 
 default: {archs: [5.0, 6.0, 7.0, 7.5, 8.0, 9.0]}  # the others run these
 tested: [{version: 1.0.0, cuda: 11.8, reached: cpu}]  # for SM 5.2: 20 core-minutes, and a 6 GB image

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from envbuilder.binaries import archives, stream
+from envbuilder.binaries import archives, archives as stream
 from envbuilder.binaries.check import check_scan
 from envbuilder.binaries.scan_path import scan_path
 from envbuilder.compat.archs import Sm

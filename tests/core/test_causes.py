@@ -57,11 +57,15 @@ def test_every_cause_is_registered_and_none_is_unused():
     assert set(causes()) - used == set(), "nothing gives these"
 
 
-@pytest.mark.parametrize(
-    ("alias", "name"), [("driver-missing", "driver-not-loaded"), ("gpu-lost", "gpu-fault")]
-)
-def test_two_names_of_one_fault_share_a_row(alias, name):
-    assert causes()[alias] is causes()[name]
+@pytest.mark.parametrize(("old", "new"), [("driver-missing", "driver-not-loaded"), ("gpu-lost", "gpu-fault")])
+def test_a_host_file_with_an_old_name_of_a_cause_still_has_its_driver_fault(old, new, tmp_path):
+    path = tmp_path / "host.json"
+    findings = [{"cause": old, "message": "M", "fix": "F"}]
+    path.write_text(json.dumps({"schema": 1, "gpus": [], "findings": findings}))
+    assert [(finding.cause, finding.severity) for finding in read_host_file(path).findings] == [
+        (new, "error")
+    ]
+    assert old not in causes()
 
 
 def test_planning_does_not_import_the_registry():

@@ -67,7 +67,7 @@ profiler:
   - "Could not load dynamic library 'libcupti.so.11.0'; dlerror: libcupti.so.11.0: cannot open shared object file"
 not a failure:
   - "Allocator ran out of memory trying to allocate 2GiB. The caller indicates that this is not a failure"
-no fault:
+not a fault:
   - "Failed to launch ptxas\nRelying on driver to perform ptx compilation."
   - "Jittor(1.3.4.4) src: /x\ng++ at /usr/bin/g++(11.2.0)\nFound nvcc(11.4.100)\ncuda key:cu11.4.100_sm_86\n[e 0518 22:51:38.932443 60 compiler.py:882] jit_utils updated, please rerun your command."
 half an hour:

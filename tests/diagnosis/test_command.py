@@ -1,29 +1,15 @@
 import json
-import shlex
 
 import pytest
 
 from envbuilder import api
 from envbuilder.diagnosis.advice import next_step
 from envbuilder.diagnosis.redaction import redactor_for
-from envbuilder.host.targets import find_targets, parse_driver
-from envbuilder.planning.constraints import parse_framework
 from envbuilder.planning.plan import Plan
-from envbuilder.planning.planner import make_plan
-from envbuilder.planning.recipes import find_recipe, recipe_folders
-from tests.diagnosis.logs import SMI, diagnosis_of
+from envbuilder.planning.recipes import recipe_folders
+from tests.diagnosis.logs import SMI, diagnosis_of, plan_of
 
 FAILURE = "CUDA error: no kernel image is available for execution on the device\n"
-
-
-def plan_of(command):
-    """What `envbuilder build` would plan from these words."""
-    words = shlex.split(command)
-    options = list(zip(words[2::2], words[3::2], strict=True))
-    name, constraints = parse_framework(dict(options)["--framework"])
-    gpus = [value for option, value in options if option == "--gpu"]
-    targets = find_targets(gpus, parse_driver(dict(options)["--driver"]), (), None)
-    return make_plan(find_recipe(name), targets, constraints)
 
 
 @pytest.mark.parametrize("framework", sorted(recipe_folders(())))

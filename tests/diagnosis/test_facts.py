@@ -1,6 +1,6 @@
 import pytest
 
-from envbuilder.diagnosis.summary import fact_rows
+from envbuilder.diagnosis.summary import fact_table
 from tests.diagnosis.logs import SMI, diagnosis_of
 
 
@@ -58,4 +58,4 @@ from tests.diagnosis.logs import SMI, diagnosis_of
     ],
 )
 def test_facts(log, expected):
-    assert dict(fact_rows(diagnosis_of(log).facts)) == expected
+    assert dict(fact_table(diagnosis_of(log).facts)) == expected

@@ -1,37 +1,16 @@
 import gzip
-import html
-import textwrap
 
 import pytest
 
 from envbuilder.core.errors import InputError
 from envbuilder.diagnosis.reading import BLOCK, CONTEXT, excerpt_of_file, excerpt_of_text
 from envbuilder.diagnosis.scoring import diagnose
-from tests.diagnosis.logs import FAULTY, SMI, diagnosis_of, verdicts
+from tests.diagnosis.logs import FAULTY, FORMS, SMI, cut_at, diagnosis_of, verdicts
 
 REPORT = (
     SMI + "显卡 <TITAN>, with cudnn 7.4.1 and CUDA 9.2\nCUDNN failure: CUDNN_STATUS_NOT_INITIALIZED (1)\n"
 )
 NOISE = "step 1200 loss=0.4172 lr=0.001 device=cuda:0 12.5it/s\n"
-
-
-def cut_at(width):
-    return lambda log: "\n".join(
-        line[start : start + width] for line in log.split("\n") for start in range(0, len(line), width)
-    )
-
-
-FORMS = {
-    "crlf": lambda log: log.replace("\n", "\r\n"),
-    "flattened": lambda log: " ".join(log.split()),
-    "coloured": lambda log: log.replace(" ", "\x1b[0m \x1b[1;31m"),
-    "colours without escapes": lambda log: log.replace(" ", "[0m [1;31m"),
-    "entities": lambda log: html.escape(html.escape(log)).replace(" ", "&nbsp;"),
-    "progress bar": lambda log: " 10%|█    | 1/10\r 20%|██   | 2/10\r" + log,
-    "cut at 40": cut_at(40),
-    "cut at 80": cut_at(80),
-    "wrapped at words": lambda log: "\n".join(textwrap.fill(line, 50) for line in log.split("\n")),
-}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -52,6 +31,13 @@ def test_numbers_survive_a_cut_anywhere(width):
 def test_encodings(tmp_path, encoding):
     (tmp_path / "log").write_bytes(REPORT.encode(encoding))
     assert excerpt_of_file(tmp_path / "log").strip() == REPORT.strip()
+
+
+@pytest.mark.parametrize("nuls", [0, 4, 4097])
+@pytest.mark.parametrize("comment", ["Jos\xe9", "Jos\xe9x", "\xa9 2020", "\xa9 2020x", "caf\xe9 au lait"])
+def test_a_short_latin_1_log_is_not_taken_for_utf_16(tmp_path, comment, nuls):
+    (tmp_path / "log").write_bytes(b"\0" * nuls + f"# {comment}\nnumpy\n".encode("latin-1"))
+    assert excerpt_of_file(tmp_path / "log").endswith("\nnumpy\n")
 
 
 @pytest.mark.parametrize(

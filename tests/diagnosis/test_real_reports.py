@@ -6,9 +6,7 @@ from envbuilder.diagnosis.advice import next_step
 from envbuilder.diagnosis.reading import excerpt_of_file
 from envbuilder.diagnosis.scoring import diagnose
 from envbuilder.planning.plan import Plan
-from tests.diagnosis.logs import diagnosis_of, verdicts
-from tests.diagnosis.test_command import plan_of
-from tests.diagnosis.test_reading import FORMS
+from tests.diagnosis.logs import FORMS, diagnosis_of, plan_of, verdicts
 
 
 def seed(shared, number):

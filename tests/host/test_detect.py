@@ -118,7 +118,7 @@ def test_lost_denied_and_hidden_gpus_leave_the_others_usable(detected, nvml):
     gpus = StandInGpu(error=4), StandInGpu(error=15), StandInGpu(), StandInGpu(mig_instances=0)
     status, report = detected({**nvml_environment(nvml, *gpus), "CUDA_VISIBLE_DEVICES": "3"})
     assert (status, [gpu["index"] for gpu in report["gpus"]]) == (0, [3])
-    assert causes(report)[:2] == ["gpu-lost", "mig-without-instances"]
+    assert causes(report)[:2] == ["gpu-fault", "mig-without-instances"]
 
 
 def test_json_reads_back_as_the_same_host(envbuilder, detected, nvml):
@@ -154,18 +154,18 @@ def test_a_hung_nvidia_smi_ends_in_a_finding(machine, smi, monkeypatch):
     [
         (OTHER_CARD, None, "no-gpu", False),
         (OTHER_CARD, driver_faults.NOT_LOADED, "no-gpu", False),
-        ({}, driver_faults.NOT_LOADED, "driver-missing", True),
-        (CARD, None, "driver-missing", True),
-        (CARD, driver_faults.NOT_LOADED, "driver-missing", True),
+        ({}, driver_faults.NOT_LOADED, "driver-not-loaded", True),
+        (CARD, None, "driver-not-loaded", True),
+        (CARD, driver_faults.NOT_LOADED, "driver-not-loaded", True),
         (CARD | MODULE, None, "library-missing", False),
         (CARD | MODULE, driver_faults.MISMATCH, "driver-library-mismatch", True),
         (CARD | MODULE, driver_faults.NO_DEVICES, "driver-failed", True),
-        (CARD | MODULE, driver_faults.GPU_LOST, "gpu-lost", True),
+        (CARD | MODULE, driver_faults.GPU_LOST, "gpu-fault", True),
         (CARD | MODULE, driver_faults.STUB, "library-conflict", False),
-        (CARD, driver_faults.STUB, "driver-missing", True),
+        (CARD, driver_faults.STUB, "driver-not-loaded", True),
         (OTHER_CARD, driver_faults.STUB, "no-gpu", False),
         (WSL, None, "no-gpu", False),
-        (WSL | OTHER_CARD, driver_faults.NOT_LOADED, "driver-missing", True),
+        (WSL | OTHER_CARD, driver_faults.NOT_LOADED, "driver-not-loaded", True),
     ],
 )
 def test_the_kernel_tells_no_gpu_from_no_driver(machine, files, answer, cause, blocks):

@@ -3,7 +3,8 @@ import json
 import pytest
 from hypothesis import given, strategies as st
 
-from envbuilder.host.smi.parse import parse_report
+from envbuilder.host.smi import parse_report
+from tests.host.reports import PASTES, summary
 
 TABLE = """\
 +-----------------------------------------------------------------------------+
@@ -29,21 +30,6 @@ GPU 00000000:02:00.0
     Product Name : Tesla T4
     Product Brand : NVIDIA
 """
-PASTES = {
-    "as printed": lambda text: text,
-    "flattened": lambda text: " ".join(text.split()),
-    "in a report": lambda text: (
-        f"It fails on CUDA Version: 9.9, any idea?\n```\n{text}\n```\nThanks, 3 of us"
-    ),
-    "flattened in a report": lambda text: f"I ran it and got {' '.join(text.split())} Thanks",
-    "quoted": lambda text: "".join(f"> {line}\r\n" for line in text.splitlines()),
-    "from a web page": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
-}
-
-
-def summary(text):
-    host = parse_report(text)
-    return host and (host.driver and str(host.driver), [str(gpu.compute_capability) for gpu in host.gpus])
 
 
 def table(name="GeForce GTX 1080", memory=8114, driver="384.90"):

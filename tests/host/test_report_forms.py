@@ -2,8 +2,8 @@
 
 import pytest
 
-from envbuilder.host.smi.parse import parse_report
-from tests.host.test_report import PASTES, summary
+from envbuilder.host.smi import parse_report
+from tests.host.reports import PASTES, summary
 
 FORMS = {
     "table": """\

@@ -15,7 +15,7 @@ from packaging.version import Version
 from envbuilder import api
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.measuring.index import Index
-from envbuilder.measuring.release import find_release, measure
+from envbuilder.measuring.release import measure_releases
 from envbuilder.planning.recipes import load_recipe
 from envbuilder.sources.settings import user_sources
 from envbuilder.sources.sources import Source, Sources
@@ -115,7 +115,7 @@ def row(server, folder):
             load_recipe(folder),
             Index(Sources(conda=Source(server.url), index=Source(server.url))),
         )
-        (found,) = measure(recipe, find_release(recipe, version, index), index, SimpleNamespace(step=len))
+        (found,) = measure_releases(recipe, [version], folder, index, SimpleNamespace(step=len))
         return found
 
     return run

@@ -5,6 +5,9 @@ import pytest
 from envbuilder.core.causes import causes
 from tests.release.calls import CALLS, RELEASES, call, interface, recorded, repeatable
 
+# The changelog has an upgrade step for each of these.
+RENAMED_CAUSES = {"driver-missing": "driver-not-loaded", "gpu-lost": "gpu-fault"}
+
 # An older release's calls take as long again, and the newest release passed them all.
 MADE = [
     pytest.param(release, name, marks=() if release == RELEASES[-1] else pytest.mark.integration)
@@ -37,11 +40,11 @@ def test_a_call_keeps_its_status_keys_and_causes(release, name, tmp_path):
     assert now["status"] == then["status"]
     assert now["values"].items() >= then["values"].items()
     assert set(now["keys"]) >= set(then["keys"])
-    assert set(now["causes"]) >= set(then["causes"])
+    assert set(now["causes"]) >= {RENAMED_CAUSES.get(cause, cause) for cause in then["causes"]}
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_no_cause_has_lost_its_name(release):
     """Most causes take a broken machine to provoke, so this looks them up in the registry."""
     then = {cause for group in recorded(release, "causes")["groups"].values() for cause in group}
-    assert then - causes().keys() == set()
+    assert {RENAMED_CAUSES.get(cause, cause) for cause in then} - causes().keys() == set()

@@ -73,7 +73,7 @@ cpu_switches:
   source: *labelled
   names: [cpuonly]
 
-# What conda's Python, its compilers and its builds of NumPy rest on, and the halves of split packages.
+# Dependencies of conda's Python, compilers and NumPy, and the parts of split packages.
 plumbing:
   source: *labelled
   names: ["_*", pip, python_abi, ca-certificates, "ld_impl_*", "libgcc*", "libstdcxx*", libgomp, "libgfortran*",
@@ -144,7 +144,7 @@ placeholders:
   names: ["cuml-cu1*", "cudf-cu1*", "cugraph-cu1*", "cuspatial-cu1*", "cuvs-cu1*", "dask-cudf-cu1*", "pylibraft-cu1*",
           "raft-dask-cu1*", "rmm-cu1*"]
 
-# A framework's build pins these itself, so another tool's lock has no say in them.
+# A framework's build pins these itself, so their versions in another tool's lock are ignored.
 follow_the_framework:
   source: *labelled
   names: ["nvidia-*-cu1[0-9]", "nvidia-cu[bdfprs]*", nvidia-nvjitlink, nvidia-nvtx, triton, "pytorch-triton*",

@@ -10,7 +10,7 @@ timeless:
   names: [certifi, ca-certificates, pip, uv, setuptools, wheel]
   source: *labelled
 
-# Nor the CUDA toolchain, which follows the GPU. Each name also stands for itself with each suffix.
+# The CUDA toolchain also ignores the date, because it must fit the GPU. Each name is combined with each suffix.
 toolchain:
   names: [cuda-toolkit, cuda-bindings, cuda-pathfinder, nvidia-cublas, nvidia-cuda-cccl, nvidia-cuda-crt,
           nvidia-cuda-cupti, nvidia-cuda-nvcc, nvidia-cuda-nvrtc, nvidia-cuda-runtime, nvidia-cudnn, nvidia-cufft,
@@ -20,7 +20,7 @@ toolchain:
   source: *labelled
 
 # An sdist's requirements are listed on this machine's Python, for which old releases of these have no wheels.
-# Compiling one takes many minutes, so an sdist that is built with them is read instead.
+# These take many minutes to compile, so the requirements of an sdist that uses them are read without building it.
 slow_to_compile:
   names: [numpy, scipy, pandas]
   source: *labelled
@@ -60,7 +60,7 @@ missing_bounds:
   - {of: [librosa<0.8], needs: numba<0.50, why: numba.decorators was removed, source: *labelled}
   - of: [librosa<0.9, chumpy<=0.70, networkx<2.4]
     needs: numpy<1.24
-    why: np.int and its kin were removed
+    why: np.int and similar aliases were removed
     source: *labelled
   - of: [pandas<2.2.2, scikit-learn<1.4.2, scikit-image<0.23, h5py<3.11, pyarrow<16, matplotlib<3.8.4,
          onnxruntime<1.18.1, onnxruntime-gpu<1.18.1, opencv-python<4.10.0.84, opencv-python-headless<4.10.0.84,

@@ -1,4 +1,4 @@
-# What wheels do not say of themselves. Names take shell patterns. Compiled extensions are in extensions.yaml.
+# Facts that wheels' metadata does not give. Names take shell patterns. Compiled extensions are in extensions.yaml.
 
 # A slim image lacks these libraries. conda-forge's are found through the search path built into its Python.
 system_libraries:
@@ -34,7 +34,7 @@ undeclared_build_tools:
   names: {Cython: cython, pybind11: pybind11}
   source: *called
 
-# Built for the CUDA that their name ends in, and they hold none of its libraries. An old framework keeps its own to itself.
+# Built for the CUDA that their name ends in, but without its libraries. An old framework does not share its copies.
 need_toolkit:
   names: ["dgl-cu*", "mxnet-cu*", "cupy-cuda*"]
   source: *called

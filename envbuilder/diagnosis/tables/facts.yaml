@@ -1,5 +1,5 @@
-# Where logs state facts. The first row that gives a fact wins, and the words that a row matches are closed to
-# later rows. So a row without a placeholder sets aside numbers that are not facts about this machine.
+# Where logs state facts. The first row that gives a fact wins, and later rows cannot match the same
+# text. So a row without a placeholder hides numbers that are not facts about this machine.
 sources:
   smi: Captures in utkuozdemir/nvidia_gpu_exporter (internal/captures).
   tools: Output of nvcc, CMake, pip, conda and the frameworks, as it appears in the reports under `signatures/`.

@@ -11,17 +11,17 @@ fixes:
   - cause: extension-abi-mismatch
     needs: [in-pytorch3d]
     source: packages
-    fix: &pytorch3d Compile it again, with the nvcc of the framework's CUDA on PATH, using `{build_env}pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation git+https://github.com/facebookresearch/pytorch3d.git@stable`.
+    fix: &pytorch3d Compile the package again, with the nvcc of the framework's CUDA on PATH, using `{build_env}pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation git+https://github.com/facebookresearch/pytorch3d.git@stable`.
   - {cause: cpu-only-build, after: &no-gpu-code [extension-without-cuda, extension-not-built], needs: [in-pytorch3d], source: packages, fix: *pytorch3d}
   - cause: extension-abi-mismatch
     needs: [in-detectron2]
     source: packages
-    fix: &detectron2 Compile it again, with the nvcc of the framework's CUDA on PATH, using `{build_env}pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation git+https://github.com/facebookresearch/detectron2.git`. In a clone, delete `build` first.
+    fix: &detectron2 Compile the package again, with the nvcc of the framework's CUDA on PATH, using `{build_env}pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation git+https://github.com/facebookresearch/detectron2.git`. In a clone, delete `build` first.
   - {cause: cpu-only-build, after: *no-gpu-code, needs: [in-detectron2], source: packages, fix: *detectron2}
   - cause: extension-abi-mismatch
     needs: [in-tinycudann]
     source: packages
-    fix: &tcnn Compile it again for this GPU, using `TCNN_CUDA_ARCHITECTURES='{arch_digits|SM_DIGITS}' pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation 'git+https://github.com/NVlabs/tiny-cuda-nn#subdirectory=bindings/torch'`.
+    fix: &tcnn Compile the package again for this GPU, using `TCNN_CUDA_ARCHITECTURES='{arch_digits|SM_DIGITS}' pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation 'git+https://github.com/NVlabs/tiny-cuda-nn#subdirectory=bindings/torch'`.
   - {cause: arch-not-in-build, needs: [in-tinycudann], source: packages, fix: *tcnn}
   - cause: extension-abi-mismatch
     needs: [in-xformers]
@@ -64,7 +64,7 @@ fixes:
   - cause: driver-too-old
     after: [ptx-too-new, driver-assembles-newer-ptx, ptx-invalid]
     source: vllm
-    fix: Upgrade the driver, or install or compile the package for CUDA {driver_cuda|no newer than `nvidia-smi` shows}, which is the newest whose PTX this driver reads. On a data-center GPU, the package cuda-compat also does.
+    fix: Upgrade the driver, or install or compile the package for CUDA {driver_cuda|no newer than `nvidia-smi` shows}, which is the newest whose PTX this driver reads. On a data-center GPU, installing cuda-compat also works.
   - {cause: driver-too-old, unless: [container], source: tools, fix: 'Upgrade the driver, or keep it and install a build that runs on it: {install}.'}
   - {cause: driver-too-old, unless: [container], source: tools, fix: 'Upgrade the driver, or keep it and install builds for CUDA {driver_cuda} or older.'}
   - {cause: glibc-too-old, source: packages, fix: 'The wheel of {package} was built on a newer system; an older release may still fit. {reinstall}'}
@@ -91,11 +91,11 @@ fixes:
   - cause: library-missing
     after: *named
     source: tools
-    fix: Look for it with `find / -name '{library}*' 2>/dev/null`, and add its folder to LD_LIBRARY_PATH. If it is nowhere, `{library_install}` brings it; pip puts it under site-packages/nvidia, which must go on that path too.
+    fix: Look for the library with `find / -name '{library}*' 2>/dev/null`, and add its folder to LD_LIBRARY_PATH. If it is nowhere, `{library_install}` brings it; pip puts it under site-packages/nvidia, which must go on that path too.
   - cause: library-missing
     after: *named
     source: tools
-    fix: Look for it with `find / -name '{library}*' 2>/dev/null`, and add its folder to LD_LIBRARY_PATH. If only a name with a version is there, link {library} to it. If nothing is, install the CUDA or cuDNN that the program was built for.
+    fix: Look for the library with `find / -name '{library}*' 2>/dev/null`, and add its folder to LD_LIBRARY_PATH. If only a name with a version is there, link {library} to it. If nothing is, install the CUDA or cuDNN that the program was built for.
   - {cause: library-missing, after: [other-library-not-found], needs: [opengl-missing], source: tools, fix: "Run `sudo apt install libgl1 libglib2.0-0`, or use opencv-python-headless."}
   - {cause: library-missing, needs: [tensorflow], unless: [windows], source: tools, fix: "From TensorFlow 2.14, run `pip install 'tensorflow[and-cuda]'` and, if it still finds none, add site-packages/nvidia/*/lib to LD_LIBRARY_PATH. An older release needs exactly the CUDA and cuDNN that it was built with on that path."}
   - {cause: cudnn-mismatch, after: [other-cudnn-loaded], source: tools, fix: "Install cuDNN {cudnn_built|of the version that the message says it was built with}, or a later one of that major version (`pip install --upgrade nvidia-cudnn-cu{cuda_major|12}` for cuDNN 9), and take the older copy off LD_LIBRARY_PATH."}

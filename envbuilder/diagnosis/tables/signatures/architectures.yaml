@@ -55,7 +55,7 @@ signatures:
   - name: runs-on-ptx
     source: tensorflow
     match: ['was not built with CUDA kernel binaries compatible with compute capability']
-    note: The build holds no machine code for this GPU, so the driver compiles its PTX. That can take half an hour at the first start; set CUDA_CACHE_MAXSIZE=4294967296 to keep the result.
+    note: The build has no machine code for this GPU, so the driver compiles its PTX. That can take half an hour at the first start; set CUDA_CACHE_MAXSIZE=4294967296 to keep the result.
     shifts: {arch-not-in-build: 35}
     masks: true
   - name: kernel-not-loaded
@@ -121,7 +121,7 @@ signatures:
       - 'NO_BINARY_FOR_GPU'
       - '<cuda_error> (?:48|209)\b'
       - 'no binary for GPU'
-    says: The program holds no code that runs on this GPU (error 209; 48 before CUDA 10.1).
+    says: The program has no code that runs on this GPU (error 209; 48 before CUDA 10.1).
     causes: {arch-not-in-build: 93}
   - name: invalid-device-function
     source: errors

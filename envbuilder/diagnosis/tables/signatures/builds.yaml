@@ -167,7 +167,7 @@ signatures:
   - name: cuda-cells-not-built
     source: n2d2
     match: ['Invalid \w+ key \W*\w+_CUDA']
-    says: The model asks for CUDA layers, and this build has none; it is made so where CMake finds no CUDA or no cuDNN.
+    says: The model asks for CUDA layers, and this build has none; that happens when CMake finds no CUDA or no cuDNN.
     causes: {cpu-only-build: 85}
   - name: cmake-goes-on-without-cudnn
     source: n2d2

@@ -64,7 +64,7 @@ signatures:
     unless: [gpu-out-of-memory]
     says: NCCL could not use NVLink SHARP, which Fabric Manager sets up.
     causes: {nccl-failure: 80, fabric-manager: 62}
-    fix: Set NCCL_NVLS_ENABLE=0. To repair it, stop nvidia-fabricmanager, run `sudo nvidia-smi --gpu-reset`, and start it again.
+    fix: Set NCCL_NVLS_ENABLE=0. To repair NVLink SHARP, stop nvidia-fabricmanager, run `sudo nvidia-smi --gpu-reset`, and start it again.
   - name: imex-not-working
     source: nccl
     match: ['MNNVL .. is available but not (?:working|supported)']

@@ -176,7 +176,7 @@ signatures:
   - name: persistence-daemon-stopped
     source: toolkit
     match: ['nvidia-persistenced/socket\W*: no such (?:file|device)']
-    says: The container is to mount the socket of nvidia-persistenced, which has stopped, as it does when the driver is updated.
+    says: The container needs to mount the socket of nvidia-persistenced, which has stopped, as it does when the driver is updated.
     causes: {driver-library-mismatch: 52, driver-not-loaded: 35}
     fix: Reboot, or start it with `sudo systemctl start nvidia-persistenced`; then generate the CDI specification again.
   - name: engine-failed

@@ -1,4 +1,4 @@
-# Circumstances, harmless warnings and bugs in the user's own code. None is a cause; each bears on the others.
+# Circumstances, harmless warnings and bugs in the user's own code. They name no cause, but change how other rows weigh.
 sources:
   prose: What people write beside their logs, in the reports that the other tables cite.
   tensorflow: https://github.com/kr-colab/ReLERNN/issues/63; tensorflow/tensorflow issues 56927, 58681; google-deepmind/clrs issue 98
@@ -154,7 +154,7 @@ signatures:
   - name: cache-rebuilt
     source: jittor
     match: ['jit_utils updated, please rerun your command']
-    note: The framework has rebuilt its own tools, and asks for the same command again. That is no fault.
+    note: The framework has rebuilt its own tools, and asks for the same command again. That is not a fault.
   - name: driver-works-outside
     source: prose
     match:

@@ -151,7 +151,7 @@ signatures:
     source: solver
     match: ['cu(?:Solver|Blas|Sparse) (?:internal error|has not been initialized)', 'CUSOLVER_STATUS_INTERNAL_ERROR']
     unless: [own-bug]
-    says: A CUDA library could not start, for want of memory or because it is not of the framework's release.
+    says: A CUDA library could not start, because memory is short or because it does not match the framework.
     causes: {out-of-memory: 42, library-conflict: 38, library-missing: 36}
   - name: cudnn-lacks-function
     source: symbols

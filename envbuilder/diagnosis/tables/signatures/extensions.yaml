@@ -79,7 +79,7 @@ signatures:
   - name: bitsandbytes-lacks-binary
     source: bitsandbytes
     match: ['libbitsandbytes_cuda\d+\w*\.\w+\W* (?:not found|cannot open)', 'CUDA binary not found at', 'Could not find the bitsandbytes CUDA binary', 'Required library version not found: libbitsandbytes']
-    says: This bitsandbytes holds no library for the framework's CUDA.
+    says: This bitsandbytes has no library for the framework's CUDA.
     causes: {extension-abi-mismatch: 78}
     fix: Run `pip install --upgrade bitsandbytes`, and unset BNB_CUDA_VERSION unless that CUDA's libraries are on LD_LIBRARY_PATH.
   - name: bitsandbytes-on-cpu

@@ -1,4 +1,4 @@
-# Failures that do not say why. Each row ranks the usual causes of its kind, for the facts to sharpen.
+# Failures that do not say why. Each row ranks the usual causes of its kind, and the log's facts decide among them.
 sources:
   cudnn: NVlabs/planercnn issue 41; tensorflow/tensorflow issue 11040; dmlc/cxxnet issue 242
   cublas: cudamat/cudamat issue 1

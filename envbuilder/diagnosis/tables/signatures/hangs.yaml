@@ -49,14 +49,14 @@ signatures:
       - '\bJIT (?:load|compil|op)'
       - 'cpp_extension import load'
     needs: [hang]
-    says: It hangs where an extension is compiled or loaded. That step waits for ever on a lock that a killed compile left.
+    says: The program hangs where an extension is compiled or loaded. That step waits for ever on a lock that a killed compile left.
     causes: {stale-build-lock: 58}
     fix: *clear-lock
   - name: hang-in-compiling-layers
     source: baton
     match: *hang
     needs: [lava-dl]
-    says: It hangs without an error. This framework compiles extensions at first use, also in the backward pass, and waits for ever on a lock that a killed compile left.
+    says: The program hangs without an error. This framework compiles extensions at first use, also in the backward pass, and waits for ever on a lock that a killed compile left.
     causes: {stale-build-lock: 45}
     fix: *clear-lock
   - name: waits-on-cache-lock
@@ -81,7 +81,7 @@ signatures:
     match: ['\bimport jittor\b', '\bJittor\(\d']
     needs: [hang]
     unless: [core-compiled]
-    says: It hangs at its start, where it waits for the lock of its compile cache.
+    says: The program hangs at its start, where it waits for the lock of its compile cache.
     causes: {stale-build-lock: 42}
     fix: Find the holder with `fuser -v ~/.cache/jittor/jittor.lock` and end it; then delete that file.
   - name: waits-on-some-lock

@@ -64,7 +64,7 @@ signatures:
     match: ['\b(?:libcuda\.so[.\d]*|nvcuda\.dll)\W*(?::)? (?:cannot open shared object file|not found|cannot found|file too short)', '(?:Could not|Cannot|Unable to|Failed to) (?:load|find|open) \W*(?:libcuda\.so|nvcuda\.dll)']
     says: The driver's own library, libcuda, cannot be loaded.
     causes: {library-missing: 55, driver-not-loaded: 50, container-runtime-missing: 48}
-    fix: It comes with the driver, never with a toolkit or wheel. Install the driver; in a container, start it with `--gpus all`; under WSL2, put /usr/lib/wsl/lib on the library path.
+    fix: libcuda comes with the driver, never with a toolkit or wheel. Install the driver; in a container, start it with `--gpus all`; under WSL2, put /usr/lib/wsl/lib on the library path.
   - name: driver-link-missing
     source: wsl
     match:
@@ -149,7 +149,7 @@ signatures:
   - name: driver-compiles-instead
     source: tensorflow
     match: ['Relying on driver to perform ptx compilation']
-    note: Without a fitting ptxas, XLA lets the driver compile its PTX. That is slower, and no fault.
+    note: Without a fitting ptxas, XLA lets the driver compile its PTX. That is slower, but it is not a fault.
   - name: nvrtc-builtins-missing
     source: cupy
     match:
@@ -202,17 +202,17 @@ signatures:
     source: segfault
     match: ['Get(?:CUDNN|Cublas)DsoHandle', 'dynload::\w*cudnn']
     needs: [failure]
-    says: It crashed while it loaded cuDNN or cuBLAS, as it does when they are missing or of another version.
+    says: The program crashed while it loaded cuDNN or cuBLAS, as it does when they are missing or of another version.
     causes: {library-missing: 52, cudnn-mismatch: 45}
   - name: crash-without-stack
     source: segfault
     match: ['No stack trace in paddle', 'SIGSEGV \(@0x0\)']
     needs: [paddle]
     unless: [own-bug]
-    says: It crashed on a null pointer, as it does when cuDNN or the driver lacks a function that it calls.
+    says: The program crashed on a null pointer, as it does when cuDNN or the driver lacks a function that it calls.
     causes: {cudnn-mismatch: 36, library-missing: 35}
   - name: crash-before-cudnn-answers
     source: segfault
     match: ['Runtime API Version: [\d.]+ (?:-+ C\+\+ Traceback|Segmentation fault|FatalError|段错误)']
-    says: It crashed at the point where it loads cuDNN.
+    says: The program crashed at the point where it loads cuDNN.
     causes: {library-missing: 50}

@@ -1,4 +1,4 @@
-# Bugs in the user's own code. They give a note, and silence the messages that they drag along.
+# Bugs in the user's own code. They give a note, and hide the errors that follow from them.
 sources:
   torch: https://github.com/albertwy/SWRM/issues/2; pytorch/pytorch issue 73047
   errors: driver_types.h in the wheel nvidia-cuda-runtime 13.5.37
@@ -73,14 +73,14 @@ signatures:
     source: python
     match: ['\b(?:Name|Key|Index|ZeroDivision|Syntax|Indentation|UnboundLocal)Error:']
     tags: [own-bug]
-    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU stack.
+    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU environment.
   - name: other-exception
     source: python
     match:
       - '\b(?:ModuleNotFound|FileNotFound|Type|Attribute|Value|Permission|Connection|UnicodeDecode|JSONDecode|NotImplemented)Error:'
       - 'ImportError: cannot import name'
     tags: [plain-exception]
-    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU stack.
+    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU environment.
   - name: compiler-cannot-read-path
     source: paths
     match: ['cannot open source file \S+\.cubin\.cu\b']

@@ -1,4 +1,4 @@
-# What people say went wrong, or right. A symptom weighs little, and leaves the choice to the versions in the log.
+# What people say went wrong, or right. A symptom has little weight, so the versions in the log decide.
 sources:
   prose: What people write beside their logs, in the reports that the other tables cite.
   unused: PaddlePaddle/PaddleOCR issues 11832, 16093; tensorflow/tensorflow issue 35113; YoshitakaMo/localcolabfold issue 281
@@ -99,7 +99,7 @@ signatures:
       - '\bCPU .. (?:正常|可以|没问题|正确)'
     needs: [failure]
     unless: [own-bug, plain-exception]
-    says: It fails on the GPU alone.
+    says: The program fails only on the GPU.
     causes: {cudnn-mismatch: 23, arch-not-in-build: 22}
   - name: native-crash
     source: crash
@@ -114,7 +114,7 @@ signatures:
     match: ['(?:munmap_chunk|free)\(\): invalid (?:pointer|size)', 'double free or corruption', 'cannot (?:load any more object with|allocate memory in) static TLS']
     needs: [framework-known]
     unless: [own-bug]
-    says: The C library gave up, as it does when two packages bring their own copies of one runtime.
+    says: The C library aborted the process, as it does when two packages bring their own copies of one runtime.
     causes: {library-conflict: 42}
     fix: Change the order of the imports, or keep the packages in separate environments.
     tags: [failure]

@@ -1,7 +1,6 @@
 import pytest
 
-from envbuilder.compat.gpu_names import find_gpu, find_gpus_in_text, products_named
-from envbuilder.compat.products import products, sm_of_pci_id
+from envbuilder.compat.gpu_names import find_gpu, find_gpus_in_text, products, products_named, sm_of_pci_id
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.core.errors import InputError
 

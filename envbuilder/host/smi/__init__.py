@@ -1,1 +1,0 @@
-"""Run nvidia-smi, and parse every form of its output."""
