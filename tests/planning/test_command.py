@@ -57,7 +57,8 @@ def test_following_a_refusals_options_gives_a_plan(plan):
     target = ("--gpu", "H100", "--driver", "550")
     refusal = plan("--framework", "pytorch==1.12.1", "--python", "3.7", *target, status=1)
     options = refusal["findings"][0]["fix"].rpartition("pass ")[2].rstrip(".").split()
-    assert plan("--python", "3.7", *options, *target)["version"] == refusal["nearest_version"]
+    assert "--python" in options  # which replaces the 3.7 that the suggested build lacks
+    assert plan(*options, *target)["version"] == refusal["nearest_version"]
 
 
 def test_without_a_gpu_the_default_says_what_it_serves(envbuilder):
