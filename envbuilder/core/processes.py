@@ -72,8 +72,13 @@ def streaming(
             raise
 
 
-def in_parallel(call: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
-    """Return the call's result for each item. On an error or Ctrl-C, do not wait for the other calls."""
+def in_parallel(
+    call: Callable[[T], R], items: Sequence[T], threads: int, timeout: float | None = None
+) -> list[R]:
+    """Return the call's result for each item. On an error or Ctrl-C, do not wait for the other calls.
+
+    Raise queue.Empty if no call ends for `timeout` seconds.
+    """
     pending, results = list(enumerate(items))[::-1], dict[int, R]()
     outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
@@ -91,7 +96,7 @@ def in_parallel(call: Callable[[T], R], items: Sequence[T], threads: int) -> lis
         threading.Thread(target=work, daemon=True).start()  # not an executor: its threads are joined at exit
     try:
         for _ in items:
-            if error := outcomes.get():
+            if error := outcomes.get(timeout=timeout):
                 raise error
     finally:
         pending.clear()
@@ -100,21 +105,7 @@ def in_parallel(call: Callable[[T], R], items: Sequence[T], threads: int) -> lis
 
 def within(seconds: float, call: Callable[[], T]) -> T:
     """Return the call's result, or raise TimeoutError and leave the call running in its thread."""
-    results: list[T] = []
-    errors: list[Exception] = []
-
-    def work() -> None:
-        try:
-            results.append(call())
-        except Exception as error:
-            errors.append(error)
-
-    # Not an executor, whose threads are joined at exit.
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if errors:
-        raise errors[0]
-    if not results:
-        raise TimeoutError(f"no answer in {seconds:g} s")
-    return results[0]
+    try:
+        return in_parallel(lambda _: call(), [None], threads=1, timeout=max(seconds, 0))[0]
+    except queue.Empty:
+        raise TimeoutError(f"no answer in {seconds:g} s") from None

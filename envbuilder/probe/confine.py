@@ -34,7 +34,7 @@ _KEPT_SOCKETS = re.compile(r"/(nvidia[^/]*|nscd|sss|userdb|winbindd)/")
 
 @dataclass(frozen=True)
 class Confinement:
-    """The limits of a process. Call `enter` in a forked process, or pass it to `subprocess` as `preexec_fn`."""
+    """The limits of a process. Call `enter` after a fork, or pass it to `subprocess` as `preexec_fn`."""
 
     writable: Sequence[str] = ()  # the rest is read-only; for nested entries, the inner one applies
     read_only: Sequence[str] = ()

@@ -8,13 +8,13 @@ import time
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from ctypes import CDLL, POINTER, byref, c_float, c_size_t, c_void_p, cast, memmove, string_at
+from ctypes import CDLL, c_size_t, c_void_p, memmove, string_at
 from functools import partial
 from statistics import median
 from typing import Any
 
 from .config import Task
-from .cublas import CUBLAS_OP_N, SIGNATURES, Cublas
+from .cublas import SIGNATURES, Cublas
 from .cuda import CU_DEVICE_ATTRIBUTE_INTEGRATED, CUDA_ERROR_OUT_OF_MEMORY, CudaDriverApi
 from .events import Outcome
 from .faults import Fault, Skip, expect_same_bytes
@@ -152,19 +152,14 @@ def _burn(
     while side > 64 and 4 * side**2 > (driver.memory_mib()[0] << 20) / 16:
         side //= 2
     *operands, expected = _matrices(side)
-    left, right = (cast(driver.upload_bytes(matrix), POINTER(c_float)) for matrix in operands)
+    left, right = map(driver.upload_bytes, operands)
     result = driver.allocate(len(expected))
     seconds: list[float] = []
     end = time.monotonic() + task.config.burn_in_seconds
     while not seconds or time.monotonic() < end:
         started = time.perf_counter()
         for index in range(_PRODUCTS):
-            cublas.check(
-                "cublasSgemm_v2",
-                *(handle, CUBLAS_OP_N, CUBLAS_OP_N, side, side, side),
-                *(byref(c_float(1)), left, side, right, side),
-                *(byref(c_float(bool(index))), cast(result, POINTER(c_float)), side),
-            )
+            cublas.multiply(handle, (left, right, result), (side, side, side), add=index > 0)
         driver.check("cuCtxSynchronize")
         seconds.append(time.perf_counter() - started)
         warnings.update(
