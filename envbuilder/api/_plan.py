@@ -18,7 +18,7 @@ from envbuilder.planning.locked import judge_lock
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
-from envbuilder.project.locked_packages import judge_packages
+from envbuilder.project.gpu_packages import judge_packages
 from envbuilder.project.settings import read_settings
 from envbuilder.resolve.paths import as_saved, as_typed, names_another_project
 from envbuilder.resolve.request import problem_of

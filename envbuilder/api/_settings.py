@@ -18,7 +18,7 @@ from envbuilder.environment.find import prefix_built_here
 from envbuilder.model.lockfile import existing_lock
 from envbuilder.model.request import Request, RunSettings, parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
-from envbuilder.project.readers.entries import is_location
+from envbuilder.project.readers.entries import is_path_or_url
 from envbuilder.project.settings import edited_settings, read_settings, settings_text
 from envbuilder.resolve.paths import as_saved
 from envbuilder.resolve.request import problem_of
@@ -159,7 +159,7 @@ def _change(
 
 def _package_name(entry: str) -> str:
     """Return the normalised name in a requirement. A folder or an address stands for itself."""
-    if ":" not in entry and is_location(entry.strip()):
+    if ":" not in entry and is_path_or_url(entry.strip()):
         path = os.path.normpath(re.split(r"[\[;]", entry)[0].strip())
         return path if path.startswith((".", "/")) else f"./{path}"
     name = re.match(r"\s*([A-Za-z0-9][\w.-]*)(?![\w.+-]*(:|@[\w.-]+:[^/]))", entry)

@@ -1,1 +1,1 @@
-"""From a project's dependency files to a framework and constraints, with a note on all that is left out."""
+"""Read a project's files and code, choose its framework, and turn them into constraints for a plan."""

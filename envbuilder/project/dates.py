@@ -1,26 +1,26 @@
-"""The date at which a project is resolved, and where it comes from."""
+"""Find the date as of which a project's packages are resolved."""
 
 import os
-import subprocess
 from collections.abc import Iterable
 from datetime import date, datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
 from envbuilder.core.errors import InputError
+from envbuilder.sources.local_tree import ask_git
 
 NOW = "now"
 
-_GIT_SECONDS = 30
-
 
 class Dated(NamedTuple):
-    day: date | None  # None takes the newest of everything
+    """A date to resolve at, and the reason for it that the plan shows."""
+
+    day: date | None  # None means the newest release of every package
     reason: str
 
 
 def parse_as_of(text: str) -> Dated:
-    """Return the date that --as-of names."""
+    """Parse the value of --as-of."""
     if text.strip().lower() == NOW:
         return Dated(None, "as asked")
     try:
@@ -33,9 +33,9 @@ def parse_as_of(text: str) -> Dated:
 
 
 def commit_dates(project: Path, files: Iterable[Path]) -> list[Dated]:
-    """Return the project's dates in git, best first: its dependency files' last change, and its last commit.
+    """Return the dates of the last commit to the dependency files and of the project's last commit.
 
-    The list is empty where git does not track the project.
+    The list is in order of preference. It is empty if git does not track the project.
     """
     folder = project if project.is_dir() else project.parent
     inside = [os.path.relpath(file, folder) for file in sorted(files)]
@@ -49,16 +49,8 @@ def commit_dates(project: Path, files: Iterable[Path]) -> list[Dated]:
 
 
 def _last_commit(folder: Path, paths: list[str]) -> date | None:
-    command = ["git", "--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths]
+    seconds = ask_git(folder, "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths)
     try:
-        output = subprocess.run(
-            command,
-            cwd=folder,
-            env=os.environ | {"GIT_NO_LAZY_FETCH": "1"},  # planning uses no network
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        ).stdout
-        return datetime.fromtimestamp(int(output), timezone.utc).date()
-    except (OSError, ValueError, OverflowError, subprocess.TimeoutExpired):  # no git, or no history
+        return datetime.fromtimestamp(int(seconds or ""), timezone.utc).date()
+    except (OSError, ValueError, OverflowError):  # there is no commit, or its date is out of range
         return None

@@ -1,114 +1,146 @@
-"""Other GPU packages, beside the framework: checked against its CUDA, or named as unchecked."""
+"""Check whether a project's other GPU packages fit the stack, and let their pins guide the plan."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+
+from envbuilder.compat import rules
+from envbuilder.compat.archs import GpuCode
 from envbuilder.compat.extensions import Release, find_extension, span
+from envbuilder.compat.hardware import Target
 from envbuilder.compat.packages import wheel_table
+from envbuilder.compat.toolkits import find_toolkit
+from envbuilder.compat.versions import Version
+from envbuilder.core.findings import Finding
+from envbuilder.model.lock import Lock
+from envbuilder.model.lockfile import LOCK_FILE
 from envbuilder.model.stack import Stack
+from envbuilder.planning.apply_rules import broken_rules
 from envbuilder.planning.builds import builds_of
-from envbuilder.planning.constraints import allows, overlap
+from envbuilder.planning.constraints import Constraints, allows, overlap
 from envbuilder.planning.recipes import Recipe
-from envbuilder.project.cuda_tags import cuda_in
 from envbuilder.project.frameworks import (
     cuda_hint_of,
+    cuda_in,
     is_cpu_only,
     is_framework,
-    is_supplied,
-    plain_specifier,
+    is_from_recipe,
+    plain_versions,
     variant_of,
 )
-from envbuilder.project.model import Dependency, Located, Project, SourceLine
+from envbuilder.project.model import Dependency, Located, Location, Notes, Project
+
+# What the packages mean for the plan
 
 
-def releases_of(dep: Dependency) -> list[Release]:
-    """Return the known GPU releases of the package that the requirement allows."""
-    rows = extension.releases if (extension := find_extension(dep.name)) else ()
-    return [row for row in rows if overlap(row.versions, str(dep.requirement.specifier))]
+def cuda_hints(project: Project, recipe: Recipe) -> Iterator[Located]:
+    """Yield the CUDA versions that the project suggests, with the strongest evidence first."""
+    for dep in project.dependencies:
+        if is_from_recipe(dep, recipe) and (cuda := cuda_hint_of(dep)):
+            yield Located(cuda, dep.origin)
+    yield from sorted(project.cuda_hints, key=lambda hint: "." not in hint.value)
+    for index in project.indexes:
+        if cuda := cuda_in(index.address):
+            yield Located(cuda, index.origin)
+    for dep in project.dependencies:
+        exact = (pin.version for pin in dep.requirement.specifier if pin.operator == "==")
+        if dep.name in wheel_table().cuda_version and (cuda := cuda_in(f"cuda{next(exact, '')}")):
+            yield Located(cuda, dep.origin)
+    for dep in project.dependencies:
+        if len(versions := {row.cuda for row in _releases_of(dep) if row.cuda}) == 1:
+            yield Located(str(versions.pop()), dep.origin)
 
 
 def framework_range(dep: Dependency, recipe: Recipe) -> str | None:
-    """Return the framework's versions that a pinned extension needs and its metadata leaves unsaid."""
-    extension, ranges = find_extension(dep.name), {row.framework for row in releases_of(dep)}
+    """Return the framework versions that a pinned extension needs, which its metadata does not declare."""
+    extension, ranges = find_extension(dep.name), {row.framework for row in _releases_of(dep)}
     return ranges.pop() if extension and extension.framework in recipe.packages and len(ranges) == 1 else None
 
 
 def fitting_constraints(deps: Iterable[Dependency], stack: Stack) -> tuple[str, ...]:
-    """Return constraints that hold each GPU package to the releases built for the stack."""
-    fitting = ((dep, _fitting(releases_of(dep), stack)) for dep in deps)
+    """Return constraints that limit each GPU package to its releases that are built for the stack."""
+    fitting = ((dep, _fitting_releases(dep, stack)) for dep in deps)
     return tuple(dict.fromkeys(f"{dep.name}{span(rows)}" for dep, rows in fitting if rows))
 
 
+def _releases_of(dep: Dependency) -> list[Release]:
+    """Return the package's releases in the table of extensions that the dependency allows."""
+    rows = extension.releases if (extension := find_extension(dep.name)) else ()
+    return [row for row in rows if overlap(row.versions, dep.versions)]
+
+
+def _fitting_releases(dep: Dependency, stack: Stack) -> list[Release]:
+    return [row for row in _releases_of(dep) if row.fits(stack.version, stack.cuda, stack.cudnn)]
+
+
+# Checking the packages against a stack
+
+
 def check_packages(
-    notes: Project,
+    notes: Notes,
     deps: Sequence[Dependency],
     stack: Stack,
-    others: Sequence[Recipe],
-    skip: Iterable[str] = (),
+    recipes: Sequence[Recipe],
+    skip: Container[str] = (),
 ) -> None:
-    skipped = set(skip)
-    as_wheels = [Dependency(dep.requirement, dep.origin) for dep in deps]
-    for dep in (dep for dep in deps if dep.name not in skipped):
-        _check_oldest_gpu(notes, dep, stack)
-        recipe = next((recipe for recipe in others if is_framework(dep, recipe)), None)
+    """Add a note for each GPU package that is CPU-only, does not fit the stack, or cannot be checked."""
+    as_wheels = [Dependency(dep.requirement, dep.origin) for dep in deps]  # a wheel has no conda build string
+    for dep in (dep for dep in deps if dep.name not in skip):
+        extension = find_extension(dep.name)
+        recipe = next(iter(_second_frameworks(dep, stack, recipes)), None)
+        need = extension.oldest_gpu if extension and not stack.archs_assumed else None
+        if need and (oldest := min(stack.archs)) < need.sm and overlap(need.versions, dep.versions):
+            notes.warn(
+                "gpu-package-mismatch",
+                f"{dep.name}{need.versions} needs SM {need.sm} or newer; the target has SM {oldest}.",
+                "Remove the package if it is optional, or choose an older release with --with.",
+                dep.origin,
+            )
         if is_cpu_only(dep.name, as_wheels):
             how = (
-                "the project asks for it" if is_cpu_only(dep.name, deps) else "a wheel, unlike conda's build"
+                "as the project asks for it" if is_cpu_only(dep.name, deps) else "as a wheel, unlike on conda"
             )
             notes.warn(
                 "cpu-only-build",
-                f"{dep.name} is CPU-only as {how}; only {stack.framework} gets the GPU.",
-                "If it is the one that needs the GPU, plan for it with --framework.",
+                f"{dep.name} is CPU-only {how}. Only {stack.framework} can use the GPU.",
+                f"If {dep.name} needs the GPU, choose its framework with --framework.",
                 dep.origin,
             )
-        elif (rows := releases_of(dep)) and (extension := find_extension(dep.name)):
-            if not _fitting(rows, stack):
-                built_for = " or ".join(map(extension.built_for, rows))
-                _note_mismatch(notes, dep, built_for, stack)
+        elif extension and (rows := _releases_of(dep)):
+            if not _fitting_releases(dep, stack):
+                _warn_of_mismatch(notes, dep, " or ".join(map(extension.built_for, rows)), stack)
         elif cuda := _mismatched_cuda(dep, recipe, stack):
-            _note_mismatch(notes, dep, f"CUDA {cuda}", stack)
-        elif (extension := find_extension(dep.name)) and extension.tie == "compiled":
+            _warn_of_mismatch(notes, dep, f"CUDA {cuda}", stack)
+        elif extension and extension.tie == "compiled":
             notes.note(
                 "compiled-at-build-time",
-                "These get a prebuilt wheel if one fits the plan, and are otherwise compiled for it.",
-                "`envbuilder lock` says which. Compiling a large one takes hours, once.",
+                "These packages get a prebuilt wheel if one fits the plan. Otherwise they are compiled.",
+                "`envbuilder lock` shows which. Compiling a large package takes hours the first time.",
                 dep.origin,
             )
-        elif recipe or _is_unchecked(dep.name):
-            note_unchecked(notes, dep.origin)
+        elif recipe or (
+            (extension or dep.name in wheel_table().unchecked)
+            and dep.name not in wheel_table().nvidia_libraries
+        ):
+            _warn_of_unchecked(notes, dep.origin)
 
 
-def note_unchecked(notes: Project, origin: SourceLine) -> None:
-    notes.warn(
-        "gpu-package-unchecked",
-        "These also use the GPU, and are unchecked: nothing shows that they fit it, or this CUDA.",
-        "Run `envbuilder inspect` on the built environment, and try them on the GPU.",
-        origin,
-    )
+def _second_frameworks(dep: Dependency, stack: Stack, recipes: Sequence[Recipe]) -> list[Recipe]:
+    """Return the recipes, other than the stack's, whose framework the dependency is."""
+    return [one for one in recipes if one.name != stack.framework and one.module and is_framework(dep, one)]
 
 
-def _check_oldest_gpu(notes: Project, dep: Dependency, stack: Stack) -> None:
-    """Warn before hours go into compiling a package that cannot run on the target."""
-    extension = find_extension(dep.name)
-    need = extension.oldest_gpu if extension and not stack.archs_assumed else None
-    if need and min(stack.archs) < need.sm and overlap(need.versions, str(dep.requirement.specifier)):
-        notes.warn(
-            "gpu-package-mismatch",
-            f"{dep.name}{need.versions} needs SM {need.sm} or newer; the target has SM {min(stack.archs)}.",
-            "Leave it out if the project can do without it, or choose an earlier release with --with.",
-            dep.origin,
-        )
-
-
-def _fitting(rows: Iterable[Release], stack: Stack) -> list[Release]:
-    return [row for row in rows if row.fits(stack.version, stack.cuda, stack.cudnn)]
+def _tagged_cuda(dep: Dependency) -> str | None:
+    return cuda_in(variant_of(dep)) or cuda_hint_of(dep)
 
 
 def _mismatched_cuda(dep: Dependency, recipe: Recipe | None, stack: Stack) -> str | None:
-    """Return the CUDA that the package is built for, if its major version differs from the stack's."""
-    tagged = cuda_in(variant_of(dep.requirement) or "") or cuda_hint_of(dep)
-    versions = {tagged} if tagged else set()
+    """Return the CUDA version that the package is built for, if its major version is not the stack's."""
+    versions = {tagged} if (tagged := _tagged_cuda(dep)) else set()
     if recipe and not tagged:
-        wanted = str(plain_specifier(dep.requirement))
+        wanted = plain_versions(dep)
         builds = (b for b in builds_of(recipe) if not b.spec.index and allows(wanted, b.version))
         versions = {str(build.cuda) for build in builds if build.cuda}
     if stack.cuda and str(stack.cuda.major) in {version.partition(".")[0] for version in versions}:
@@ -116,41 +148,78 @@ def _mismatched_cuda(dep: Dependency, recipe: Recipe | None, stack: Stack) -> st
     return " or ".join(sorted(versions)) or None
 
 
-def _is_unchecked(name: str) -> bool:
-    table = wheel_table()
-    is_known = name in table.unchecked or find_extension(name) is not None
-    return is_known and name not in table.nvidia_libraries
-
-
-def _note_mismatch(notes: Project, dep: Dependency, built_for: str, stack: Stack) -> None:
-    has = (
-        f"{stack.framework} {stack.version} and "
-        if releases_of(dep) and releases_of(dep)[0].framework
-        else ""
-    )
-    has += f"CUDA {stack.cuda}" if stack.cuda else "no CUDA"
-    has += f" with cuDNN {stack.cudnn}" if stack.cudnn else ""
+def _warn_of_mismatch(notes: Notes, dep: Dependency, built_for: str, stack: Stack) -> None:
+    releases = _releases_of(dep)
+    planned = f"{stack.framework} {stack.version} and " if releases and releases[0].framework else ""
+    planned += f"CUDA {stack.cuda}" if stack.cuda else "no CUDA"
+    planned += f" with cuDNN {stack.cudnn}" if stack.cudnn else ""
     notes.warn(
         "gpu-package-mismatch",
-        f"{dep.name}{dep.requirement.specifier} is built for {built_for}; the plan has {has}.",
-        "It may not find its libraries. Choose a release that fits, or another CUDA with --cuda.",
+        f"{dep.name}{dep.versions} is built for {built_for}; the plan has {planned}.",
+        "The package may not find its libraries. Choose a release that fits, or another CUDA with --cuda.",
         dep.origin,
     )
 
 
-def cuda_hints(project: Project, recipe: Recipe) -> Iterator[Located]:
-    """Yield the CUDA versions that the project points to, the strongest evidence first."""
-    for dep in project.dependencies:
-        if is_supplied(dep, recipe) and (cuda := cuda_hint_of(dep)):
-            yield Located(cuda, dep.origin)
-    yield from sorted(project.cuda, key=lambda hint: "." not in hint.value)
-    for index in project.indexes:
-        if cuda := cuda_in(index.value):
-            yield Located(cuda, index.origin)
-    for dep in project.dependencies:
-        exact = (pin.version for pin in dep.requirement.specifier if pin.operator == "==")
-        if dep.name in wheel_table().cuda_version and (cuda := cuda_in(f"cuda{next(exact, '')}")):
-            yield Located(cuda, dep.origin)
-    for dep in project.dependencies:
-        if len(versions := {row.cuda for row in releases_of(dep) if row.cuda}) == 1:
-            yield Located(str(versions.pop()), dep.origin)
+def _warn_of_unchecked(notes: Notes, origin: Location) -> None:
+    notes.warn(
+        "gpu-package-unchecked",
+        "These packages also use the GPU. envbuilder has not checked that they fit the GPU or this CUDA.",
+        "Run `envbuilder inspect` on the built environment, and try the packages on the GPU.",
+        origin,
+    )
+
+
+# Checking the packages of a lock
+
+
+def locked_dependencies(lock: Lock) -> list[Dependency]:
+    """Return the lock's project packages as exact pins."""
+    pins = (f"{package.name}=={package.version}" for package in lock.project.packages)
+    return [Dependency(Requirement(pin), Location(LOCK_FILE, text=pin)) for pin in pins]
+
+
+def judge_packages(lock: Lock, recipes: Sequence[Recipe], targets: Sequence[Target]) -> tuple[Finding, ...]:
+    """Return an error for each locked GPU package that cannot run on the targets, and warn of unchecked ones.
+
+    This repeats the checks of `envbuilder lock` for the targets' GPUs, and also checks their drivers.
+    """
+    archs = tuple(sorted({gpu.sm for target in targets for gpu in target.gpus}))
+    deps, notes = locked_dependencies(lock), Notes()
+    check_packages(notes, deps, replace(lock.stack, archs=archs, archs_assumed=False), recipes)
+    was_planned = not lock.stack.archs_assumed and all(map(GpuCode(lock.stack.archs, ()).has_sass_for, archs))
+    for package, dep in zip(lock.project.packages, deps, strict=True):
+        # `lock` checked the GPU code in a prebuilt wheel only for the GPUs that it planned for.
+        extension = find_extension(dep.name)
+        if package.is_wheel and extension and extension.tie == "compiled" and not was_planned:
+            _warn_of_unchecked(notes, dep.origin)
+    for conda in lock.conda:
+        if conda.added and (cuda_in(conda.file) or re.search("[_-]cuda|-gpu", conda.file)):
+            _warn_of_unchecked(notes, Location(LOCK_FILE, text=f"{conda.name}=={conda.version} (conda)"))
+    findings = [
+        replace(finding, severity="error") if finding.cause == "gpu-package-mismatch" else finding
+        for finding in notes.findings()
+        if finding.severity != "note"
+    ]
+    for dep in (dep for dep in deps if not is_cpu_only(dep.name, deps)):
+        broken = filter(None, _rules_broken_by(dep, lock, recipes, targets))
+        findings += (replace(finding, evidence=(str(dep.origin),)) for finding in broken)
+    return tuple(dict.fromkeys(findings))
+
+
+def _rules_broken_by(
+    dep: Dependency, lock: Lock, recipes: Sequence[Recipe], targets: Sequence[Target]
+) -> Iterator[Finding | None]:
+    """Check a second framework, or a package with a CUDA version in its name, against the targets."""
+    tag, wanted = _tagged_cuda(dep), plain_versions(dep)
+    builds = [
+        build
+        for recipe in _second_frameworks(dep, lock.stack, recipes)
+        for build in builds_of(recipe, [lock.machine])
+        if allows(wanted, build.version)
+        if (build.cuda and build.cuda.is_in(Version(tag)) if tag else not build.spec.index)
+    ]
+    if builds:  # The lock does not record which of these builds it has, so report on the one that fits best.
+        yield from min((broken_rules(build, targets, Constraints()) for build in builds), key=len)
+    elif tag and (toolkit := find_toolkit(Version(tag if "." in tag else f"{tag}.0"))):
+        yield from (rules.driver_runs_toolkit(target.driver, toolkit) for target in targets)

@@ -1,7 +1,7 @@
-# Addresses that a project may name and that hold no private packages. All rows are model-labelled.
+# Well-known indexes that have no private packages. All rows are model-labelled.
 
-# These run the public index or a public mirror of it. Some also rent out private indexes on other hosts, so a host
-# counts only if its first label is among `mirror_labels`.
+# These domains run the public index or a mirror of it. Some also host private indexes, so a host name
+# counts as a mirror only if its first label is in `mirror_labels`.
 mirror_operators:
   source: Model-labelled, from the mirrors that research projects commonly name.
   names: [python.org, tsinghua.edu.cn, ustc.edu.cn, bfsu.edu.cn, sjtu.edu.cn, zju.edu.cn, nju.edu.cn, pku.edu.cn,
@@ -11,8 +11,8 @@ mirror_labels:
   source: Model-labelled, from the same mirrors.
   names: [pypi, mirror, mirrors, repo]
 
-# The makers of frameworks, CUDA libraries and well-known extensions, who publish under the same names on the public
-# index. Each is a domain, with the start of a path where others share the domain.
+# Vendors of frameworks, CUDA libraries and well-known extensions. They own the same package names on the public
+# index. Each entry is a domain, followed by the start of a path if other publishers share the domain.
 vendors:
   source: Model-labelled, from the makers' install instructions.
   names: [pytorch.org, paddlepaddle.org.cn, nvidia.com, mxnet.io, pyg.org, pytorch-geometric.com, dgl.ai, openmmlab.com,

@@ -1,44 +1,43 @@
-"""What a project declares, each item with the line that declares it, and how large its files may be."""
+"""The data that the readers take from a project's files, and the notes that they make on the way."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
+from msgspec import Struct, structs
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from envbuilder.core.documents import convert, parse_toml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
-from envbuilder.core.findings import Finding, Severity, by_severity
+from envbuilder.core.findings import Finding, by_severity
 from envbuilder.core.text import redact
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.constraints import DirectSource
 from envbuilder.sources.sources import IndexRole
 
-MAX_ENTRIES = 5_000  # in all the files of a project; a large `pip freeze` has some hundreds
+T = TypeVar("T")
+
+MAX_ENTRIES = 5_000  # in all the files of a project; a large `pip freeze` has a few hundred
 MAX_LINES = 200_000
-MAX_BUILD_FILE_LENGTH = 2**19  # their parsers take the whole file before anything can be counted
+MAX_BUILD_FILE_LENGTH = 2**19  # these files are parsed whole before their entries can be counted
 MAX_REQUIREMENT_LENGTH = 4096
 MAX_INCLUDE_DEPTH = 32
 
 WRONG_FILE = "Check that this is the right file."
-
-
-def read_build_file(path: Path) -> str:
-    """Return the text of a pyproject.toml, setup.py or setup.cfg, if it is within the size limit."""
-    text = read_text(path, "project file")
-    if len(text) > MAX_BUILD_FILE_LENGTH:
-        raise InputError(
-            f"{path} is larger than the limit of {MAX_BUILD_FILE_LENGTH // 1024} KiB.", WRONG_FILE
-        )
-    return text
+MISSING_PACKAGE_FIX = "Put the package there (for a submodule: git submodule update --init --recursive)."
+WITH_OPTION = Path("--with")  # the `file` of a location on the command line
 
 
 @dataclass(frozen=True)
-class SourceLine:
-    """A line of a file. Without `line`, it stands for a whole file or a command-line option."""
+class Location:
+    """A line of a file, with its text. If `line` is 0, it is a whole file or a command-line option."""
 
     file: Path
     line: int = 0
@@ -58,40 +57,58 @@ class SourceLine:
 
 @dataclass(frozen=True)
 class Dependency:
+    """A package that the project asks for, and the line that asks for it."""
+
     requirement: Requirement
-    origin: SourceLine
-    conda: str | None = None  # its conda specification, where only the channel can tell if it is Python's
-    build: str = ""  # its conda build string, which may say cpu or cuda
-    other_channel: bool = False  # it may be from a conda channel whose names mean other things on an index
+    origin: Location
+    conda: str | None = None  # its conda specification, if we do not know yet whether it is a Python package
+    build: str = ""  # its conda build string, which may contain cpu or cuda
+    other_channel: bool = False  # it may be from a conda channel whose names mean other packages on an index
     source: DirectSource | None = None  # its git repository or file
 
     @property
     def name(self) -> str:
         return canonicalize_name(self.requirement.name)
 
+    @property
+    def versions(self) -> str:
+        return str(self.requirement.specifier)
+
+    def changed(self, *, name: str = "", versions: str | None = None) -> "Dependency":
+        """Return a copy with another package name or another version range."""
+        requirement = copy(self.requirement)
+        requirement.name = name or requirement.name
+        if versions is not None:
+            requirement.specifier = SpecifierSet(versions)
+        return replace(self, requirement=requirement)
+
 
 @dataclass(frozen=True)
 class Located:
+    """A value, such as a CUDA version, and the line that it comes from."""
+
     value: str
-    origin: SourceLine
+    origin: Location
 
 
 @dataclass(frozen=True)
 class NamedIndex:
-    """An index, or a page or folder of files, as a project's file names it."""
+    """A package index, or a page or folder of wheels, that a project's file names."""
 
-    value: str  # its address or path; empty for the public index
-    origin: SourceLine
+    address: str  # or its path; empty for the public index
+    origin: Location
     role: IndexRole
-    is_flat: bool = False  # as for --find-links
+    is_flat: bool = False  # it is a plain list of files, as for --find-links
     name: str = ""
-    packages: tuple[str, ...] = ()  # those that must come from it
+    packages: tuple[str, ...] = ()  # the packages that must come from this index
 
 
 @dataclass(frozen=True)
 class LocalFolder:
+    """A folder that the project asks to install as a Python package."""
+
     path: Path
-    origin: SourceLine
+    origin: Location
     extras: frozenset[str] = frozenset()
     editable: bool = False
 
@@ -105,121 +122,152 @@ class Selection:
 
     @classmethod
     def of(cls, extras: Iterable[str], groups: Iterable[str]) -> "Selection":
-        """Return the selection for names as they are typed, where one value may hold several."""
+        """Parse the values of --extra and --group. One value may list several names, separated by commas."""
         names = (re.findall(r"[^\s,]+", ",".join(values)) for values in (extras, groups))
         return cls(*(frozenset(map(canonicalize_name, listed)) for listed in names))
 
 
 @dataclass
+class Notes:
+    """Collects warnings and notes. Lines that get the same message become the evidence of one finding."""
+
+    _lines: dict[Finding, tuple[Location, ...]] = field(default_factory=dict)
+
+    def copy(self) -> "Notes":
+        return Notes(dict(self._lines))
+
+    def note(self, cause: str, message: str, fix: str, *origins: Location) -> None:
+        """Record something that needs no action."""
+        self._add(Finding(cause, message, fix, severity="note"), origins)
+
+    def warn(self, cause: str, message: str, fix: str, *origins: Location) -> None:
+        """Warn that the environment may differ from what the project needs."""
+        self._add(Finding(cause, message, fix, severity="warning"), origins)
+
+    def change_pin(self, message: str, fix: str, origin: Location) -> None:
+        """Warn that a pin or a hint of the project is loosened or overridden."""
+        self.warn("pin-changed", message, fix, origin)
+
+    def leave_out(self, message: str, fix: str, *origins: Location) -> None:
+        """Warn that the project asks for something and will not get it."""
+        self.warn("not-reproduced", message, fix, *origins)
+
+    def leave_out_computed(self, origin: Location) -> None:
+        message = "These dependencies are left out: code computes them, and envbuilder does not run it."
+        self.leave_out(message, "List them in a requirements.txt, or add them with --with.", origin)
+
+    def leave_out_missing(self, origin: Location) -> None:
+        message = "These paths are not installed, because there is no Python package there."
+        self.warn("local-package-missing", message, MISSING_PACKAGE_FIX, origin)
+
+    def lines_with(self, cause: str) -> list[Location]:
+        """Return the lines that the findings of this cause point to."""
+        return [line for finding, lines in self._lines.items() if finding.cause == cause for line in lines]
+
+    def findings(self) -> tuple[Finding, ...]:
+        return by_severity(
+            structs.replace(finding, evidence=tuple(dict.fromkeys(map(str, dict.fromkeys(lines)))))
+            for finding, lines in self._lines.items()
+        )
+
+    def _add(self, finding: Finding, origins: tuple[Location, ...]) -> None:
+        self._lines[finding] = self._lines.get(finding, ()) + origins
+
+
+@dataclass
 class Project:
-    """Everything that a project's files declare, collected by the readers."""
+    """Everything that a project's files declare. The readers fill it in; `ProjectRequest` only reads it."""
 
     root: Path = field(default_factory=Path)
-    platform: Platform = X86_64  # what markers are judged for
-    offered: Selection = Selection()  # by the package in `root`
-    dependencies: list[Dependency] = field(default_factory=list)
+    platform: Platform = X86_64  # environment markers are evaluated for this platform
+    available: Selection = Selection()  # the extras and groups of the package in `root`
+    dependencies: list[Dependency] = field(default_factory=list)  # packages that are asked for by name
+    addresses: list[Dependency] = field(default_factory=list)  # packages from git repositories and files
+    folders: list[LocalFolder] = field(default_factory=list)  # packages from local folders
     constraints: list[Dependency] = field(default_factory=list)
-    overrides: list[Dependency] = field(default_factory=list)  # uv's
-    addresses: list[Dependency] = field(default_factory=list)  # git repositories and files
-    mentioned: list[Dependency] = field(default_factory=list)  # in any of the README's install commands
-    hashes: dict[SourceLine, set[str]] = field(default_factory=dict)  # each line's --hash values
-    conda: list[str] = field(default_factory=list)
-    python: list[Located] = field(default_factory=list)  # specifiers
-    cuda: list[Located] = field(default_factory=list)  # hints, such as 11.3 or 12
+    overrides: list[Dependency] = field(default_factory=list)  # uv's `override-dependencies`
+    hashes: dict[Location, set[str]] = field(default_factory=dict)  # each line's --hash values
+    conda: list[str] = field(default_factory=list)  # packages that must come from conda-forge
     indexes: list[NamedIndex] = field(default_factory=list)
-    mentioned_indexes: list[NamedIndex] = field(default_factory=list)  # in the commands of `mentioned`
-    folders: list[LocalFolder] = field(default_factory=list)
-    toolkit: list[SourceLine] = field(default_factory=list)  # lines that ask for parts of CUDA
-    nvcc: list[SourceLine] = field(default_factory=list)  # what has to be compiled, or asks for the compiler
-    loose_cuda: list[SourceLine] = field(default_factory=list)  # .cu files that belong to no package
+    python_ranges: list[Located] = field(default_factory=list)
+    cuda_hints: list[Located] = field(default_factory=list)  # versions such as 11.3 or 12
+    toolkit_lines: list[Location] = field(default_factory=list)  # lines that ask for parts of CUDA
+    nvcc_lines: list[Location] = field(default_factory=list)  # lines and files that need the CUDA compiler
+    unpackaged_cuda: list[Location] = field(default_factory=list)  # .cu files that belong to no package
+    readme_packages: list[Dependency] = field(default_factory=list)  # from all the README's install commands
+    readme_indexes: list[NamedIndex] = field(default_factory=list)  # from the same commands
     files_read: set[Path] = field(default_factory=set)
-    set_aside: set[Path] = field(default_factory=set)  # lists that are an alternative to the one in use
-    included: set[tuple[Path, bool]] = field(default_factory=set)  # each file, and whether as constraints
-    _notes: dict[tuple[str, str, str, Severity], list[SourceLine]] = field(default_factory=dict)
+    alternative_lists: set[Path] = field(default_factory=set)  # the README's other ways to install; not read
+    included: set[tuple[Path, bool]] = field(default_factory=set)  # the files of -r (False) and -c (True)
+    notes: Notes = field(default_factory=Notes)  # what the readers left out or changed
     _entries: int = 0
 
     @property
-    def declares_packages(self) -> bool:
-        return bool(self.dependencies or self.addresses)
+    def packages(self) -> list[Dependency]:
+        return [*self.dependencies, *self.addresses]
 
-    def offer(self, file: Path, offered: Selection, chosen: Selection) -> None:
-        """Record the extras and groups that a file declares, and name those that are not chosen."""
+    def has_read(self, file: Path) -> bool:
+        return file.resolve() in self.files_read
+
+    def add_extras_and_groups(self, file: Path, declared: Selection, chosen: Selection) -> None:
+        """Record the extras and groups that a file declares, and add a note on those that are not chosen."""
         if file.parent.resolve() != self.root.resolve():
             return
-        self.offered = Selection(self.offered.extras | offered.extras, self.offered.groups | offered.groups)
-        for kind, names in (
-            ("extra", offered.extras - chosen.extras),
-            ("group", offered.groups - chosen.groups),
-        ):
+        known = self.available
+        self.available = Selection(known.extras | declared.extras, known.groups | declared.groups)
+        unused = {"extra": declared.extras - chosen.extras, "group": declared.groups - chosen.groups}
+        for kind, names in unused.items():
             if names:
-                origin = SourceLine(file, text=", ".join(sorted(names)))
-                self.note(
-                    "not-reproduced", f"These {kind}s are not included.", f"Pass --{kind} NAME.", origin
-                )
+                message, fix = f"These {kind}s are not included.", f"To include one, pass --{kind} NAME."
+                self.notes.note("not-reproduced", message, fix, Location(file, text=", ".join(sorted(names))))
 
     @contextmanager
     def only_new_packages(self) -> Iterator[None]:
-        """Drop what the block adds for packages that were declared before it."""
+        """Ignore each package that the `with` block adds if the project had declared it before."""
         before = [(deps, len(deps)) for deps in (self.dependencies, self.addresses)]
-        known = {dep.name for deps, _ in before for dep in deps}
+        known = {dep.name for dep in self.packages}
         yield
         for deps, count in before:
             deps[count:] = [dep for dep in deps[count:] if dep.name not in known]
 
     @contextmanager
     def editable_folders(self, editable: bool = True) -> Iterator[None]:
-        """Mark the local packages that the block adds as editable."""
+        """Mark the local packages that the `with` block adds as editable, or as not editable."""
         known = len(self.folders)
         yield
         self.folders[known:] = [replace(local, editable=editable) for local in self.folders[known:]]
 
     def keep_one_line_each(self, file: Path, *, last: bool) -> None:
-        """Keep one of the file's lines for each package: its first or last with a version, if it has any."""
-        own = [dep for dep in (*self.dependencies, *self.addresses) if dep.origin.file == file]
-        own.sort(
-            key=lambda dep: (
-                bool(dep.requirement.specifier or dep.source),
-                dep.origin.line * (1 if last else -1),
-            )
-        )
+        """Keep only the file's first (or last) line for each package. A line with a version is preferred."""
+        own = [dep for dep in self.packages if dep.origin.file == file]
+        own.sort(key=lambda dep: (bool(dep.versions or dep.source), dep.origin.line * (1 if last else -1)))
         kept = {dep.name: dep for dep in own}
         for deps in (self.dependencies, self.addresses):
             deps[:] = [dep for dep in deps if dep.origin.file != file or kept[dep.name] is dep]
 
     def count_entries(self, count: int, file: Path) -> None:
-        """Add `count` to the project's total, and refuse a project that lists too many."""
+        """Add `count` to the project's number of dependencies, and raise if the total passes the limit."""
         self._entries += count
         if self._entries > MAX_ENTRIES:
-            raise SourceLine(file).error(
+            raise Location(file).error(
                 f"the project lists more than {MAX_ENTRIES:,} dependencies", WRONG_FILE
             )
 
-    def note(self, cause: str, message: str, fix: str, *origins: SourceLine) -> None:
-        """Record something that needs no action."""
-        self._notes.setdefault((cause, message, fix, "note"), []).extend(origins)
 
-    def warn(self, cause: str, message: str, fix: str, *origins: SourceLine) -> None:
-        """Record a way in which the environment may differ from what the project needs."""
-        self._notes.setdefault((cause, message, fix, "warning"), []).extend(origins)
+class TomlTable(Struct, rename="kebab"):
+    """The base class for a table in a project's TOML file, where keys are written with hyphens."""
 
-    def leave_out(self, message: str, fix: str, *origins: SourceLine) -> None:
-        """Record something that the project asks for and will not get."""
-        self.warn("not-reproduced", message, fix, *origins)
 
-    def leave_out_computed(self, origin: SourceLine) -> None:
-        self.leave_out(
-            "These dependencies are computed by a program, which envbuilder does not run.",
-            "List them in a requirements.txt, or add them with --with.",
-            origin,
+def read_build_file(path: Path) -> str:
+    """Return the text of a file such as pyproject.toml or setup.py. Raise if it passes the size limit."""
+    text = read_text(path, "project file")
+    if len(text) > MAX_BUILD_FILE_LENGTH:
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_BUILD_FILE_LENGTH // 1024} KiB.", WRONG_FILE
         )
+    return text
 
-    def lines_with(self, cause: str) -> list[SourceLine]:
-        """Return the lines that the findings of this cause point to."""
-        return [line for key, lines in self._notes.items() if key[0] == cause for line in lines]
 
-    def findings(self) -> tuple[Finding, ...]:
-        """Return one finding for each distinct message, with all its lines as evidence."""
-        return by_severity(
-            Finding(cause, message, fix, tuple(dict.fromkeys(map(str, dict.fromkeys(origins)))), severity)
-            for (cause, message, fix, severity), origins in self._notes.items()
-        )
+def read_toml(path: Path, model: type[T]) -> T:
+    """Read a project's TOML file, and validate it against the model."""
+    return convert(parse_toml(read_build_file(path), str(path)), model, str(path), "Correct the file.")

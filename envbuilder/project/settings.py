@@ -1,4 +1,4 @@
-"""`envbuilder.toml`: the request that a project keeps beside its code."""
+"""Read and edit `envbuilder.toml`, the file in which a project saves its options."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ from envbuilder.core.paths import SETTINGS_NAME, settings_path
 from envbuilder.model.request import Request, RunSettings, option_name, parse_request, parse_run_settings
 
 FORMAT = 1
-SETTINGS_FILE = Path(SETTINGS_NAME)  # the bare name; `settings_path` gives the project's
+SETTINGS_FILE = Path(SETTINGS_NAME)  # only the name; `settings_path()` returns the project's file
 
 _NEW_FILE = f"""\
 # Keys are the options of `envbuilder plan`. An option on the command line wins.
@@ -22,7 +22,7 @@ format = {FORMAT}
 
 
 class SmokeSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    commands: tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...] = ()  # each for `sh -c`
+    commands: tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...] = ()  # each is run by `sh -c`
 
 
 class Settings(Struct, frozen=True):
@@ -32,11 +32,11 @@ class Settings(Struct, frozen=True):
 
 
 def read_settings() -> Settings | None:
-    """Return the project's settings, or None where it has no such file."""
+    """Return the project's settings, or None if it has no envbuilder.toml."""
     if (text := settings_text()) is None:
         return None
     origin = str(settings_path())
-    data = parse_toml(text, origin, parse_float=str)  # `python = 3.10` is not 3.1
+    data = parse_toml(text, origin, parse_float=str)  # `python = 3.10` must not become 3.1
     check_format({"format": str(data.pop("format", FORMAT))}, FORMAT, origin)
     if not isinstance(table := data.pop("run", {}), dict):
         raise InputError(f"{origin}: `run` is not a table.", "Write [run], and its keys below it.")
@@ -52,7 +52,7 @@ def settings_text() -> str | None:
 
 
 def edited_settings(text: str | None, changes: Mapping[str, object]) -> str:
-    """Return the file's text with these fields of the request set, and with its comments and order kept."""
+    """Return the file's text with these options set. Comments and the order of keys are kept."""
     import tomlkit
 
     document = tomlkit.parse(_NEW_FILE if text is None else text)
@@ -60,7 +60,7 @@ def edited_settings(text: str | None, changes: Mapping[str, object]) -> str:
     for field, value in changes.items():
         key = spellings.get(option_name(field), option_name(field))
         if isinstance(value, tuple) and isinstance(items := document.get(key), list):
-            # Item by item, since each may have a comment of its own.
+            # Edit the array in place, because each item may have its own comment.
             for index in reversed([index for index, item in enumerate(items) if item not in value]):
                 del items[index]
             items.extend([item for item in value if item not in items])

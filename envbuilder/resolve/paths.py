@@ -61,7 +61,7 @@ def _with_paths(request: Request, convert: Callable[[str], str]) -> Request:
 
 def _moved_entry(entry: str, moved: Callable[[str], str]) -> str:
     """Return an entry of --with, with its path moved if it names a local folder or file."""
-    from envbuilder.project.readers.entries import is_location
+    from envbuilder.project.readers.entries import is_path_or_url as is_location
 
     parts = _ENTRY.fullmatch(entry)
     if not parts or re.match(r"[^/]*:|/|~|git[@+]", parts["path"]):  # an address, or an absolute path

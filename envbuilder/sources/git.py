@@ -22,7 +22,7 @@ from envbuilder.core.text import redact
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.sources.download import STALL_SECONDS, transfer_error
 from envbuilder.sources.git_sdist import TreeFile, write_sdist
-from envbuilder.sources.local_tree import REPOSITORY_VARIABLES
+from envbuilder.sources.local_tree import REPOSITORY_VARIABLES, submodule_urls
 from envbuilder.sources.store import store_dir
 
 MAX_SUBMODULE_DEPTH = 8
@@ -164,7 +164,7 @@ def _tree(url: str, commit: str, login_url: str | None, depth: int = 0) -> Itera
         ]
         blobs = "".join(f"{digest}\n" for mode, digest, _ in rows if mode != _SUBMODULE_MODE)
         contents = BytesIO(git.run("cat-file", "--batch", stdin=blobs.encode()))
-        submodules = _submodules(git, commit)
+        submodules = submodule_urls(git.ask("config", "--null", "--list", f"--blob={commit}:.gitmodules"))
     for mode, digest, name in rows:
         if mode != _SUBMODULE_MODE:
             size = int(contents.readline().split()[2])
@@ -172,17 +172,6 @@ def _tree(url: str, commit: str, login_url: str | None, depth: int = 0) -> Itera
         elif address := submodules.get(name):
             for file in _tree(_beside(url, address), digest, login_url, depth + 1):
                 yield file._replace(name=f"{name}/{file.name}")
-
-
-def _submodules(git: _Git, commit: str) -> dict[str, str]:
-    """Return each submodule's address by its path."""
-    listing = git.ask("config", "--null", "--list", f"--blob={commit}:.gitmodules") or ""
-    values = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
-    return {
-        path: values.get(f"{key.removesuffix('.path')}.url", "")
-        for key, path in values.items()
-        if key.endswith(".path")
-    }
 
 
 def _beside(parent: str, address: str) -> str:

@@ -37,6 +37,13 @@ def ask_git(folder: Path, *arguments: str) -> str | None:
     return None if result.returncode else os.fsdecode(result.stdout)
 
 
+def submodule_urls(listing: str | None) -> dict[str, str]:
+    """Return each submodule's URL by its path, given `git config --null --list` of a .gitmodules file."""
+    values = dict(entry.partition("\n")[::2] for entry in (listing or "").split("\0"))
+    paths = {key.removesuffix(".path"): path for key, path in values.items() if key.endswith(".path")}
+    return {path: values.get(f"{section}.url", "") for section, path in paths.items()}
+
+
 def walk(root: Path, suffix: str = "") -> Iterator[str]:
     """Yield the relative paths of the folder's visible files that git does not ignore, in a fixed order."""
     names = (name for name in unignored_files(root) if name.endswith(suffix) and not is_hidden(name))

@@ -3,7 +3,12 @@ from pathlib import Path
 import pytest
 
 from envbuilder.core.errors import InputError
+from envbuilder.planning.constraints import Constraints
+from envbuilder.planning.recipes import load_recipes
 from envbuilder.planning.refusal import Refusal
+from envbuilder.project.imports.needs import CodeNeeds
+from envbuilder.project.readers.discover import read_project
+from envbuilder.project.to_request import ProjectRequest
 
 INDEX = "--extra-index-url https://download.pytorch.org/whl/"
 
@@ -154,13 +159,13 @@ def test_a_folder_s_other_lists_are_named(plan, noted):
 @pytest.mark.parametrize(
     ("sample", "on_v100", "on_h100", "named"),
     [
-        ("subdivnet", "jittor", "jittor", ""),
-        ("intel-ndns", "pytorch", "pytorch", ""),
-        ("alphafold3", "jax 0.10.2 with CUDA 12", "jax 0.10.2 with CUDA 12", ""),
-        ("zero123", "pytorch 1.12.1 with CUDA 11.3", None, ""),
+        ("subdivnet", "jittor", "jittor", None),
+        ("intel-ndns", "pytorch", "pytorch", None),
+        ("alphafold3", "jax 0.10.2 with CUDA 12", "jax 0.10.2 with CUDA 12", None),
+        ("zero123", "pytorch 1.12.1 with CUDA 11.3", None, None),
         ("gaussian-splatting", "pytorch 1.12.1 with CUDA 11.6", None, "submodules/simple-knn"),
         ("diffuser", "pytorch 1.9.1 with CUDA 11.1", None, "jax is CPU-only"),
-        ("motion-diffusion", "pytorch 1.7.1 with CUDA 11.0", None, ""),
+        ("motion-diffusion", "pytorch 1.7.1 with CUDA 11.0", None, None),
         ("lava-dl", "pytorch 2.0.0", "pytorch 2.0.0 with CUDA 11.8", "../lava"),
         ("score-sde", "tensorflow 2.4.0", None, "jaxlib is CPU-only"),
     ],
@@ -168,7 +173,9 @@ def test_a_folder_s_other_lists_are_named(plan, noted):
 def test_real_projects(plan, shared, sample, on_v100, on_h100, named):
     folder = shared / "samples/dependency-files" / sample
     old, new = plan({}, from_=folder), plan({}, gpu="H100", from_=next(folder.iterdir()))
-    assert str(old.build).startswith(on_v100) and named in repr(old.findings)
+    assert str(old.build).startswith(on_v100)
+    other = [one for one in old.findings if one.cause in ("cpu-only-build", "local-package-missing")]
+    assert named in repr(other) if named else not other
     assert str(new.build).startswith(on_h100) if on_h100 else new.nearest_version
 
 
@@ -176,3 +183,19 @@ def test_a_companion_s_patch_release_that_only_conda_had_is_taken_by_its_series(
     answer = plan({"environment.yml": "dependencies:\n- pytorch=2.0.0\n- torchvision=0.15.0"})
     assert (str(answer.stack.cuda), answer.build.spec.index) == ("11.7", None)
     assert noted(answer, "pin-changed") == ["environment.yml:3"]
+
+
+def test_making_a_request_leaves_the_project_as_it_was_read(write):
+    lines = (
+        "--extra-index-url https://x.nvidia.com",
+        "cuml-cu11",
+        "tensorflow-cpu==2.10.0",
+        "tensorflow @ https://example.org/tensorflow.zip",
+    )
+    write({"requirements.txt": "\n".join(lines)})
+    project, recipes = read_project(Path()), load_recipes()
+    request = ProjectRequest(
+        project, recipes["tensorflow"], list(recipes.values()), Constraints(), CodeNeeds(project, None)
+    )
+    assert sorted(finding.evidence[0].split(":")[1] for finding in request.notes()) == ["2", "3", "4"]
+    assert project == read_project(Path())

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder.core.errors import InputError
-from envbuilder.project.model import Project, SourceLine
+from envbuilder.project.model import Location, Notes
 from envbuilder.project.readers.poetry import version_range
 from envbuilder.project.readers.setup_py import setup_requirements
 
@@ -17,6 +17,10 @@ from envbuilder.project.readers.setup_py import setup_requirements
         ("^0.0", ">=0.0,<0.1"),
         ("^2.0rc1", ">=2.0rc1,<3"),
         ("~1.2.3", ">=1.2.3,<1.3"),
+        ("^0.9.1", ">=0.9.1,<0.10"),
+        ("^0", ">=0,<1"),
+        ("^1.*", ">=1,<2"),
+        ("^2.1.0+cu118", ">=2.1.0,<3"),
         ("~1", ">=1,<2"),
         ("~=1.2", "~=1.2"),
         ("1.2.*", "==1.2.*"),
@@ -26,7 +30,7 @@ from envbuilder.project.readers.setup_py import setup_requirements
     ],
 )
 def test_poetry_s_ranges(poetry, pip):
-    assert version_range(Project(), poetry, SourceLine(Path())) == pip
+    assert version_range(Notes(), poetry, Location(Path())) == pip
 
 
 def test_poetry(plan, noted):
@@ -100,7 +104,13 @@ def test_setup_py_is_read_and_never_run(plan, noted):
 
 @pytest.mark.parametrize(
     "text",
-    ["[project", "project = 1", "[project]\ndependencies = 'a'", "[tool.poetry.dependencies]\na = 'new'"],
+    [
+        "[project",
+        "project = 1",
+        "[project]\ndependencies = 'a'",
+        "[tool.poetry.dependencies]\na = 'new'",
+        "[tool.poetry.dependencies]\na = '^1.q'",
+    ],
 )
 def test_a_malformed_file_is_an_error(plan, text):
     with pytest.raises(InputError, match=r"pyproject\.toml"):

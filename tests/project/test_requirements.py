@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from envbuilder.core.errors import InputError
-from envbuilder.project.model import Project, SourceLine
+from envbuilder.project.model import Location, Project
 from envbuilder.project.readers.requirements import read_line
 
 TEXT = "# Données\r\ntorch == 2.4.1  # pinned\r\n\r\nscipy>=1.10,\\\r\n  <2\r\nPillow"
@@ -108,7 +108,7 @@ PIECES += [" ", "#egg=", ".whl", "-", "'", "os_name", "%00", "\\", "é", "("]
 def test_no_line_is_dropped_in_silence(line):
     project = Project()
     try:
-        read_line(project, SourceLine(Path("requirements.txt"), 1, line))
+        read_line(project, Location(Path("requirements.txt"), 1, line))
     except InputError:
         return
     assert project != Project() or not line.partition("#")[0].strip()

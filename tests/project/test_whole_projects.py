@@ -35,19 +35,48 @@ TWO_FRAMEWORKS = "tensorflow==2.5.0\njax==0.2.12\njaxlib==0.1.65\n"
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "on_v100", "on_h100", "named"),
+    ("name", "text", "on_v100", "on_h100", "warnings"),
     [
-        ("requirements.txt", "jittor\ntrimesh\n", "jittor", "jittor", ""),
-        ("requirements.txt", FROM_GIT, "pytorch 1.10.1 with CUDA 11.1", None, ""),
-        ("requirements.txt", TWO_FRAMEWORKS, "tensorflow 2.5.0", None, "jaxlib is CPU-only"),
-        ("environment.yml", CONDA_WITH_EXTENSION, "pytorch 1.11.0 with CUDA 11.3", None, "fast-grid"),
-        ("environment.yml", CONDA_EXPORT, "pytorch 1.8.1 with CUDA 11.1", None, "zlib"),
-        ("pyproject.toml", POETRY, "pytorch 2.0.1", "pytorch 2.0.1 with CUDA 11.8", "../spikes"),
-        ("pyproject.toml", PEP_621, "jax 0.10.2 with CUDA 12", "jax 0.10.2 with CUDA 12", ""),
+        ("requirements.txt", "jittor\ntrimesh\n", "jittor", "jittor", {}),
+        ("requirements.txt", FROM_GIT, "pytorch 1.10.1 with CUDA 11.1", None, {}),
+        (
+            "requirements.txt",
+            TWO_FRAMEWORKS,
+            "tensorflow 2.5.0",
+            None,
+            {"cpu-only-build": ["jax==0.2.12", "jaxlib==0.1.65"]},
+        ),
+        (
+            "environment.yml",
+            CONDA_WITH_EXTENSION,
+            "pytorch 1.11.0 with CUDA 11.3",
+            None,
+            {"local-package-missing": ["third_party/fast-grid"], "not-reproduced": ["pytorch"]},
+        ),
+        (
+            "environment.yml",
+            CONDA_EXPORT,
+            "pytorch 1.8.1 with CUDA 11.1",
+            None,
+            {"not-reproduced": ["_libgcc_mutex=0.1=main", "zlib=1.2.11=h7b6447c_3"]},
+        ),
+        (
+            "pyproject.toml",
+            POETRY,
+            "pytorch 2.0.1",
+            "pytorch 2.0.1 with CUDA 11.8",
+            {"local-package-missing": ['spikes = { path = "../spikes", develop = true }']},
+        ),
+        ("pyproject.toml", PEP_621, "jax 0.10.2 with CUDA 12", "jax 0.10.2 with CUDA 12", {}),
     ],
     ids=["unpinned", "git", "two frameworks", "conda", "conda export", "poetry", "pep 621"],
 )
-def test_a_project_gets_its_build_or_the_nearest(plan, tmp_path, name, text, on_v100, on_h100, named):
+def test_a_project_gets_its_build_or_the_nearest(plan, tmp_path, name, text, on_v100, on_h100, warnings):
     old, new = plan({name: text}), plan({}, gpu="H100", from_=tmp_path / name)
-    assert str(old.build).startswith(on_v100) and named in repr(old.findings)
+    assert str(old.build).startswith(on_v100)
+    found = {}
+    for finding in old.findings:
+        if finding.severity == "warning":
+            found.setdefault(finding.cause, []).extend(line.partition(": ")[2] for line in finding.evidence)
+    assert found == warnings
     assert str(new.build).startswith(on_h100) if on_h100 else new.nearest_version

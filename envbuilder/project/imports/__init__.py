@@ -1,1 +1,1 @@
-"""What a project's code imports, read from its syntax trees. None of it is run."""
+"""Find what a project's code imports, by parsing the code. The code is never run."""

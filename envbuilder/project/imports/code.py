@@ -1,4 +1,7 @@
-"""A project's Python files: which are its main code, and what each takes from outside the project."""
+"""Find a project's main code, and list the packages that its files use.
+
+The main code is the entry points and all the project's files that they import when they start.
+"""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -19,12 +22,12 @@ MAX_FILES = 20_000
 MAX_FILE_BYTES = 2**20
 MAX_SECONDS = 60.0
 
-_SHOWN = 10
+_MAX_FILES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Use:
-    """An import in one of the project's files."""
+    """An import, or a use of an imported name, in one of the project's files."""
 
     item: Import
     file: PurePosixPath
@@ -36,14 +39,14 @@ class Use:
 
 
 class Code:
-    """The code under `root`. A file is parsed when it is first needed, so the main code costs little."""
+    """The code under `root`. Each file is parsed on first use, so a large project is cheap to read."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.unread: dict[PurePosixPath, str] = {}  # the files that were not read in full, and why
         files = list(map(PurePosixPath, islice(walk(root, ".py"), MAX_FILES + 1)))
         if len(files) > MAX_FILES:
-            self.unread[files.pop()] = f"it and the files after it are past the limit of {MAX_FILES:,}"
+            self.unread[files.pop()] = f"only the first {MAX_FILES:,} files are read"
         self.modules = OwnModules(files, source_folders(root))
         self._parsed: dict[PurePosixPath, ParsedFile] = {}
         self._unopened: set[PurePosixPath] = set()
@@ -54,40 +57,40 @@ class Code:
         entries: list[PurePosixPath] = []
         for tier in entry_point_tiers(self.root, self.modules):
             entries = list(dict.fromkeys(entries + tier))
-            if any(not is_standard(use.item.top) for use in self._foreign(self._reached_from(entries))):
+            if any(not is_standard(use.item.top) for use in self._external(self._reached_from(entries))):
                 break
         return entries
 
     @cached_property
     def main_uses(self) -> list[Use]:
-        """What the main code takes from packages and from the standard library, as it starts."""
-        return self._foreign(self._main)
+        """The main code's uses of packages and of the standard library when it starts."""
+        return self._external(self._main_imports)
 
     @cached_property
     def main_files(self) -> list[PurePosixPath]:
-        """The entry points, and the project's files that they import as they start."""
-        return list(dict.fromkeys([*self.entry_points, *self._files_run_by(self._main)]))
+        """The entry points, and the project's files that they import when they start."""
+        return list(dict.fromkeys([*self.entry_points, *self._files_run_by(self._main_imports)]))
 
     @cached_property
     def scripts(self) -> list[PurePosixPath]:
-        """The entry points that are programs, and not modules that are written to be imported."""
+        """The entry points that are meant to be run, as opposed to imported."""
         named = {file for tier in islice(entry_point_tiers(self.root, self.modules), 2) for file in tier}
-        imported = set(self._files_run_by(self._main))
-        names = {use.item.top for use in self._main}  # these may be found through a change to sys.path
+        imported = set(self._files_run_by(self._main_imports))
+        names = {use.item.top for use in self._main_imports}  # such a script may be imported through sys.path
         imported.update(file for file in self.entry_points if file.stem in names)
-        in_packages = set(self._files_run_by(use for use in self._main if use.file.name == INIT))
+        in_packages = set(self._files_run_by(use for use in self._main_imports if use.file.name == INIT))
         programs = (file for file in self.entry_points if file in named or file not in imported)
         return [file for file in programs if file.name != INIT and file not in in_packages]
 
     def unread_main_files(self) -> dict[PurePosixPath, str]:
-        """Return the main files that could not be opened or are past a limit, each with the reason."""
+        """Return the main files that could not be opened or passed a limit, each with the reason."""
         return {file: self.unread[file] for file in self.main_files if file in self._unopened}
 
     def demanded_uses(self) -> list[Use]:
-        """Return what the entry points take from packages under a `try`, and exit without."""
-        return self._foreign(self._demanded())
+        """Return the entry points' imports of packages in a `try` whose `except` ends the program."""
+        return self._external(self._guarded_but_required())
 
-    def _demanded(self) -> list[Use]:
+    def _guarded_but_required(self) -> list[Use]:
         return [
             Use(item, file, is_main=True) for file in self.entry_points for item in self._parse(file).demanded
         ]
@@ -98,83 +101,76 @@ class Code:
                 yield from self.modules.files_run_by(use.item, use.file)
 
     def later_uses(self) -> list[Use]:
-        """Return what the main code's files take from packages only in a function or under a condition."""
-        main = {(use.file, use.item) for use in self._main}
-        items = (
-            (file, item)
-            for file in dict.fromkeys(use.file for use in self._main)
-            for item in self._parse(file).imports
-        )
-        return self._foreign(
-            Use(item, file, is_main=False) for file, item in items if (file, item) not in main
-        )
+        """Return the main files' uses of packages that are inside a function or under a condition."""
+        at_start = {(use.file, use.item) for use in self._main_imports}
+        items = ((file, item) for file in self._importers for item in self._parse(file).imports)
+        return self._external(Use(item, file, False) for file, item in items if (file, item) not in at_start)
 
     def optional_uses(self) -> list[Use]:
-        """Return the later uses of packages, then the import statements of all the other files."""
-        files = sorted(self.modules.files - {use.file for use in self._main})
+        """Return the uses of packages that the main code does not need to start, from all files."""
+        files = sorted(self.modules.files.difference(self._importers))
         others = (
             Use(item, file, is_main=False)
             for file in files
             for item in self._parse(file).imports
             if not item.attribute
         )
-        return [use for use in (*self.later_uses(), *self._foreign(others)) if not is_standard(use.item.top)]
+        return [use for use in (*self.later_uses(), *self._external(others)) if not is_standard(use.item.top)]
 
     def own_uses(self) -> Iterator[Use]:
-        """Yield the entry points' imports of the project's own modules, none of them relative."""
-        for use in (*self._main, *self._demanded()):
+        """Yield the entry points' imports of the project's own modules, as absolute imports."""
+        for use in (*self._main_imports, *self._guarded_but_required()):
             if use.file in self.entry_points and self.modules.is_own(use.item, use.file):
                 item = self.modules.absolute(use.item, use.file)
                 if not item.attribute and all(map(str.isidentifier, item.module.split("."))):
                     yield Use(item, use.file, is_main=True)
 
-    def first_absent_module(self) -> Use | None:
-        """Return the main code's first import of a module that the project's own packages lack."""
-        return next((use for use in self._main if self.modules.lacks(use.item, use.file)), None)
+    def first_missing_module(self) -> Use | None:
+        """Return the main code's first import of a module that is missing from the project's own packages."""
+        return next((use for use in self._main_imports if self.modules.is_missing(use.item, use.file)), None)
 
     def version_checks(self) -> Iterator[tuple[Use, str]]:
-        """Yield the code with which the entry points assert a package's version."""
+        """Yield each of the entry points' assertions about a package's version, as code that can be run."""
         for file in self.entry_points:
             for check in self._parse(file).version_checks:
                 if not self.modules.is_own(check.origin, file):
                     yield Use(check.origin, file, is_main=True), check.code
 
     def search_folders(self, use: Use) -> list[PurePosixPath]:
-        """Return the folders that Python searches first for an entry point's import."""
+        """Return the folders to add to sys.path so that an entry point's import finds its module."""
         base = self.modules.base(use.item, use.file)
         if base is None and self._parse(use.file).changes_path:
-            base = self.modules.only_base(use.item)
+            base = self.modules.unique_base(use.item)
         is_on_the_path = base in self.modules.roots and (base != use.file.parent or use.file.name == INIT)
         return [] if base is None or is_on_the_path else [base]
 
     def warnings(self) -> tuple[Finding, ...]:
-        """Return a warning of the files that were needed so far and could not be read in full."""
-        if not self.unread:
-            return ()
-        return (
-            Finding(
-                "code-unread",
-                "These files were not parsed, so some of their imports may be missed.",
-                "If one needs a package, add it with --with.",
-                tuple(f"{self.root / file}: {problem}" for file, problem in self.unread.items())[:_SHOWN],
-                "warning",
-            ),
-        )
+        """Return a warning that names the files which were needed so far and could not be parsed."""
+        files = tuple(f"{self.root / file}: {problem}" for file, problem in self.unread.items())
+        message = "These files were not parsed, so some of their imports may be missed."
+        fix = "If such a file needs a package, add the package with --with."
+        return (Finding("code-unread", message, fix, files[:_MAX_FILES_SHOWN], "warning"),) if files else ()
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that the main code sets, such as a package's backend."""
-        files = dict.fromkeys(use.file for use in self._main)
-        return {name: value for file in reversed(files) for name, value in self._parse(file).variables}
+        return {
+            name: value for file in reversed(self._importers) for name, value in self._parse(file).variables
+        }
 
     def oldest_python(self) -> tuple[Version, PurePosixPath, int] | None:
-        """Return the Python that the main code's syntax needs, with the file and line that show it."""
-        files = dict.fromkeys(use.file for use in self._main)
-        needs = ((python[0], file, python[1]) for file in files if (python := self._parse(file).python))
+        """Return the oldest Python that can parse the main code, and the file and line that need it."""
+        needs = (
+            (python[0], file, python[1]) for file in self._importers if (python := self._parse(file).python)
+        )
         return max(needs, key=lambda need: need[0], default=None)
 
     @cached_property
-    def _main(self) -> list[Use]:
+    def _main_imports(self) -> list[Use]:
         return list(self._reached_from(self.entry_points))
+
+    @cached_property
+    def _importers(self) -> list[PurePosixPath]:
+        return list(dict.fromkeys(use.file for use in self._main_imports))
 
     def _reached_from(self, entries: list[PurePosixPath]) -> Iterator[Use]:
         """Yield the imports that run when these files are started."""
@@ -188,8 +184,8 @@ class Code:
                     queue += [other for other in reached if other not in seen]
                     seen.update(reached)
 
-    def _foreign(self, uses: Iterable[Use]) -> list[Use]:
-        """Return the uses of what the project neither holds nor patches in."""
+    def _external(self, uses: Iterable[Use]) -> list[Use]:
+        """Return the uses of names that are not the project's own, and that the project does not patch in."""
         foreign = [use for use in uses if not self.modules.is_own(use.item, use.file)]
         patched = tuple({f"{name}." for parsed in self._parsed.values() for name in parsed.assigned})
         return [use for use in foreign if not f"{use.item.dotted}.".startswith(patched)]
@@ -207,7 +203,7 @@ class Code:
         path = self.root / file
         try:
             if self._seconds > MAX_SECONDS:
-                problem = f"the other files took the limit of {MAX_SECONDS:g} s"
+                problem = f"parsing the other files used up the limit of {MAX_SECONDS:g} s"
             elif path.stat().st_size > MAX_FILE_BYTES:
                 problem = f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
             else:

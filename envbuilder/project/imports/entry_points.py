@@ -1,4 +1,4 @@
-"""The files at which a project's main code starts. docs/imports.md gives the rules."""
+"""Find the files at which a project's main code starts. docs/imports.md gives the rules."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from envbuilder.project.imports.modules import INIT, OwnModules
 from envbuilder.project.imports.table import import_table
+from envbuilder.sources.build_inputs import BUILD_FILES
 
-_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _MAX_TEXT_BYTES = 2**19
 
 _LAUNCHER = re.compile(r"\b(?:python[0-9.]*|torchrun|accelerate launch|deepspeed)[ \t](.*)")
@@ -17,42 +17,43 @@ _CONSOLE_SCRIPT = re.compile(r"""[\w"'] ?= ?["']?(\w[\w.]{0,200}):\w""")
 
 
 def entry_point_tiers(root: Path, modules: OwnModules) -> Iterator[list[PurePosixPath]]:
-    """Yield ever wider sets of files. A later one is needed only where those before import no package."""
+    """Yield sets of entry points, best first. The caller adds sets until the code imports a package."""
     files = sorted(modules.files)
     plain = [file for file in files if not _in_optional_folder(file)]
     likely = [file for file in plain if not _has_optional_name(file)]
-    shown = _run_in_readme(root, modules)
-    named = _named_by_the_project(root, modules, shown, set(likely))
-    conventional = _conventional([file for file in likely if not named or len(file.parts) <= 2], shown)
-    is_package = any((root / name).is_file() for name in _BUILD_FILES)
+    readme_runs = _run_in_readme(root, modules)
+    named = _named_by_the_project(root, modules, readme_runs, set(likely))
+    conventional = _conventional([file for file in likely if not named or len(file.parts) <= 2], readme_runs)
+    is_package = any((root / name).is_file() for name in BUILD_FILES)
     packages = [file for file in likely if file.name == INIT and file.parent.parent in modules.roots]
     yield [*named, *conventional, *(packages if is_package else ())]
-    yield [file for file, _ in shown.most_common(1)]
-    yield _shallowest(likely)
+    yield [file for file, _ in readme_runs.most_common(1)]
+    yield shallowest(likely)
     yield likely
-    yield _shallowest([file for file in plain if file.name != "setup.py"])
+    yield shallowest([file for file in plain if file.name != "setup.py"])
 
 
 def _named_by_the_project(
-    root: Path, modules: OwnModules, shown: Counter[PurePosixPath], likely: set[PurePosixPath]
+    root: Path, modules: OwnModules, readme_runs: Counter[PurePosixPath], likely: set[PurePosixPath]
 ) -> list[PurePosixPath]:
-    """Return the README's favourite script, those that it runs from the top folder, and the first command."""
-    scripts = [file for file, _ in shown.most_common() if file in likely]
-    declared = (name for file in _BUILD_FILES for name in _CONSOLE_SCRIPT.findall(_text(root / file)))
+    """Return the README's most used script, its scripts in the top folder, and the first console script."""
+    scripts = [file for file, _ in readme_runs.most_common() if file in likely]
+    declared = (name for file in BUILD_FILES for name in _CONSOLE_SCRIPT.findall(_text_or_empty(root / file)))
     commands = [file for file in map(modules.module_file, declared) if file and file in likely]
     return [*scripts[:1], *(file for file in scripts if len(file.parts) == 1), *commands[:1]]
 
 
-def _conventional(files: list[PurePosixPath], shown: Counter[PurePosixPath]) -> list[PurePosixPath]:
-    """Return the topmost scripts with a name like train.py, or else like train_gan.py."""
+def _conventional(files: list[PurePosixPath], readme_runs: Counter[PurePosixPath]) -> list[PurePosixPath]:
+    """Return the topmost scripts with a name like train.py, or else with a name like train_gan.py."""
     words = import_table().main_scripts.names
-    scripts = _shallowest([file for file in files if any(word in words for word in _words(file.stem))])
+    scripts = shallowest([file for file in files if any(word in words for word in _words(file.stem))])
     exact = [file for file in scripts if file.stem in words]
-    return exact or [file for file in scripts if file in shown] or scripts
+    return exact or [file for file in scripts if file in readme_runs] or scripts
 
 
 def _run_in_readme(root: Path, modules: OwnModules) -> Counter[PurePosixPath]:
-    text = "\n".join(_text(path) for path in sorted(root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")))
+    """Count how often the README runs each of the project's files."""
+    text = "\n".join(_text_or_empty(path) for path in sorted(root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")))
     scripts = (
         modules.module_file(module) if module else PurePosixPath(path)
         for command in _LAUNCHER.findall(re.sub(r"\\\r?\n", " ", text))
@@ -61,8 +62,8 @@ def _run_in_readme(root: Path, modules: OwnModules) -> Counter[PurePosixPath]:
     return Counter(file for file in scripts if file and file in modules.files)
 
 
-def _text(path: Path) -> str:
-    """Return the start of a file that gives only hints, so that one which cannot be read gives none."""
+def _text_or_empty(path: Path) -> str:
+    """Return the start of a file, or "" if it cannot be read. The text is used only for hints."""
     if not path.is_file():
         return ""
     try:
@@ -72,7 +73,7 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _shallowest(files: list[PurePosixPath]) -> list[PurePosixPath]:
+def shallowest(files: list[PurePosixPath]) -> list[PurePosixPath]:
     depth = min((len(file.parts) for file in files), default=0)
     return [file for file in files if len(file.parts) == depth]
 

@@ -1,4 +1,4 @@
-"""A project's own modules: where Python finds them, and which file an import means."""
+"""Find which of a project's own files an import refers to, as Python would."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,19 +12,19 @@ INIT = "__init__.py"
 
 
 def source_folders(root: Path) -> list[str]:
-    """Return the folders such as `src` that hold packages and are none themselves."""
+    """Return the folders, such as `src`, that contain packages and are not packages themselves."""
     folders = (root / name for name in import_table().source_folders.names)
-    return [folder.name for folder in folders if not (folder / INIT).exists() and _holds_code(folder)]
+    return [folder.name for folder in folders if not (folder / INIT).exists() and _has_code(folder)]
 
 
-def _holds_code(folder: Path) -> bool:
+def _has_code(folder: Path) -> bool:
     return any(folder.glob("*.py")) or any(folder.glob("*/*.py"))
 
 
 def python_path(root: Path) -> list[str]:
     """Return the folders, relative to `root`, that make the project's own packages importable.
 
-    One that would hide a part of the standard library from every program is left out.
+    A folder is left out if one of its modules would shadow a module of the standard library.
     """
 
     def is_safe(folder: Path) -> bool:
@@ -36,6 +36,8 @@ def python_path(root: Path) -> list[str]:
 
 
 class OwnModules:
+    """The project's Python files. `importer` is always the file that has the import."""
+
     def __init__(self, files: Iterable[PurePosixPath], source_folders: Iterable[str]) -> None:
         self.files = frozenset(files)
         self.roots = (*map(PurePosixPath, source_folders), ROOT)
@@ -45,11 +47,11 @@ class OwnModules:
     def is_own(self, item: Import, importer: PurePosixPath) -> bool:
         if not item.top or self.base(item, importer) is not None:
             return True
-        # Anywhere else in the tree, it is reached through a change to sys.path.
+        # A module of that name elsewhere in the tree is probably imported by changing sys.path.
         return item.top in self._names and not _is_well_known(item)
 
     def files_run_by(self, item: Import, importer: PurePosixPath) -> list[PurePosixPath]:
-        """Return the project's files that an import runs: each package's on the way, then the module's."""
+        """Return the project's files that an import runs: each package's __init__.py, then the module."""
         if (path := self.base(item, importer)) is None:
             return []
         found = [] if item.top else [path / INIT]
@@ -58,8 +60,8 @@ class OwnModules:
             found.append(path / INIT if path / INIT in self.files else path.with_name(f"{part}.py"))
         return [file for file in found if file in self.files]
 
-    def lacks(self, item: Import, importer: PurePosixPath) -> bool:
-        """Whether an import names a module of one of the project's packages that is in no file."""
+    def is_missing(self, item: Import, importer: PurePosixPath) -> bool:
+        """Return whether an import names a module that is missing from one of the project's packages."""
         if (base := self.base(item, importer)) is None:
             return False
         path = base.joinpath(*filter(None, item.module.split(".")))
@@ -67,7 +69,7 @@ class OwnModules:
         return not is_there and path.parent / INIT in self.files
 
     def absolute(self, item: Import, importer: PurePosixPath) -> Import:
-        """Return a relative import as it is written from outside the package."""
+        """Return a relative import as an absolute one."""
         if item.top or (base := self.base(item, importer)) is None:
             return item
         package = base.relative_to(next(root for root in self.roots if base.is_relative_to(root)))
@@ -80,30 +82,30 @@ class OwnModules:
         return next((file for file in options if file in self.files), None)
 
     def base(self, item: Import, importer: PurePosixPath) -> PurePosixPath | None:
-        """Return the folder in which the import's first name lies."""
+        """Return the project's folder in which Python finds the import's top-level name, if there is one."""
         if not item.top:
             level = len(item.module) - len(item.module.lstrip("."))
             return importer.parents[level - 1] if level <= len(importer.parents) else None
         above: Iterable[PurePosixPath] = importer.parents
-        if _is_well_known(item):  # only a script's folder is searched before the environment
+        if _is_well_known(item):  # the folder of a script can shadow an installed package; a package's cannot
             above = [folder for folder in above if folder / INIT not in self.files]
-        return next((folder for folder in (*above, *self.roots) if self._holds(folder, item)), None)
+        return next((folder for folder in (*above, *self.roots) if self._provides(folder, item)), None)
 
-    def only_base(self, item: Import) -> PurePosixPath | None:
-        """Return the one folder that holds an import's first name. A script may add it to sys.path."""
+    def unique_base(self, item: Import) -> PurePosixPath | None:
+        """Return the folder that has the import's top-level name, if exactly one folder has it."""
         if not item.top or _is_well_known(item):
             return None
         modules = (file.parent if file.name == INIT else file.with_suffix("") for file in self.files)
         folders = {module.parent for module in modules if module.name == item.top}
         return folders.pop() if len(folders) == 1 else None
 
-    def _holds(self, folder: PurePosixPath, item: Import) -> bool:
+    def _provides(self, folder: PurePosixPath, item: Import) -> bool:
         path = folder / item.top
         if folder / f"{item.top}.py" in self.files or path / INIT in self.files:
             return True
         if path not in self._folders:
             return False
-        # A folder with no __init__.py loses to an installed package of its name.
+        # Python prefers an installed package to a folder of the same name that has no __init__.py.
         inner = path / (item.dotted.split(".")[1:] or [""])[0]
         is_inside = inner != path and (inner in self._folders or path / f"{inner.name}.py" in self.files)
         return is_inside or not _is_well_known(item)

@@ -1,7 +1,6 @@
-"""What a project's main code adds to its request: a framework, a version of it, and undeclared packages."""
+"""Work out what a project's main code needs: a framework, its version, and undeclared packages."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,127 +16,96 @@ from envbuilder.planning.constraints import Constraints, is_installed, package_n
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import Recipe
-from envbuilder.project.frameworks import choose_recipe, is_framework, is_supplied, plain_specifier
+from envbuilder.project.frameworks import choose_recipe, is_framework, is_from_recipe, plain_versions
 from envbuilder.project.imports import notebooks
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.project.imports.modules import INIT, source_folders
 from envbuilder.project.imports.syntax import When
 from envbuilder.project.imports.table import import_table, is_standard, providers_of
-from envbuilder.project.model import Dependency, LocalFolder, Located, Project, SourceLine
-
-
-def code_folder(path: Path | None) -> Path | None:
-    """Return the folder of the code that --from stands for. A file may lie one below the project's folder."""
-    if path is None or path.is_dir():
-        return path
-    if path.suffix == notebooks.SUFFIX:
-        return path.parent
-    above = [path.parent.parent] if path.parent.parent.resolve() == project_root() else []
-    folders = (path.parent, *above)
-    return next(
-        (
-            one
-            for one in folders
-            if any(one.glob("*.py")) or any(one.glob(f"*/{INIT}")) or source_folders(one)
-        ),
-        None,
-    )
+from envbuilder.project.model import Dependency, LocalFolder, Located, Location, Notes, Project
 
 
 class CodeNeeds:
-    """With no `folder`, there is no code and it needs nothing. `given` is what --from names."""
+    """What the code at `path` (--from) needs. If there is no code, it needs nothing."""
 
-    def __init__(self, project: Project, folder: Path | None, given: Path | None = None) -> None:
-        self._project, self._code = project, Code(folder) if folder else None
-        uses = self._code.main_uses if self._code else []
-        self._uses = [use for use in uses if not is_standard(use.item.top)]
-        self._uses += [use for use in self._notebook_uses(given) if not is_standard(use.item.top)]
+    def __init__(self, project: Project, path: Path | None) -> None:
+        folder = _code_folder(path) if path else None
+        self._code = code = Code(folder) if folder else None
+        self._uses = [use for use in code.main_uses if not is_standard(use.item.top)] if code else []
+        if code and path and path.suffix == notebooks.SUFFIX and not path.is_dir():
+            self._uses += notebooks.notebook_uses(project.notes, code, path, required=True)
+        elif code and not (self._uses and project.packages):
+            for notebook in notebooks.topmost_notebooks(project.notes, code.root):
+                self._uses += notebooks.notebook_uses(project.notes, code, notebook, required=False)
 
-    def _notebook_uses(self, given: Path | None) -> Iterator[Use]:
-        """Yield the imports of the notebook that is given, or of a folder's where they are its main code."""
-        project, code = self._project, self._code
-        if code and given and given.suffix == notebooks.SUFFIX and not given.is_dir():
-            yield from notebooks.notebook_uses(project, code, given, required=True)
-        elif code and not (self._uses and project.declares_packages):
-            for path in notebooks.topmost_notebooks(project, code.root):
-                yield from notebooks.notebook_uses(project, code, path, required=False)
-
-    def recipe(self, recipes: Sequence[Recipe]) -> Recipe:
-        """Return the project's recipe. Where the main code imports frameworks, it is one of those."""
-        files = Counter({recipe.name: len({use.file for use in self._uses_of(recipe)}) for recipe in recipes})
+    def choose_recipe(self, project: Project, recipes: Sequence[Recipe]) -> Recipe:
+        """Return the project's recipe. A framework that the main code imports is preferred."""
+        files = {recipe.name: len({use.file for use in self._uses_of(recipe)}) for recipe in recipes}
         imported = [recipe for recipe in recipes if files[recipe.name]]
-        deps = (*self._project.dependencies, *self._project.addresses)
-        if declared := [recipe for recipe in imported if any(is_supplied(dep, recipe) for dep in deps)]:
-            return choose_recipe(self._project, declared)
-        return max(imported, key=lambda one: files[one.name], default=None) or choose_recipe(
-            self._project, recipes
-        )
+        declared = [one for one in imported if any(is_from_recipe(dep, one) for dep in project.packages)]
+        if imported and not declared:
+            return max(imported, key=lambda recipe: files[recipe.name])
+        return choose_recipe(project, declared or recipes)
 
     def imports(self, package: str) -> bool:
-        """Whether the main code imports a module with the package's name."""
+        """Return whether the main code imports a module with the package's name."""
         return any(package_name(use.item.top) == package for use in self._uses)
 
-    def build_if_incomplete(self) -> None:
-        """Have the project built if its main code imports a module that only its setup.py can make."""
-        use = self._code and self._code.first_absent_module()
+    def build_if_incomplete(self, project: Project) -> None:
+        """Install the project if its main code imports a module that setup.py must generate."""
+        use = self._code and self._code.first_missing_module()
         if self._code and use and (self._code.root / "setup.py").is_file():
-            self._project.folders.append(LocalFolder(self._code.root, self._line(use), editable=True))
+            project.folders.append(LocalFolder(self._code.root, self._location(use), editable=True))
 
-    def pin_framework(self, recipe: Recipe, targets: Sequence[Target], asked: Constraints) -> None:
-        """Hold the framework to the versions that have the names which the code uses, if one can run."""
-        project = self._project
+    def pin_framework(
+        self, project: Project, recipe: Recipe, targets: Sequence[Target], asked: Constraints
+    ) -> None:
+        """If the code uses names that the framework has removed, require a version that has them."""
         for row in (row for row in import_table().removed_names if row.module == recipe.module):
             use = self._first_use_of(tuple(f"{row.module}.{name}." for name in row.names))
             if use is None:
                 continue
             own = (dep for dep in (*project.dependencies, *project.constraints) if is_framework(dep, recipe))
-            ranges = (row.versions, asked.version, *(str(plain_specifier(dep.requirement)) for dep in own))
+            ranges = (row.versions, asked.version, *map(plain_versions, own))
             narrowed = replace(asked, version=",".join(filter(None, ranges)))
             needed = f"{recipe.packages[0]}{row.versions}"
             if _has_plan(recipe, targets, narrowed):
-                project.dependencies.append(Dependency(Requirement(needed), self._line(use)))
+                project.dependencies.append(Dependency(Requirement(needed), self._location(use)))
             else:
-                project.leave_out(
-                    f"The code uses names that only {needed} has, and none fits the target and the pins.",
-                    "Plan for an older GPU, or port the code.",
-                    self._line(use),
+                project.notes.leave_out(
+                    f"The code uses names that only {needed} has. No such version fits the GPU and the pins.",
+                    "Plan for an older GPU, or update the code.",
+                    self._location(use),
                 )
 
     def python_range(self) -> Located | None:
-        """Return the Pythons that can run the main code's syntax, if that rules any out."""
+        """Return the Python versions that accept the main code's syntax, or None if all do."""
         if not (self._code and (oldest := self._code.oldest_python())):
             return None
         python, file, line = oldest
-        return Located(f">={python}", SourceLine(self._code.root / file, line, f"syntax of Python {python}"))
+        return Located(f">={python}", Location(self._code.root / file, line, f"syntax of Python {python}"))
 
-    def undeclared(self, recipe: Recipe) -> tuple[tuple[str, ...], ...]:
-        """Return, for each well-known module that is not declared, the packages that hold it."""
-        declared = (dep.name for dep in (*self._project.dependencies, *self._project.addresses))
-        taken = set(with_plain_names(dict.fromkeys((*declared, *recipe.packages), "")))
+    def undeclared(self, project: Project, recipe: Recipe) -> tuple[tuple[str, ...], ...]:
+        """Return the candidate packages for each well-known module that is imported but not declared."""
+        names = (*(dep.name for dep in project.packages), *recipe.packages)
+        declared = set(with_plain_names(dict.fromkeys(names, "")))
         wanted = set(filter(None, (providers_of(use.item.dotted) for use in self._uses)))
-        # What takes nvcc and an hour to compile is not brought in on a guess.
-        return tuple(
-            sorted(
-                one
-                for one in wanted
-                if taken.isdisjoint(map(package_name, one)) and not needs_nvcc(package_name(one[0]))
-            )
-        )
+        missing = (providers for providers in wanted if declared.isdisjoint(map(package_name, providers)))
+        # A package that needs nvcc can take an hour to compile, which is too much for a guess.
+        return tuple(sorted(providers for providers in missing if not needs_nvcc(package_name(providers[0]))))
 
-    def checks(self, lock: Lock) -> Checks:
-        declared = (dep.name for dep in (*self._project.dependencies, *self._project.addresses))
-        names = {package.name for package in lock.project.packages}.intersection(declared)
-        project = None
-        if self._code:
-            root = self._code.root
-            project = str(root) if root.is_absolute() else relative_to_project(root)
-        return Checks(project=project, packages=tuple(sorted(names)))
+    def checks(self, project: Project, lock: Lock) -> Checks:
+        """Return the code's folder and the declared packages that are in the lock, for `smoke` to check."""
+        names = {package.name for package in lock.project.packages} & {dep.name for dep in project.packages}
+        root = self._code.root if self._code else None
+        folder = None if root is None else str(root) if root.is_absolute() else relative_to_project(root)
+        return Checks(project=folder, packages=tuple(sorted(names)))
 
-    def review(self, lock: Lock, recipe: Recipe) -> tuple[Finding, ...]:
-        """Return a note of the undeclared packages that the lock has, and warn of those that it lacks."""
+    def review(self, project: Project, lock: Lock, recipe: Recipe) -> tuple[Finding, ...]:
+        """Return a note on the undeclared imports that the lock provides, and warnings on the others."""
         packages = (*lock.conda, *lock.python.packages, *lock.project.packages)
         versions = with_plain_names({package_name(package.name): package.version for package in packages})
-        undeclared, notes = self.undeclared(recipe), Project()
+        undeclared, notes = self.undeclared(project, recipe), Notes()
         first_uses = {providers_of(use.item.dotted) or use.item.top: use for use in reversed(self._uses)}
         for use in reversed(first_uses.values()):
             providers = providers_of(use.item.dotted)
@@ -147,27 +115,27 @@ class CodeNeeds:
                 if providers in undeclared:
                     notes.note(
                         "import-undeclared",
-                        "The main code imports these without declaring them. The lock has their packages.",
-                        "Declare them in the project's files.",
-                        self._line(use),
+                        "The main code imports these undeclared modules. The lock has their packages.",
+                        "Add the packages to the project's dependency files.",
+                        self._location(use),
                     )
             elif providers:
                 notes.leave_out(
-                    "The main code imports these, and their packages could not be added.",
-                    "Add each with --with, which also shows why.",
-                    self._line(use, f" (in {providers[0]})"),
+                    "The main code imports these modules, but their packages could not be added.",
+                    "Add each package with --with. If that fails, the error shows why.",
+                    self._location(use, f" (in {providers[0]})"),
                 )
             elif not (lock.local.packages or any(_resembles(use.item.top, name) for name in versions)):
                 notes.warn(
                     "import-undeclared",
-                    "The main code imports these, and no locked package is known to hold them.",
-                    "`envbuilder smoke` tells whether one does. If not, add its package with --with.",
-                    self._line(use),
+                    "The main code imports these modules, and no locked package is known to provide them.",
+                    "Run `envbuilder smoke` to try the imports. Add each missing package with --with.",
+                    self._location(use),
                 )
         return notes.findings() + (self._code.warnings() if self._code else ())
 
     def _first_use_of(self, prefixes: tuple[str, ...]) -> Use | None:
-        """Return where the main code first uses one of these names, also in a function but with no guard."""
+        """Return the main code's first use of one of these names outside a condition or a `try`."""
         later = self._code.later_uses() if self._code else []
         uses = (use for use in (*self._uses, *later) if use.item.when < When.MAYBE)
         return next((use for use in uses if f"{use.item.dotted}.".startswith(prefixes)), None)
@@ -175,10 +143,23 @@ class CodeNeeds:
     def _uses_of(self, recipe: Recipe) -> list[Use]:
         return [use for use in self._uses if f"{use.item.dotted}.".startswith(f"{recipe.module}.")]
 
-    def _line(self, use: Use, remark: str = "") -> SourceLine:
+    def _location(self, use: Use, remark: str = "") -> Location:
         assert self._code
         text = use.item.dotted if use.item.attribute else use.item.statement
-        return SourceLine(self._code.root / use.file, use.item.line, text + remark)
+        return Location(self._code.root / use.file, use.item.line, text + remark)
+
+
+def _code_folder(path: Path) -> Path | None:
+    """Return the folder with the code for --from. For a file, the project's folder above it is tried too."""
+    if path.is_dir():
+        return path
+    if path.suffix == notebooks.SUFFIX:
+        return path.parent
+    above = [path.parent.parent] if path.parent.parent.resolve() == project_root() else []
+    for folder in (path.parent, *above):
+        if any(folder.glob("*.py")) or any(folder.glob(f"*/{INIT}")) or source_folders(folder):
+            return folder
+    return None
 
 
 def _has_plan(recipe: Recipe, targets: Sequence[Target], constraints: Constraints) -> bool:

@@ -1,27 +1,28 @@
-"""The imports of a project's Jupyter notebooks."""
+"""Find the imports of a project's Jupyter notebooks."""
 
 import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from envbuilder.core.errors import InputError
 from envbuilder.project.imports.code import MAX_FILE_BYTES, Code, Use
+from envbuilder.project.imports.entry_points import shallowest
 from envbuilder.project.imports.syntax import When, parse_file
-from envbuilder.project.model import Project, SourceLine
-from envbuilder.project.readers.commands import installs_in
+from envbuilder.project.imports.table import is_standard
+from envbuilder.project.model import Location, Notes
+from envbuilder.project.readers.commands import install_commands_in
 from envbuilder.sources.local_tree import walk
 
 SUFFIX = ".ipynb"
 MAX_NOTEBOOKS = 200
-MAX_NOTEBOOK_BYTES = 64 * 2**20  # most of a notebook is its pictures
+MAX_NOTEBOOK_BYTES = 64 * 2**20  # a notebook's size is mostly images
 
 _IPYTHON_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!].*", re.MULTILINE)
-_NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|prun)")  # a cell for the shell, or one that writes a file
+_NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|prun)")  # a cell magic such as %%bash
 
 
 class _Cell(msgspec.Struct):
@@ -33,38 +34,38 @@ class _Notebook(msgspec.Struct):
     cells: list[_Cell]
 
 
-def topmost_notebooks(project: Project, root: Path) -> list[Path]:
-    found = [Path(name) for name in walk(root, SUFFIX)]
-    depth = min((len(path.parts) for path in found), default=0)
-    topmost = (root / path for path in found if len(path.parts) == depth)
-    taken = list(islice(topmost, MAX_NOTEBOOKS))
-    if first_left := next(topmost, None):
-        _note_unread(project, first_left, f"it and those after it are past the limit of {MAX_NOTEBOOKS}")
-    return taken
+def topmost_notebooks(notes: Notes, root: Path) -> list[Path]:
+    """Return the notebooks that are the fewest folders below `root`."""
+    paths = [root / name for name in shallowest(list(map(PurePosixPath, walk(root, SUFFIX))))]
+    if len(paths) > MAX_NOTEBOOKS:
+        _warn_of_unread(notes, paths[MAX_NOTEBOOKS], f"only the first {MAX_NOTEBOOKS} notebooks are read")
+    return paths[:MAX_NOTEBOOKS]
 
 
-def notebook_uses(project: Project, code: Code, path: Path, *, required: bool) -> Iterator[Use]:
-    """Yield what the notebook's cells take from packages. A `required` one must be readable."""
+def notebook_uses(notes: Notes, code: Code, path: Path, *, required: bool) -> Iterator[Use]:
+    """Yield the notebook's uses of third-party packages. Raise if it is `required` and cannot be read."""
     try:
         cells = _code_cells(path)
     except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         if required:
             fix = "Check the path, and save the notebook again with Jupyter."
             raise InputError(f"{path} cannot be read as a notebook: {error}.", fix) from None
-        _note_unread(project, path, str(error))
+        _warn_of_unread(notes, path, str(error))
         return
     file = PurePosixPath(path.relative_to(code.root))
     for cell in cells:
-        commands = (SourceLine(path, text=line.strip().lstrip("%!")) for line in cell.split("\n"))
-        for install in (install for command in commands for install in installs_in(command)):
-            project.leave_out(
-                "A notebook's install commands are not followed; only its imports are read.",
-                "Add what they install with --with.",
+        commands = (Location(path, text=line.strip().lstrip("%!")) for line in cell.split("\n"))
+        for install in (install for command in commands for install in install_commands_in(command)):
+            notes.leave_out(
+                "These install commands in notebooks are ignored. Only a notebook's imports are read.",
+                "Add the packages with --with.",
                 install.origin,
             )
         if not _NOT_PYTHON.match(cell):
             for item in parse_file(_IPYTHON_LINE.sub(r"\1pass", cell).encode()).imports:
-                if item.when <= When.AS_SCRIPT and not code.modules.is_own(item, file):
+                if item.when <= When.AS_SCRIPT and not (
+                    is_standard(item.top) or code.modules.is_own(item, file)
+                ):
                     yield Use(replace(item, line=0), file, is_main=True)
 
 
@@ -80,10 +81,10 @@ def _code_cells(path: Path) -> list[str]:
     return cells
 
 
-def _note_unread(project: Project, path: Path, problem: str) -> None:
-    project.warn(
+def _warn_of_unread(notes: Notes, path: Path, problem: str) -> None:
+    notes.warn(
         "code-unread",
-        "These notebooks were not read, so their imports are missed.",
-        "If one needs a package, add it with --with.",
-        SourceLine(path, text=problem),
+        "These notebooks were not read, so their imports are not known.",
+        "If such a notebook needs a package, add the package with --with.",
+        Location(path, text=problem),
     )

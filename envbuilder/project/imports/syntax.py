@@ -1,4 +1,4 @@
-"""The imports of one Python file, and the attributes that it takes from what it imports."""
+"""Parse one Python file for its imports, its uses of imported names, and the Python that its syntax needs."""
 
 import ast
 import re
@@ -13,6 +13,12 @@ from envbuilder.compat.versions import Version
 _IMPORT_LINE = re.compile(rb"^(?:import|from)[ \t][^\n(]*(?:\([^()]*\))?", re.MULTILINE)
 PARSER_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
+_CONTAINERS = ("dict", "frozenset", "list", "set", "tuple", "type")
+_PLAIN_TYPES = ("bool", "bytes", "float", "int", "str")
+_ASSIGNMENT_EXPRESSIONS = Version("3.8")  # PEP 572
+_BUILTIN_GENERICS = Version("3.9")  # PEP 585
+_UNION_OPERATOR = _MATCH_STATEMENTS = Version("3.10")  # PEP 604, PEP 634
+
 
 class When(IntEnum):
     """When a line runs, from the most certain to the least."""
@@ -25,9 +31,9 @@ class When(IntEnum):
 
 @dataclass(frozen=True)
 class Import:
-    """`import module`, or `from module import name`. With `attribute`, a later use of what that bound."""
+    """`import module` or `from module import name`. With `attribute`, a later use of the imported name."""
 
-    module: str  # a relative one keeps its dots
+    module: str  # a relative module keeps its leading dots
     name: str
     line: int
     when: When
@@ -48,7 +54,7 @@ class Import:
 
 @dataclass(frozen=True)
 class VersionCheck:
-    """An assertion about the version of what `origin` imported, with the statement that imports it."""
+    """An assertion about an imported package's version. `code` is the import, then the assertion."""
 
     origin: Import
     code: str
@@ -57,9 +63,9 @@ class VersionCheck:
 @dataclass(frozen=True)
 class ParsedFile:
     imports: tuple[Import, ...] = ()
-    assigned: frozenset[str] = frozenset()  # attributes that it sets on other modules, as `numpy.float`
+    assigned: frozenset[str] = frozenset()  # attributes that it sets on other modules, such as `numpy.float`
     variables: tuple[tuple[str, str], ...] = ()  # the environment variables that it sets as it starts
-    python: tuple[Version, int] | None = None  # the oldest that can start it, and the line that shows it
+    python: tuple[Version, int] | None = None  # the oldest Python for its syntax, and the line that needs it
     version_checks: tuple[VersionCheck, ...] = ()
     demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
     changes_path: bool = False  # it uses sys.path
@@ -67,7 +73,7 @@ class ParsedFile:
 
 
 def parse_file(source: bytes) -> ParsedFile:
-    """Return a file's imports. One that does not parse, as for Python 2, gives its unindented ones."""
+    """Parse a file. If it is not valid Python 3, return only its unindented imports."""
     try:
         reader = _Reader()
         reader.read(parse_python(source).body, When.ON_IMPORT)
@@ -88,18 +94,19 @@ def _unindented_imports(source: bytes) -> Iterator[Import]:
         line, position = line + source.count(b"\n", position, match.start()), match.start()
         with suppress(*PARSER_ERRORS):
             for node in parse_python(match[0]).body:
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    yield from (Import(*names, line, When.ON_IMPORT) for names in _imported(node))
+                yield from _imports_in(node, line)
 
 
-def _imported(node: ast.Import | ast.ImportFrom) -> list[tuple[str, str]]:
-    """Return the module and the name of each item of an import statement."""
-    if isinstance(node, ast.Import):
-        return [(alias.name, "") for alias in node.names]
-    return [("." * node.level + (node.module or ""), alias.name) for alias in node.names]
+def _imports_in(node: ast.AST, line: int, when: When = When.ON_IMPORT) -> list[Import]:
+    """Return the items of an import statement. Any other statement has none."""
+    if isinstance(node, ast.ImportFrom):
+        return [Import("." * node.level + (node.module or ""), one.name, line, when) for one in node.names]
+    return [Import(one.name, "", line, when) for one in node.names] if isinstance(node, ast.Import) else []
 
 
 class _Reader:
+    """Walks a syntax tree, and keeps track of when each statement runs."""
+
     def __init__(self) -> None:
         self._imports: list[Import] = []
         self._demanded: list[Import] = []
@@ -137,7 +144,7 @@ class _Reader:
 
     def read(self, nodes: Iterable[ast.AST], when: When) -> None:
         for node in nodes:
-            self._note_python(node, when)
+            self._check_syntax_version(node, when)
             match node:
                 case ast.Name(ctx=ast.Load()) | ast.Constant():
                     pass
@@ -158,42 +165,37 @@ class _Reader:
                 case ast.Assert(
                     ast.Compare(ast.Attribute(ast.Name(variable), "__version__"), _, [ast.Constant()]) as test
                 ) if when is When.ON_IMPORT:
-                    self._note_version_check(variable, test)
+                    self._add_version_check(variable, test)
                 case ast.AnnAssign():  # an annotation may never be evaluated
                     self.read(filter(None, (node.target, node.value)), when)
                 case ast.Try(handlers=[_, *_]) if when is When.ON_IMPORT and all(map(_exits, node.handlers)):
-                    self._note_demanded(node.body)
+                    self._demanded += (item for one in node.body for item in _imports_in(one, one.lineno))
                     self.read(ast.iter_child_nodes(node), When.MAYBE)
                 case ast.If():
                     self._read_if(node, when)
                 case ast.Lambda() | ast.IfExp() | ast.BoolOp() | ast.Match():
                     self.read(ast.iter_child_nodes(node), When.MAYBE)
                 case _:
-                    self.read(ast.iter_child_nodes(node), When.MAYBE if _catches(node) else when)
+                    self.read(ast.iter_child_nodes(node), When.MAYBE if _catches_errors(node) else when)
 
-    def _note_python(self, node: ast.AST, when: When) -> None:
+    def _check_syntax_version(self, node: ast.AST, when: When) -> None:
         match node:
             case ast.NamedExpr():
-                self._pythons.setdefault(ASSIGNMENT_EXPRESSIONS, node.lineno)
+                self._pythons.setdefault(_ASSIGNMENT_EXPRESSIONS, node.lineno)
             case ast.Match():
-                self._pythons.setdefault(MATCH_STATEMENTS, node.lineno)
+                self._pythons.setdefault(_MATCH_STATEMENTS, node.lineno)
             case ast.arg(annotation=hint) | ast.AnnAssign(annotation=hint) | ast.FunctionDef(returns=hint):
                 is_deferred = any(item.module == "__future__" for item in self._bound.get("annotations", ()))
                 is_evaluated = when is When.ON_IMPORT and not is_deferred
-                if hint and is_evaluated and (python := python_to_evaluate(hint)):
+                if hint and is_evaluated and (python := _python_to_evaluate(hint)):
                     self._pythons.setdefault(python, hint.lineno)
 
-    def _note_version_check(self, variable: str, test: ast.Compare) -> None:
+    def _add_version_check(self, variable: str, test: ast.Compare) -> None:
         for origin in self._bound.get(variable, ()):
             if origin.when is When.ON_IMPORT:
                 alias, text = "" if variable == origin.module else f" as {variable}", ast.unparse(test)
                 code = f"{origin.statement}{alias}; assert {text}, {variable}.__version__"
                 self._checks.append(VersionCheck(replace(origin, line=test.lineno), code))
-
-    def _note_demanded(self, body: list[ast.stmt]) -> None:
-        for node in body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._demanded += [Import(*names, node.lineno, When.ON_IMPORT) for names in _imported(node)]
 
     def _read_if(self, node: ast.If, when: When) -> None:
         self.read([node.test], when)
@@ -207,10 +209,10 @@ class _Reader:
         self.read(node.orelse, When.MAYBE)
 
     def _read_import(self, node: ast.Import | ast.ImportFrom, when: When) -> None:
-        for alias, (module, name) in zip(node.names, _imported(node), strict=True):
-            self._imports.append(item := Import(module, name, node.lineno, when))
-            bound = item if name or alias.asname else Import(item.top, "", node.lineno, when)
-            self._bound.setdefault(alias.asname or name or item.top, set()).add(bound)
+        for alias, item in zip(node.names, _imports_in(node, node.lineno, when), strict=True):
+            self._imports.append(item)
+            bound = item if item.name or alias.asname else replace(item, module=item.top)
+            self._bound.setdefault(alias.asname or item.name or item.top, set()).add(bound)
 
     def _read_attribute(self, node: ast.Attribute, when: When) -> None:
         names, value = [node.attr], node.value
@@ -224,7 +226,7 @@ class _Reader:
 
 
 def _exits(handler: ast.ExceptHandler) -> bool:
-    """Whether an `except` block ends by raising or by leaving the program."""
+    """Return whether an `except` block ends by raising an error or by exiting the program."""
     match handler.body[-1]:
         case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
             return name in ("exit", "_exit", "quit")
@@ -232,30 +234,22 @@ def _exits(handler: ast.ExceptHandler) -> bool:
             return isinstance(last, ast.Raise)
 
 
-def _catches(node: ast.AST) -> bool:
-    """Whether the node is a `try` with an `except`, or a block such as `with suppress(ImportError)`."""
+def _catches_errors(node: ast.AST) -> bool:
+    """Return whether the node is a `try` with an `except`, or a block such as `with suppress(...)`."""
     if isinstance(node, ast.With):
         return any("suppress(" in ast.unparse(item) for item in node.items)
     return bool(getattr(node, "handlers", None))
 
 
-_CONTAINERS = ("dict", "frozenset", "list", "set", "tuple", "type")
-_PLAIN_TYPES = ("bool", "bytes", "float", "int", "str")
-
-ASSIGNMENT_EXPRESSIONS = Version("3.8")  # PEP 572
-BUILTIN_GENERICS = Version("3.9")  # PEP 585
-UNION_OPERATOR = MATCH_STATEMENTS = Version("3.10")  # PEP 604, PEP 634
-
-
-def python_to_evaluate(annotation: ast.expr) -> Version | None:
-    """Return the first Python that can evaluate an annotation, if older ones certainly cannot."""
+def _python_to_evaluate(annotation: ast.expr) -> Version | None:
+    """Return the oldest Python that can evaluate an annotation, or None if no limit is known."""
     needed = None
     for node in ast.walk(annotation):
         match node:
             case ast.BinOp(left, ast.BitOr(), right) if _is_builtin(left) or _is_builtin(right):
-                return UNION_OPERATOR
+                return _UNION_OPERATOR
             case ast.Subscript(ast.Name(name)) if name in _CONTAINERS:
-                needed = BUILTIN_GENERICS
+                needed = _BUILTIN_GENERICS
     return needed
 
 

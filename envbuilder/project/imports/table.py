@@ -1,4 +1,4 @@
-"""The table of well-known modules and of file names."""
+"""Load table.yaml, which maps well-known modules to packages and says what file names mean."""
 
 import sys
 from functools import cache
@@ -21,7 +21,7 @@ class Packages(_Row, frozen=True, kw_only=True):
 
 class RemovedNames(_Row, frozen=True, kw_only=True):
     module: str
-    versions: str  # those that have the names
+    versions: str  # the versions that still have the names
     names: tuple[str, ...]
 
 
@@ -47,12 +47,12 @@ def _providers() -> dict[str, tuple[str, ...]]:
 
 
 def providers_of(dotted: str) -> tuple[str, ...]:
-    """Return the packages that hold a module, the usual one first. Empty for a module that is not listed."""
+    """Return the packages that provide a module, the usual one first. An unknown module has none."""
     parts = dotted.split(".")
     prefixes = (".".join(parts[:length]) for length in (3, 2, 1))
     return next(filter(None, map(_providers().get, prefixes)), ())
 
 
 def is_standard(top: str) -> bool:
-    """Whether some Python's standard library has the module."""
+    """Return whether the module is in the standard library of any Python version."""
     return top in sys.stdlib_module_names or top in import_table().other_standard_modules.names

@@ -1,13 +1,13 @@
-# What the names in a project's code mean.
+# What the names of a project's files, folders and imports mean.
 
-# Code in a folder with one of these words in its name is main only where main code imports it.
+# Code in a folder with one of these words in its name counts as main code only if other main code imports it.
 optional_folders:
   names: [test, tests, testing, doc, docs, example, examples, demo, demos, tutorial, tutorials, notebook, notebooks, colab,
           benchmark, benchmarks, docker, deploy, playground, third_party, thirdparty, 3rdparty, external, extern, vendor,
           submodules, contrib, legacy, deprecated, config, configs, eval, evals, evaluation]
   source: &labelled Model-labelled, from the layouts of public research repositories.
 
-# So is a file with one of these words in its name.
+# The same applies to a file with one of these words in its name.
 optional_scripts:
   names: [setup, conftest, test, tests, hubconf, demo, example, app, gradio, streamlit, webui, gui, web, server, plot, vis,
           viz, visualize, visualise, visualizer, visualization, export, convert, download, prepare, preprocess, benchmark,
@@ -18,12 +18,12 @@ main_scripts:
   names: [train, main, run]
   source: *labelled
 
-# Folders that hold a project's packages without being one.
+# Folders that contain a project's packages and are not packages themselves.
 source_folders:
   names: [src, python]
   source: *labelled
 
-# In the standard library of Python 2, or of a Python 3 other than the one that runs envbuilder.
+# Modules in the standard library of Python 2, or of a Python 3 other than the one that runs envbuilder.
 other_standard_modules:
   names: [BaseHTTPServer, ConfigParser, Cookie, HTMLParser, Queue, SimpleHTTPServer, SocketServer, StringIO, Tkinter,
           __builtin__, __main__, aifc, annotationlib, asynchat, asyncore, audioop, cPickle, cStringIO, cgi, cgitb, commands,
@@ -32,7 +32,7 @@ other_standard_modules:
           urlparse, uu, xdrlib, xmlrpclib]
   source: Model-labelled.
 
-# Code that uses one of these names needs one of those versions of its framework.
+# Code that uses one of `names` needs one of `versions` of its framework.
 removed_names:
   - module: tensorflow
     versions: "<2"
@@ -45,7 +45,7 @@ removed_names:
 # The only packages that are ever added for an import.
 packages:
   source: Model-labelled. Each name that can be added was found in a listing of PyPI's projects.
-  # Imported under their own name, with `_` for `-`.
+  # Packages whose module has the package's name, with `_` in place of `-`.
   same_name:
     [accelerate, addict, aiofiles, aiohttp, albumentations, altair, anndata, annoy, anthropic, antialiased-cnns,
      appdirs, apscheduler, arrow, ase, astropy, astunparse, attrs, audioread, av, awkward, basicsr, beartype,
@@ -91,7 +91,7 @@ packages:
      vector-quantize-pytorch, visdom, viser, visualdl, vllm, vocos, wandb, webcolors, webdataset, websockets, wget,
      wordcloud, wrapt, x-transformers, xarray, xatlas, xformers, xgboost, xlrd, xmltodict, xxhash, yacs, yapf, zarr,
      zstandard]
-  # The first is added, unless the environment has any of them, from PyPI or from conda-forge.
+  # For each module, the first package is added unless the environment has any of them, as a wheel or from conda-forge.
   other_name:
     absl: [absl-py]
     attr: [attrs]

@@ -1,1 +1,1 @@
-"""One reader for each kind of dependency file."""
+"""One reader for each kind of dependency file. Each reader adds what it finds to a `Project`."""

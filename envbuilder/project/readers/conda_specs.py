@@ -1,4 +1,4 @@
-"""Where each conda package of a project goes: to a wheel, to conda-forge or to the recipe; never to two."""
+"""Decide where each of a project's conda packages comes from: a wheel, conda-forge or the recipe."""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from envbuilder.compat.packages import conda_table
-from envbuilder.project.cuda_tags import cuda_in
-from envbuilder.project.model import Dependency, Located, Project, SourceLine
+from envbuilder.project.frameworks import cuda_in, warn_of_cpu_build
+from envbuilder.project.model import Dependency, Located, Location, Project
 
 _PYTHON_BUILD = re.compile(r"(?<![a-z])py(pi|h|[0-9_])")  # py37h5eee18b_0, pyhd8ed1ab_0, cuda112py39_0
 _USUAL_CHANNELS = {"conda-forge", "defaults", "nodefaults", "anaconda", "main", "free"}
@@ -21,33 +21,36 @@ class _Spec:
     version: str
     build: str
     channel: str
-    origin: SourceLine
+    origin: Location
 
 
 def add_conda_specs(
     project: Project,
-    origins: Sequence[SourceLine],
+    origins: Sequence[Location],
     *,
     texts: Sequence[str] = (),
     channels: Sequence[str] = (),
 ) -> None:
-    """Add one file's conda lines, or `texts` in their place. An export is recognised as a whole."""
+    """Add conda specifications. They are the texts of `origins`, unless `texts` is given.
+
+    Pass all the lines of a file together: the output of `conda env export` is recognised by its contents.
+    """
     specs = [_parse(*pair) for pair in zip(origins, texts or [one.text for one in origins], strict=True)]
     exported = any(spec.name in conda_table().export_marks and spec.version for spec in specs)
     for spec in specs:
         if cuda := cuda_in(spec.build) or cuda_in(spec.channel):
-            project.cuda.append(Located(cuda, spec.origin))
+            project.cuda_hints.append(Located(cuda, spec.origin))
         if not _take_toolchain_line(project, spec):
             sources = [spec.channel] if spec.channel else channels
             _add_package(project, spec, exported, other_channel=not all(map(is_usual_channel, sources)))
 
 
 def is_usual_channel(channel: str) -> bool:
-    """Whether a name in this channel means what it means on conda-forge."""
+    """Return whether package names on this channel mean the same as on conda-forge."""
     return bool(_USUAL_CHANNELS.intersection(channel.rstrip("/").split("/")[-1:]))
 
 
-def _parse(origin: SourceLine, text: str) -> _Spec:
+def _parse(origin: Location, text: str) -> _Spec:
     from rattler import MatchSpec, exceptions
 
     try:
@@ -62,26 +65,23 @@ def _parse(origin: SourceLine, text: str) -> _Spec:
 
 
 def _take_toolchain_line(project: Project, spec: _Spec) -> bool:
-    """Record a Python or CUDA line as a hint for the plan, and return whether it was one."""
+    """Record a line that asks for Python or CUDA, and return whether the line was of that kind."""
     table, origin = conda_table(), spec.origin
     if spec.name == "python":
-        project.python.append(Located(_specifier(project, spec), origin))
+        project.python_ranges.append(Located(_specifier(project, spec), origin))
     elif spec.name in table.cpu_switches:
-        project.warn(
-            "pin-changed", "These ask for a CPU-only build; a GPU build is planned.", "Remove them.", origin
-        )
+        warn_of_cpu_build(project.notes, origin)
     elif any(spec.name in row for row in (table.cuda_version, table.cuda_compiler, table.cuda_parts)):
-        project.toolkit.append(origin)
+        project.toolkit_lines.append(origin)
         if spec.name in table.cuda_compiler:
-            project.nvcc.append(origin)
+            project.nvcc_lines.append(origin)
         series = re.match(r"(?:==)?([0-9]{1,2}(\.[0-9])?)(?![0-9])", spec.version)
         if series and spec.name in table.cuda_version:
-            project.cuda.append(Located(series[1], origin))
+            project.cuda_hints.append(Located(series[1], origin))
         elif spec.name in table.cuda_parts:
-            project.warn(
-                "not-reproduced",
-                "These parts of CUDA are left to the recipe, which brings those that its framework needs.",
-                "Add any other with --with-conda.",
+            project.notes.leave_out(
+                "These parts of CUDA are not installed as listed. The recipe adds what its framework needs.",
+                "If the project needs another part, add it with --with-conda.",
                 origin,
             )
     else:
@@ -96,27 +96,25 @@ def _add_package(project: Project, spec: _Spec, exported: bool, *, other_channel
     if spec.name == "pip" and not spec.version:
         return  # every environment has it
     if spec.name in table.no_wheel:
-        project.leave_out(
-            "These are left out: their conda releases have no matching wheels.",
-            "Name a wheel with --with, or take conda-forge's with --with-conda, for the plan's CUDA.",
+        project.notes.leave_out(
+            "These packages are left out, because no wheels match their conda releases.",
+            "Name a wheel with --with, or a conda-forge build for the plan's CUDA with --with-conda.",
             origin,
         )
         return
     if spec.name in table.plumbing or is_library:
-        project.warn(
-            "not-reproduced",
-            "These are left out: conda's own packages need them, and wheels bring what they need themselves.",
-            "Add any that the project calls directly with --with-conda.",
+        project.notes.leave_out(
+            "These libraries are left out: only conda packages need them, and wheels include their own.",
+            "If the project uses one directly, add it with --with-conda.",
             origin,
         )
         return
-    # An export's native pins are those of another channel and another year, and would not solve.
+    # An export pins native packages as another channel had them years ago, which would not solve.
     native = spec.name if exported else f"{spec.name} {spec.version}".strip()
     if exported and spec.version and not is_python:
-        project.warn(
-            "pin-changed",
-            "The versions of these are ignored, unless they are Python packages: conda-forge's are used.",
-            "Pin one with --with-conda NAME=VERSION.",
+        project.notes.change_pin(
+            "These pins are ignored, except for Python packages. conda-forge's versions are used.",
+            "To keep a pin, pass --with-conda NAME=VERSION.",
             origin,
         )
     if spec.name in table.programs:
@@ -136,7 +134,7 @@ def _add_package(project: Project, spec: _Spec, exported: bool, *, other_channel
 
 
 def _specifier(project: Project, spec: _Spec) -> str:
-    """Return conda's version range as a PEP 440 specifier. `|` and versions such as 9b have none."""
+    """Return conda's version range in pip's notation. `|` and versions such as 9b cannot be translated."""
     clauses = (f"=={part}" if part[:1].isdigit() else part for part in spec.version.split(","))
     text = ",".join(clauses)
     if re.fullmatch(r"==[0-9.]+", text) and spec.name in conda_table().renamed.names:
@@ -144,9 +142,8 @@ def _specifier(project: Project, spec: _Spec) -> str:
     try:
         return str(SpecifierSet(text))
     except InvalidSpecifier:
-        project.warn(
-            "pin-changed",
-            "These versions have no equivalent in pip's notation, so a wheel of any version is taken.",
+        project.notes.change_pin(
+            "These version ranges cannot be written in pip's notation, so any version is allowed.",
             "Write each as one range, such as >=1.2,<1.4.",
             spec.origin,
         )

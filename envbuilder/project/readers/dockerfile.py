@@ -1,23 +1,24 @@
-"""What a Dockerfile installs: its base image's framework and CUDA, and its pip, conda and apt commands."""
+"""Read a Dockerfile for its base image's framework and CUDA, and for its pip, conda and apt packages."""
 
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from envbuilder.compat.packages import conda_table
-from envbuilder.project.cuda_tags import cuda_in
-from envbuilder.project.model import Dependency, Located, Project, SourceLine, read_build_file
+from envbuilder.project.frameworks import cuda_in
+from envbuilder.project.model import Dependency, Located, Location, Project, read_build_file
 from envbuilder.project.readers.commands import (
     MAX_COMMAND_LENGTH,
-    Install,
+    InstallCommand,
     add_install,
-    installs_in,
-    joined_lines,
+    install_commands_in,
+    shell_lines,
 )
-from envbuilder.project.readers.lists import read_list
+from envbuilder.project.readers.lists import read_list_once
 from envbuilder.project.readers.requirements import index_of_option
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})")
@@ -42,23 +43,21 @@ def read_dockerfile(project: Project, path: Path) -> None:
         else:
             _read_index_settings(project, origin)
         if keyword == "RUN":
-            for install in installs_in(origin):
+            for install in install_commands_in(origin):
                 project.count_entries(len(install.packages), path)
                 _read_install(project, install)
     project.dependencies[:0] = base
     project.keep_one_line_each(path, last=True)  # a later command replaces what an earlier one installed
 
 
-def _read_index_settings(project: Project, origin: SourceLine) -> None:
+def _read_index_settings(project: Project, origin: Location) -> None:
     """Add the indexes that an instruction sets through pip's or uv's variables, or through `pip config`."""
     for name, address in _INDEX_SETTING.findall(origin.text):
         option = "--" + name.lower().replace("_", "-")
-        project.indexes.append(
-            index_of_option(option, address, SourceLine(origin.file, origin.line, address))
-        )
+        project.indexes.append(index_of_option(option, address, replace(origin, text=address)))
 
 
-def _instructions(path: Path, text: str) -> Iterator[tuple[str, SourceLine]]:
+def _instructions(path: Path, text: str) -> Iterator[tuple[str, Location]]:
     """Yield each instruction's keyword and arguments, with the defaults of ARG and ENV filled in."""
     variables: dict[str, str] = {}
 
@@ -66,7 +65,7 @@ def _instructions(path: Path, text: str) -> Iterator[tuple[str, SourceLine]]:
         return variables.get(use[1] or use[2]) or use[3] or use[0]
 
     in_script = False
-    for line in joined_lines(path, text):
+    for line in shell_lines(path, text):
         filled = _VARIABLE.sub(value_of, line.text[:MAX_COMMAND_LENGTH])[:MAX_COMMAND_LENGTH]
         keyword, arguments = re.findall(r"(\S*)\s*(.*)", filled)[0]
         if keyword.upper() in ("ARG", "ENV"):
@@ -76,14 +75,14 @@ def _instructions(path: Path, text: str) -> Iterator[tuple[str, SourceLine]]:
             keyword, arguments = "RUN", filled
         else:
             in_script = keyword.upper() == "RUN" and "<<" in arguments
-        yield keyword.upper(), SourceLine(path, line.line, arguments)
+        yield keyword.upper(), Location(path, line.line, arguments)
 
 
-def _read_base(project: Project, origin: SourceLine) -> list[Dependency]:
-    """Record the image's CUDA, and return the framework that it holds."""
+def _read_base(project: Project, origin: Location) -> list[Dependency]:
+    """Record the base image's CUDA version, and return the framework that the image contains."""
     image, _, tag = next((word for word in origin.text.split() if word[0] != "-"), "").rpartition(":")
     if cuda := cuda_in(f"cuda{tag}" if image.endswith("/cuda") else tag):
-        project.cuda.append(Located(cuda, origin))
+        project.cuda_hints.append(Located(cuda, origin))
     if not (package := conda_table().base_images.names.get("/".join(image.split("/")[-2:]))):
         return []
     # NVIDIA's images are numbered by month, not by the framework's release.
@@ -91,26 +90,27 @@ def _read_base(project: Project, origin: SourceLine) -> list[Dependency]:
     return [Dependency(Requirement(package + (f"=={version[0]}.*" if version else "")), origin)]
 
 
-def _read_install(project: Project, install: Install) -> None:
+def _read_install(project: Project, install: InstallCommand) -> None:
     origin, root = install.origin, project.root
     if install.tool == "apt":
         programs = [name for name in install.packages if name in conda_table().programs]
         project.conda += programs
         if len(programs) < len(install.packages):
-            project.warn(
-                "not-reproduced",
-                "Debian's packages are not installed, but for well-known programs.",
-                "Add any other that the project calls with --with-conda.",
+            project.notes.leave_out(
+                "Packages from apt are not installed, except for well-known programs.",
+                "If the project needs another of these packages, add it with --with-conda.",
                 origin,
             )
         return
     add_install(project, install, root)
     for name in install.files:
-        # COPY may have put it anywhere in the image.
+        # COPY may have put the file anywhere in the image, so also look for it by name.
         places = (root / name.lstrip("/"), origin.file.parent / Path(name).name, root / Path(name).name)
         if not (found := next(filter(os.path.isfile, places), None)):
-            project.leave_out(
-                "These lists are not in the project.", "Add their packages with --with.", origin
+            project.notes.leave_out(
+                "These commands install files that are not in the project.",
+                "Add their packages with --with.",
+                origin,
             )
-        elif found.resolve() not in project.files_read:
-            read_list(project, found)
+        else:
+            read_list_once(project, found)

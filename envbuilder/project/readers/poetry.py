@@ -1,19 +1,20 @@
-"""Poetry's dependency tables, in pip's notation."""
+"""Translate Poetry's dependency tables into pip's notation. uv, Pipenv and pixi have similar tables."""
 
 import re
+from contextlib import suppress
 
 from msgspec import Struct
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 
-from envbuilder.project.model import Project, SourceLine
-from envbuilder.project.readers.entries import add_entry, add_location, applies, parse_entry
+from envbuilder.project.model import Location, Notes, Project, TomlTable
+from envbuilder.project.readers.entries import add_entry, add_path_or_url, applies, parse_entry
 from envbuilder.project.readers.index_tables import IndexRow
 
 _CLAUSE = re.compile(r"(\^|~=?|[<>!=]=?)?\s*v?([0-9][^\s,]*|\*)[\s,]*")
 
 
 class PoetryDependency(Struct):
-    """A dependency in Poetry's table form, or a row of uv's sources or of a Pipfile, which are alike."""
+    """A dependency that is written as a table, with the keys of Poetry, uv's sources, Pipenv and pixi."""
 
     version: str = "*"
     extras: tuple[str, ...] = ()
@@ -41,11 +42,11 @@ class PoetryDependency(Struct):
 
     @property
     def is_editable(self) -> bool:
-        """A member of uv's workspace is editable unless it says otherwise."""
+        """Whether the package is editable. A member of a uv workspace is editable by default."""
         return (self.develop or self.workspace) if self.editable is None else self.editable
 
     @property
-    def location(self) -> str:
+    def path_or_url(self) -> str:
         ref = self.rev or self.tag or self.branch or self.ref
         git = f"git+{self.git.removeprefix('git+')}" + (f"@{ref}" if ref else "")
         if address := git if self.git else self.url or self.file:
@@ -56,11 +57,18 @@ class PoetryDependency(Struct):
 Dependencies = dict[str, str | PoetryDependency | tuple[PoetryDependency, ...]]
 
 
+def rows_of(value: str | PoetryDependency | tuple[PoetryDependency, ...]) -> tuple[PoetryDependency, ...]:
+    """Return a dependency's alternatives, whether it is written as a version, a table or a list of tables."""
+    if isinstance(value, str):
+        return (PoetryDependency(version=value),)
+    return value if isinstance(value, tuple) else (value,)
+
+
 class _Group(Struct):
     dependencies: Dependencies = {}
 
 
-class Poetry(Struct, rename="kebab"):
+class Poetry(TomlTable):
     name: str = ""
     dependencies: Dependencies = {}
     extras: dict[str, tuple[str, ...]] = {}
@@ -74,45 +82,44 @@ class Poetry(Struct, rename="kebab"):
         return legacy | {name: group.dependencies for name, group in self.group.items()}
 
 
-def add_dependency(project: Project, name: str, dependency: PoetryDependency, origin: SourceLine) -> None:
+def add_dependency(project: Project, name: str, dependency: PoetryDependency, origin: Location) -> None:
     name += f"[{','.join(dependency.extras)}]"
     conditions = [
         dependency.markers,
         dependency.sys_platform and f"sys_platform {dependency.sys_platform}",
         dependency.platform and f"sys_platform == {dependency.platform!r}",
         dependency.python
-        and " or ".join(_python_marker(part, origin) for part in _choices(dependency.python)),
+        and " or ".join(_python_marker(part, origin) for part in _alternatives(dependency.python)),
     ]
     marker = " and ".join(f"({condition})" for condition in conditions if condition)
     suffix = f"; {marker}" if marker else ""
-    if not dependency.location:
-        versions = version_range(project, dependency.version, origin)
+    if not dependency.path_or_url:
+        versions = version_range(project.notes, dependency.version, origin)
         add_entry(project, name + versions + suffix, origin, origin.file.parent)
     elif applies(project, (named := parse_entry(name + suffix, origin)).marker, origin):
         with project.editable_folders(dependency.is_editable):
-            add_location(project, dependency.location, origin, origin.file.parent, named)
+            add_path_or_url(project, dependency.path_or_url, origin, origin.file.parent, named)
 
 
-def version_range(project: Project, text: str, origin: SourceLine) -> str:
-    """Return Poetry's range in pip's notation. That has no `||`, so the last choice is taken."""
-    *others, last = _choices(text)
+def version_range(notes: Notes, text: str, origin: Location) -> str:
+    """Return Poetry's range in pip's notation. pip has no `||`, so only the last alternative is used."""
+    *others, last = _alternatives(text)
     if others:
-        project.warn(
-            "pin-changed",
-            "Of the choices between `||` in these lines, only the last is considered.",
-            "Leave only the one that you want.",
+        notes.change_pin(
+            "These lines join version ranges with `||`. Only the last range is used.",
+            "Keep only the range that you want.",
             origin,
         )
     return ",".join(_clauses(last, origin))
 
 
-def _choices(text: str) -> list[str]:
+def _alternatives(text: str) -> list[str]:
     return re.split(r"\|\|?", text)
 
 
-def _python_marker(text: str, origin: SourceLine) -> str:
+def _python_marker(text: str, origin: Location) -> str:
     clauses = (re.split("(?=[0-9])", clause, maxsplit=1) for clause in _clauses(text, origin))
-    # Poetry reads `3.8` here as the whole series.
+    # Poetry reads `3.8` here as any 3.8.x.
     tests = [
         f"python{'_full' if version.removesuffix('.*').count('.') > 1 else ''}_version {operator} '{version}'"
         for operator, version in clauses
@@ -120,15 +127,14 @@ def _python_marker(text: str, origin: SourceLine) -> str:
     return " and ".join(tests) or "python_version > '0'"
 
 
-def _clauses(text: str, origin: SourceLine) -> list[str]:
-    clauses = [new for match in _CLAUSE.finditer(text) for new in _translated(match[1] or "==", match[2])]
-    try:
+def _clauses(text: str, origin: Location) -> list[str]:
+    """Return the clauses, in pip's notation, of a range that has no `||`."""
+    with suppress(ValueError):
+        clauses = [new for match in _CLAUSE.finditer(text) for new in _translated(match[1] or "==", match[2])]
         SpecifierSet(",".join(clauses))
         if not _CLAUSE.sub("", text).strip():
             return clauses
-    except InvalidSpecifier:
-        pass
-    raise origin.error("this is not a range of versions", "Write it as ^1.2, ~1.2 or >=1.2,<2.")
+    raise origin.error("this is not a version range", "Write it as ^1.2, ~1.2 or >=1.2,<2.")
 
 
 def _translated(operator: str, version: str) -> list[str]:
@@ -136,11 +142,10 @@ def _translated(operator: str, version: str) -> list[str]:
         return []
     if operator not in ("^", "~"):
         return [("==" if operator == "=" else operator) + version]
-    version = version.removesuffix(".*")
-    parts = [int(part[:9]) for part in re.split(r"[^0-9.]", version)[0].split(".") if part]
-    if operator == "^":  # the first part that is not zero stays
-        fixed = next((index for index, part in enumerate(parts) if part), len(parts) - 1)
-    else:
-        fixed = min(1, len(parts) - 1)
-    ceiling = ".".join(map(str, (*parts[:fixed], parts[fixed] + 1)))
-    return [f">={version.partition('+')[0]}", f"<{ceiling}"]
+    from poetry.core.constraints.version import VersionRange, parse_constraint  # slow, and seldom needed
+
+    version = version.removesuffix(".*").partition("+")[0]
+    allowed = parse_constraint(operator + version)
+    assert isinstance(allowed, VersionRange) and allowed.max
+    # Write 2.0.0 as 2. The digest in a lock covers this text, so another spelling would outdate the lock.
+    return [f">={version}", "<" + re.sub(r"(\.0)+$", "", allowed.max.stable.text)]

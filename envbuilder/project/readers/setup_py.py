@@ -1,4 +1,4 @@
-"""What setup.py and setup.cfg declare, as far as it can be told without running them."""
+"""Read what setup.py and setup.cfg declare, without running any code."""
 
 import ast
 import configparser
@@ -14,21 +14,21 @@ from packaging.utils import canonicalize_name
 from envbuilder.compat.packages import wheel_table
 from envbuilder.core.errors import InputError
 from envbuilder.project.imports.syntax import PARSER_ERRORS, parse_python
-from envbuilder.project.model import Located, Project, Selection, SourceLine, read_build_file
+from envbuilder.project.model import Located, Location, Notes, Project, Selection, read_build_file
 from envbuilder.project.readers.requirements import read_line, read_requirements
 
 _LIST_KEYS = ("install_requires", "python_requires", "setup_requires")
 _KEYS = (*_LIST_KEYS, "extras_require", "name")
-_MAX_STEPS = 50_000  # names that refer to each other can spell a list of any length
+_MAX_STEPS = 50_000  # variables that refer to each other can build a list of any length
 
 
 @dataclass
 class _Value:
-    """A list of requirements: its literal lines, the files that it is read from, and what is computed."""
+    """The value of an argument of `setup()`: literal lines, requirements files and computed parts."""
 
-    lines: list[SourceLine] = field(default_factory=list)
+    lines: list[Location] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
-    computed: list[SourceLine] = field(default_factory=list)
+    computed: list[Location] = field(default_factory=list)
 
 
 @dataclass
@@ -36,38 +36,41 @@ class _Declared:
     values: dict[str, _Value] = field(default_factory=dict)
     extras: dict[str, _Value] = field(default_factory=dict)
 
-    def lines(self, key: str) -> list[SourceLine]:
+    def lines(self, key: str) -> list[Location]:
         return self.values.get(key, _Value()).lines
 
 
 def read_setup(project: Project, path: Path, extras: frozenset[str] = frozenset()) -> list[str]:
     """Add the file's dependencies to the project, and return its build requirements."""
-    declared = _declared_in(project, path)
+    declared = _declared_in(project.notes, path)
     project.files_read.add(path.resolve())
-    # An old form puts a marker in the key: `"audio:python_version<'3.8'"`, or with no extra before the colon.
+    # An old notation adds a marker to the extra, as in `audio:python_version<'3.8'`. The extra may be empty.
     keyed = [
         (canonicalize_name(key.partition(":")[0]), key.partition(":")[2], value)
         for key, value in declared.extras.items()
     ]
-    project.offer(path, Selection(frozenset(name for name, _, _ in keyed if name)), Selection(extras))
+    project.add_extras_and_groups(
+        path, Selection(frozenset(name for name, _, _ in keyed if name)), Selection(extras)
+    )
     chosen = ((marker, value) for name, marker, value in keyed if not name or name in extras)
     for marker, value in (("", declared.values.get("install_requires", _Value())), *chosen):
         project.count_entries(len(value.lines), path)
         for origin in value.lines:
             read_line(project, replace(origin, text=f"{origin.text} ; {marker}") if marker else origin)
         for file in value.files:
-            if file.resolve() not in project.files_read | project.set_aside:
+            if file.resolve() not in project.files_read | project.alternative_lists:
                 read_requirements(project, file)
         for origin in value.computed:
-            project.leave_out_computed(origin)
+            project.notes.leave_out_computed(origin)
     for origin in declared.values.get("setup_requires", _Value()).computed:
-        project.leave_out_computed(origin)
-    project.python += [Located(origin.text, origin) for origin in declared.lines("python_requires")]
+        project.notes.leave_out_computed(origin)
+    project.python_ranges += [Located(origin.text, origin) for origin in declared.lines("python_requires")]
     return [origin.text for origin in declared.lines("setup_requires")]
 
 
 def setup_name(path: Path) -> str:
-    return next((origin.text for origin in _declared_in(Project(), path).lines("name")), "")
+    """Return the package name in a setup.py or a setup.cfg, or "" if the name is not a literal."""
+    return next((origin.text for origin in _declared_in(Notes(), path).lines("name")), "")
 
 
 def setup_requirements(setup_py: str, setup_cfg: str) -> list[str]:
@@ -86,28 +89,28 @@ def setup_requirements(setup_py: str, setup_cfg: str) -> list[str]:
     return found
 
 
-def _declared_in(project: Project, path: Path) -> _Declared:
+def _declared_in(notes: Notes, path: Path) -> _Declared:
     text = read_build_file(path)
     if path.suffix != ".py":
         return _from_config(path, text)
     try:
         return _Script(path, parse_python(text)).declared()
     except PARSER_ERRORS as error:
-        project.leave_out(
+        notes.leave_out(
             "These scripts are not valid Python 3, so their dependencies are not read.",
             "Correct them, list the dependencies in a requirements.txt, or add them with --with.",
-            SourceLine(path, getattr(error, "lineno", None) or 0),
+            Location(path, getattr(error, "lineno", None) or 0),
         )
         return _Declared()
 
 
 class _Script:
-    """Follows a script's literals, names and sums to the arguments of its `setup()`."""
+    """Evaluates the arguments of a script's `setup()`, as far as they are literals, variables and sums."""
 
     def __init__(self, path: Path, module: ast.Module, *, guess: bool = False) -> None:
         self._path, self._module, self._steps = path, module, 0
         self._definitions: dict[str, list[ast.AST]] = {}
-        self._changed: set[str] = set()  # by a method or an operator, perhaps under a condition
+        self._changed: set[str] = set()  # variables that a method or an operator such as += changes
         self._guesses: dict[str, ast.expr] = {}  # with `guess`, the last value assigned to each variable
         for node in ast.walk(module):
             if guess and isinstance(node, ast.Assign):
@@ -121,7 +124,9 @@ class _Script:
                 case ast.withitem(context_expr=value, optional_vars=ast.Name(name)):
                     self._definitions.setdefault(name, []).append(value)
                 case ast.Assign(targets=[ast.Tuple(elts=targets)], value=value):
-                    for target in targets:  # twice, since the value is not this name's alone
+                    for (
+                        target
+                    ) in targets:  # add the value twice, so that it does not count as the only definition
                         self._definitions.setdefault(ast.unparse(target), []).extend((value, value))
                 case ast.FunctionDef(name=name):
                     self._definitions.setdefault(name, []).append(node)
@@ -150,38 +155,38 @@ class _Script:
         """Yield the lines of the string literals that any call receives under this keyword."""
         for node in ast.walk(self._module):
             if isinstance(node, ast.keyword) and node.arg == keyword:
-                for part in self._parts(node.value):
+                for part in self._flatten(node.value):
                     if isinstance(part, ast.Constant) and isinstance(part.value, str):
                         yield from part.value.splitlines()
 
     def _value(self, node: ast.expr, key: str) -> _Value:
         value = _Value()
-        for part in self._parts(node):
+        for part in self._flatten(node):
             if isinstance(part, ast.Constant) and isinstance(part.value, str):
                 value.lines += _lines(self._path, part.lineno, part.value)
-            elif files := self._files_behind(part):
+            elif files := self._files_read_by(part):
                 value.files += files
             else:
-                value.computed.append(SourceLine(self._path, node.lineno, key))
+                value.computed.append(Location(self._path, node.lineno, key))
         if value.files:
-            value.computed.clear()  # it is the code that reads them
+            value.computed.clear()  # the computed parts are the code that reads these files
         return value
 
-    def _parts(self, node: ast.expr, seen: frozenset[str] = frozenset()) -> Iterator[ast.expr]:
-        """Yield a list's items, and each expression in it that only running the script would spell out."""
+    def _flatten(self, node: ast.expr, seen: frozenset[str] = frozenset()) -> Iterator[ast.expr]:
+        """Yield the items of a list expression. A part that cannot be evaluated is yielded as it is."""
         self._steps += 1
         match node:
             case _ if self._steps > _MAX_STEPS:
                 yield node
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
                 for item in items:
-                    yield from self._parts(item, seen)
+                    yield from self._flatten(item, seen)
             case ast.Starred(value=inner):
-                yield from self._parts(inner, seen)
+                yield from self._flatten(inner, seen)
             case ast.BinOp(left=left, op=ast.Add(), right=right) if not any(map(_is_text, (left, right))):
-                yield from (*self._parts(left, seen), *self._parts(right, seen))
+                yield from (*self._flatten(left, seen), *self._flatten(right, seen))
             case ast.Name(name) if name not in seen and (definition := self._definition(node)):
-                yield from self._parts(definition, seen | {name})
+                yield from self._flatten(definition, seen | {name})
                 if name in self._changed:
                     yield node
             case _:
@@ -195,8 +200,8 @@ class _Script:
                 return self._guesses.get(name, value)
         return self._guesses.get(name)
 
-    def _files_behind(self, node: ast.AST) -> list[Path]:
-        """Return the lists that the expression names, or else the nearest definitions that it uses."""
+    def _files_read_by(self, node: ast.AST) -> list[Path]:
+        """Return the requirements file that the expression names, or that the definitions it uses name."""
         level, seen = [node], set[str]()
         while level and self._steps <= _MAX_STEPS:
             nodes = [inner for outer in level for inner in ast.walk(outer)]
@@ -230,7 +235,7 @@ def _from_config(path: Path, text: str) -> _Declared:
     try:
         parser.read_string(text)
     except configparser.Error as error:
-        raise SourceLine(path, getattr(error, "lineno", 0)).error(
+        raise Location(path, getattr(error, "lineno", 0)).error(
             "this is not a valid setup.cfg", "Correct the file."
         ) from None
 
@@ -248,6 +253,6 @@ def _from_config(path: Path, text: str) -> _Declared:
     )
 
 
-def _lines(path: Path, first: int, value: str) -> list[SourceLine]:
+def _lines(path: Path, first: int, value: str) -> list[Location]:
     lines = enumerate(value.split("\n"), first)
-    return [SourceLine(path, number, line.strip()) for number, line in lines if line.strip()]
+    return [Location(path, number, line.strip()) for number, line in lines if line.strip()]
