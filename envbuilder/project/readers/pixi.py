@@ -190,7 +190,7 @@ def _read_pixi_lock(project: Project, path: Path) -> tuple[dict[str, str], dict[
     environment = lock.environments.get("default", _LockedEnvironment())
     if not (rows := environment.packages.get(project.platform.conda_subdir, ())):
         project.notes.leave_out(
-            f"These lock files are ignored: they have no versions for {project.platform.conda_subdir}.",
+            f"These lock files pin nothing: they have no versions for {project.platform.conda_subdir}.",
             "Add the platform with pixi, or pin versions with --with.",
             Location(path),
         )

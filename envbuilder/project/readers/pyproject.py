@@ -197,7 +197,7 @@ class Pyproject:
         return self._with_implied_extras(Selection(extras, selection.groups))
 
     def _with_included_groups(self, groups: frozenset[str]) -> frozenset[str]:
-        # packaging's resolver expands every include anew, which takes exponential time on nested includes.
+        # packaging.dependency_groups keeps duplicates, so its result can grow exponentially with the nesting.
         found, pending = set(), list(groups)
         while pending:
             if (group := canonicalize_name(pending.pop())) not in found:
