@@ -1,10 +1,12 @@
 """`smoke`: prove that an environment computes, here or on the nodes of a cluster."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import asdict
 
 from envbuilder.api._result import Result, StrPath
+from envbuilder.core.errors import InputError, at_most_one
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
@@ -72,6 +74,20 @@ def collect(*logs: StrPath, cpu: bool = False) -> CollectResult:
     nodes = tuple(_result(node, cpu, str(log)) for node, log in zip(found.nodes, found.logs, strict=True))
     ok = exit_status(found.verdict, cpu) == 0
     return CollectResult(ok=ok, verdict=found.verdict, nodes=nodes, findings=found.findings)
+
+
+def smoke_or_collect(names: Sequence[str], collects: bool, **keywords: Any) -> SmokeResult | CollectResult:
+    """Do what the `smoke` command does: merge the logs in `names` for --collect, or else test `names[0]`."""
+    if not collects:
+        if len(names) > 1:
+            raise InputError(
+                "Only one environment can be checked at a time.", "To merge logs, add --collect."
+            )
+        return smoke(*names, **keywords)
+    if any(keywords[name] for name in ("local", "thorough", "prefix", "from_")):
+        raise InputError("--collect only reads logs.", "Drop the options that name an environment.")
+    at_most_one({"--cpu": keywords["cpu"], "--devices": keywords["devices"]})
+    return collect(*names, cpu=keywords["cpu"])
 
 
 def _result(report: Report, cpu: bool, log: str | None = None) -> SmokeResult:

@@ -1,4 +1,4 @@
-"""Ask the user whether a project's saved settings may reach outside its folder."""
+"""Ask for the user's consent on the terminal."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -9,20 +9,23 @@ import typer
 from envbuilder.cli.output import say
 
 TrustFlag = Annotated[
-    bool, typer.Option("--trust", help="Allow what envbuilder.toml reaches outside the project's folder.")
+    bool, typer.Option("--trust", help="Let envbuilder.toml reach outside the project without asking you.")
 ]
 
 
-def consent_prompt() -> Callable[[Sequence[str]], bool] | None:
-    """Return a function that asks on the terminal, or None where there is no terminal."""
-    return _ask_consent if os.isatty(0) and os.isatty(2) else None
+def consent_prompt(
+    introduction: str = "envbuilder.toml lets this project's code:",
+    question: str = "Allow that, for this project, until it changes?",
+) -> Callable[[Sequence[str]], bool] | None:
+    """Return a function that lists some actions and asks the question, or None if there is no terminal."""
 
+    def ask(actions: Sequence[str]) -> bool:
+        say(introduction, err=True)
+        for action in actions:
+            say(f"  {' '.join(action.split())}", err=True)
+        try:
+            return typer.confirm(question, err=True)
+        except typer.Abort:
+            return False
 
-def _ask_consent(reaches: Sequence[str]) -> bool:
-    say("envbuilder.toml lets this project's code:", err=True)
-    for reach in reaches:
-        say(f"  {' '.join(reach.split())}", err=True)
-    try:
-        return typer.confirm("Allow that, for this project, until it changes?", err=True)
-    except typer.Abort:
-        return False
+    return ask if os.isatty(0) and os.isatty(2) else None

@@ -1,4 +1,4 @@
-"""`envbuilder export`."""
+"""The command `envbuilder export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,16 +6,10 @@ from typing import Annotated
 import typer
 
 from envbuilder import api
-from envbuilder.api._export import FORMATS
 from envbuilder.cli.consent import TrustFlag, consent_prompt
-from envbuilder.cli.options import CapabilityOption, InfinibandFlag, UlimitOption
-from envbuilder.cli.output import (
-    JsonFlag,
-    print_findings,
-    print_json,
-    say,
-    show_progress,
-)
+from envbuilder.cli.options import CapabilityOption, ImageOption, InfinibandFlag, PrefixOption, UlimitOption
+from envbuilder.cli.output import JsonFlag, print_findings, print_json, say, show_progress
+from envbuilder.exporting.formats import FORMATS
 
 
 def _complete_format(incomplete: str) -> list[str]:
@@ -31,20 +25,17 @@ def command(
         typer.Argument(metavar="[-- COMMAND...]", help="What the Compose service or Kubernetes Job runs."),
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The folder to write into, or a bundle's NAME.tar."),
+        Path | None, typer.Option(metavar="DIR", help="Write into this folder, or a bundle to NAME.tar.")
     ] = None,
-    image: Annotated[
-        str | None,
-        typer.Option("--image", metavar="IMAGE", help="Default: the project's, else the last."),
-    ] = None,
-    prefix: Annotated[Path | None, typer.Option(metavar="DIR", help="Export a folder install.")] = None,
+    image: ImageOption = None,
+    prefix: PrefixOption = None,
     pushed_as: Annotated[
-        str | None, typer.Option(metavar="IMAGE", help="The name under which you pushed it to a registry.")
+        str | None,
+        typer.Option(metavar="IMAGE", help="The name of the image in a registry, if you pushed it."),
     ] = None,
     gpus: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, max=999, help="GPUs a job. Default: 1, and all for compose."),
+        typer.Option(metavar="N", min=1, max=999, help="Give each job N GPUs. [default: 1; compose: all]"),
     ] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Ask for no GPU.")] = False,
     runtime_class: Annotated[
@@ -60,7 +51,7 @@ def command(
         bool, typer.Option("--thorough", help="Include the memory, bandwidth and burn-in tests.")
     ] = False,
     nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="Nodes of the all-reduce. Default: 2.")
+        int | None, typer.Option(metavar="N", help="Run the all-reduce test across N nodes. [default: 2]")
     ] = None,
     trust: TrustFlag = False,
     json: JsonFlag = False,
@@ -75,27 +66,9 @@ def command(
       envbuilder export bundle --out /media/disk    # for a machine with no network
       envbuilder export sbom
     """
+    keywords = {key: value for key, value in locals().items() if key not in ("name", "words", "json")}
     with show_progress() as progress:
-        result = api.export(
-            name,
-            words or (),
-            out=out,
-            image=image,
-            prefix=prefix,
-            pushed_as=pushed_as,
-            gpus=gpus,
-            cpu=cpu,
-            runtime_class=runtime_class,
-            driver_capability=driver_capability or (),
-            infiniband=infiniband,
-            ulimit=ulimit or (),
-            rdma_resource=rdma_resource,
-            thorough=thorough,
-            nodes=nodes,
-            trust=trust,
-            ask=consent_prompt(),
-            progress=progress,
-        )
+        result = api.export(name, words or (), **keywords, ask=consent_prompt(), progress=progress)
     if json:
         print_json(result.as_dict())
         return

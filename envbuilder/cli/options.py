@@ -57,6 +57,11 @@ class SharingOptions(SimpleNamespace):
 
 DevicesOption = Annotated[str | None, _typer_option(Request, "devices")]
 RecipesOption = Annotated[list[Path] | None, _typer_option(Request, "recipes")]
+ImageOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Use this image. [default: the project's, or the last built]"),
+]
+PrefixOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the folder install in DIR.")]
 CapabilityOption = Annotated[list[str] | None, _typer_option(RunSettings, "driver_capability")]
 InfinibandFlag = Annotated[bool, _typer_option(RunSettings, "infiniband")]
 UlimitOption = Annotated[list[str] | None, _typer_option(RunSettings, "ulimit")]

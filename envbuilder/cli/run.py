@@ -1,9 +1,9 @@
-"""`envbuilder run`."""
+"""The command `envbuilder run`."""
 
 import os
 import signal
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -12,22 +12,11 @@ from typer.exceptions import TyperException
 
 from envbuilder import api
 from envbuilder.cli.consent import TrustFlag, consent_prompt
-from envbuilder.cli.options import (
-    CapabilityOption,
-    DevicesOption,
-    InfinibandFlag,
-    SharingOptions,
-    UlimitOption,
-    option_groups,
-)
-from envbuilder.cli.output import (
-    PlainProgress,
-    print_findings,
-    report_error,
-    say,
-)
+from envbuilder.cli.options import DevicesOption, ImageOption, PrefixOption, option_groups, signature_of
+from envbuilder.cli.output import PlainProgress, print_findings, report_error, say
+from envbuilder.model.request import RunSettings
 
-OWN_FAILURE = 125  # every lower status is the command's
+OWN_FAILURE = 125  # envbuilder's own exit status when it cannot start the command, as in `docker run`
 
 
 class _Command(TyperCommand):
@@ -39,28 +28,24 @@ class _Command(TyperCommand):
             raise
 
 
-# Options after the command's name are the command's, with or without `--`.
+# Options after the name of the user's command belong to that command, with or without `--`.
 SETTINGS = {"cls": _Command, "context_settings": {"allow_interspersed_args": False}}
+
+
+class _Settings(SimpleNamespace):
+    __signature__ = signature_of(RunSettings)
 
 
 @option_groups
 def command(
-    sharing: SharingOptions,
+    settings: _Settings,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[--] [COMMAND]...", help="What to run. A shell by default.")
+        list[str] | None, typer.Argument(metavar="[--] [COMMAND]...", help="The command. [default: a shell]")
     ] = None,
-    image: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Default: the project's, else the last built."),
-    ] = None,
-    prefix: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder install to use instead.")
-    ] = None,
+    image: ImageOption = None,
+    prefix: PrefixOption = None,
     devices: DevicesOption = None,
-    cpu: Annotated[bool, typer.Option("--cpu", help="Leave the GPUs alone.")] = False,
-    driver_capability: CapabilityOption = None,
-    infiniband: InfinibandFlag = False,
-    ulimit: UlimitOption = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Run without a GPU.")] = False,
     trust: TrustFlag = False,
 ) -> None:
     """Run a command in the environment, as you, with the GPUs, the project's folder and the JIT cache.
@@ -74,22 +59,10 @@ def command(
       envbuilder run --devices 1 --volume /data:ro --env WANDB_API_KEY -- python train.py
       envbuilder run --publish 6006 -- tensorboard --bind_all --logdir runs
     """
+    keywords = dict(locals())
+    keywords |= vars(keywords.pop("settings")) | {"command": keywords.pop("words")}
     try:
-        result = api.run(
-            words or (),
-            image=image,
-            prefix=prefix,
-            devices=devices,
-            cpu=cpu,
-            **{name: value for name, value in vars(sharing).items() if value},
-            driver_capability=driver_capability or (),
-            infiniband=infiniband,
-            ulimit=ulimit or (),
-            trust=trust,
-            ask=consent_prompt(),
-            progress=PlainProgress(),
-            launch=_become,
-        )
+        result = api.run(**keywords, ask=consent_prompt(), progress=PlainProgress(), launch=_replace_process)
     except api.EnvbuilderError as error:
         report_error(error)
         sys.exit(OWN_FAILURE)
@@ -99,9 +72,9 @@ def command(
     sys.exit(result.status)
 
 
-def _become(arguments: list[str], variables: dict[str, str]) -> NoReturn:
+def _replace_process(arguments: list[str], variables: dict[str, str]) -> NoReturn:
     """Replace this process with the command, so that it gets signals and the terminal directly."""
-    # Python ignores these, and the command would inherit that.
+    # Python ignores these two signals, and the command would inherit that setting.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execve(arguments[0], arguments, variables)

@@ -1,8 +1,6 @@
-"""`envbuilder smoke`."""
+"""The command `envbuilder smoke`, and how its result is printed."""
 
-import os
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +8,8 @@ import typer
 from typer.core import TyperCommand
 
 from envbuilder import api
-from envbuilder.cli.options import (
-    DevicesOption,
-)
+from envbuilder.cli.consent import consent_prompt
+from envbuilder.cli.options import DevicesOption, PrefixOption
 from envbuilder.cli.output import (
     JsonFlag,
     VerboseFlag,
@@ -25,6 +22,7 @@ from envbuilder.cli.output import (
 from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 
+_NOT_FOR_THE_API = ("context", "names", "collect", "verbose", "json")
 _COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow", "incomplete": "yellow"}
 
 
@@ -45,34 +43,37 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[IMAGE | LOGS...] [-- COMMAND...]",
-            help="An image or a folder install. Default: that of ./envbuilder.lock, else the last built. "
-            "With --collect, logs or folders of them.",
+            help="The image or folder install to test; by default the project's, or the last one built. "
+            "With --collect, the logs or folders of logs to merge.",
         ),
     ] = None,
     cpu: Annotated[
-        bool, typer.Option("--cpu", help="Leave the GPUs alone, and exit 0 if the rest passes.")
+        bool, typer.Option("--cpu", help="Test without a GPU, and exit 0 if those tests pass.")
     ] = False,
     thorough: Annotated[
-        bool, typer.Option("--thorough", help="Also test the GPUs' memory, copies and a minute of full load.")
+        bool, typer.Option("--thorough", help="Include the memory, bandwidth and burn-in tests.")
     ] = False,
     local: Annotated[bool, typer.Option("--local", help="Check the current Python, with no Docker.")] = False,
-    prefix: Annotated[Path | None, typer.Option(metavar="DIR", help="Check a folder install.")] = None,
-    saved: Annotated[
+    prefix: PrefixOption = None,
+    from_: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="Judge what the probe printed in a batch job."),
+        typer.Option(
+            "--from", metavar="FILE", help="Judge the probe's saved output, such as a batch job's log."
+        ),
     ] = None,
     collect: Annotated[
         bool, typer.Option("--collect", help="Merge the logs of a Slurm or Kubernetes export's last run.")
     ] = False,
     devices: DevicesOption = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long a stage may work.")
+        float, typer.Option(metavar="SECONDS", help="Stop a stage that has run for this long.")
     ] = DEFAULT_TIMEOUT,
     idle_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long a stage may sit idle.")
+        float, typer.Option(metavar="SECONDS", help="Stop a stage that has been idle for this long.")
     ] = DEFAULT_IDLE_LIMIT,
     recipes: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="Your own recipes, for --local. Repeats.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="With --local, also use these recipes. Can be repeated."),
     ] = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Run the project's code even where it cannot be confined.")
@@ -84,7 +85,7 @@ def command(
 
     It then runs the project's imports, and your own command.
 
-    Exits 0 for a pass, 1 for a failure or a hang, and 3 where it got no GPU or could not check the project.
+    Exits 0 for a pass, 1 for a failure or a hang, and 3 if it got no GPU or could not check the project.
 
     \b
     Examples:
@@ -94,33 +95,16 @@ def command(
       envbuilder smoke --local --devices 1
       envbuilder smoke --collect
     """
-    result: api.SmokeResult | api.CollectResult
-    if collect:
-        if local or thorough or prefix or saved or (cpu and devices is not None):
-            raise api.InputError("--collect only reads logs.", "Drop the options that name an environment.")
-        result = api.collect(*names or (), cpu=cpu)
-    elif names and len(names) > 1:
-        raise api.InputError(
-            "Only one environment can be checked at a time.", "To merge logs, add --collect."
-        )
-    else:
-        with show_progress(verbose) as progress:
-            result = api.smoke(
-                names[0] if names else None,
-                command=context.meta.get("command", ()),
-                cpu=cpu,
-                thorough=thorough,
-                local=local,
-                prefix=prefix,
-                from_=saved,
-                devices=devices,
-                timeout=timeout,
-                idle_limit=idle_limit,
-                recipes=recipes or (),
-                trust=trust,
-                ask=_ask_consent if os.isatty(0) and os.isatty(2) else None,
-                progress=progress,
-            )
+    keywords = {key: value for key, value in locals().items() if key not in _NOT_FOR_THE_API}
+    from envbuilder.api._smoke import smoke_or_collect  # `--help` must not load the smoke test
+
+    keywords |= {"command": context.meta.get("command", ()), "recipes": recipes or ()}
+    ask = consent_prompt(
+        "This system cannot confine the project's code, which could change your files. smoke would:",
+        "Allow that for this project, now and later?",
+    )
+    with show_progress(verbose) as progress:
+        result = smoke_or_collect(names or (), collect, **keywords, ask=ask, progress=progress)
     if json:
         print_json(result.as_dict())
     else:
@@ -133,35 +117,26 @@ def command(
     raise typer.Exit(exit_status(result.verdict, cpu))
 
 
-def _ask_consent(actions: Sequence[str]) -> bool:
-    say(
-        "This system cannot confine the project's code, which could change your files. smoke would:", err=True
-    )
-    for action in actions:
-        say(f"  {' '.join(action.split())}", err=True)
-    try:
-        return typer.confirm("Allow that for this project, now and later?", err=True)
-    except typer.Abort:
-        return False
-
-
 def _tally(found: "api.CollectResult") -> str:
+    """Return how many nodes have each verdict, and the folders of their logs."""
     tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(n.verdict for n in found.nodes).items())
     return f"{tally}, in {', '.join(dict.fromkeys(str(Path(node.log or '').parent) for node in found.nodes))}"
 
 
 def _row(node: "api.SmokeResult") -> list[str]:
+    """Return a node's row in the table of --collect."""
     gpus = ", ".join(f"{count} x {name}" for name, count in Counter(gpu.name for gpu in node.gpus).items())
     detail = ""
     for finding in node.findings[:1]:
         stages = [stage.name for stage in node.stages if stage.status == node.verdict]
         stages = stages if finding.severity == "error" else ["warning"]
-        # A silent node's last line is the scheduler's reason.
+        # If a node gave no answer, the last line of its log has the scheduler's reason.
         detail = f"{stages[0]}: {finding.cause}" if stages else (finding.message, *finding.evidence)[-1]
     return [" ".join(cell.split()) for cell in (str(node.node), node.verdict, gpus or "-", detail[:100])]
 
 
 def _in_words(report: "api.SmokeResult") -> str:
+    """Return the sentence that explains the verdict."""
     if report.verdict == "pass":
         trained = any(stage.name == "framework" and stage.status == "pass" for stage in report.stages)
         gpus = ", ".join(dict.fromkeys(gpu.name for gpu in report.gpus))

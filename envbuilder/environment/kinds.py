@@ -70,7 +70,8 @@ class Folder(Struct, frozen=True):
     def as_image(self, purpose: str) -> Image:
         raise InputError(
             f"{purpose} needs an image, and {self.prefix} is a folder install.",
-            "Run `envbuilder build` without --prefix, or name an image with --image.",
+            "Run `envbuilder build` without --prefix, or name an image with --image. On a cluster, a folder "
+            "install can be used through `envbuilder export slurm`.",
         )
 
     def starter(self, workspace: Workspace, options: StartOptions = DEFAULT_OPTIONS) -> Starter:

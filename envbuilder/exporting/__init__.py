@@ -1,1 +1,1 @@
-"""An environment, written down for other tools: Apptainer, Compose, dev containers, Slurm and Kubernetes."""
+"""Write an environment in the formats of other tools. formats.py lists them, and export.py runs one."""

@@ -15,8 +15,7 @@ from envbuilder.core.progress import Progress
 from envbuilder.environment.install import compiled
 from envbuilder.environment.install.supply import Supply, downloads_of
 from envbuilder.environment.render.builds import all_builds
-from envbuilder.exporting.model import Export, ExportOptions
-from envbuilder.exporting.select import chosen_lock
+from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model import bundle as parts
 from envbuilder.model.lock import LocalPackage, Lock
 from envbuilder.model.lockfile import format_lock

@@ -1,4 +1,4 @@
-"""Make an export's files: YAML, JSON and scripts in which text stays text, and the probe."""
+"""Make the content of exported files: YAML, JSON, shell scripts and the probe. Users' text stays text."""
 
 import json
 import re
@@ -10,18 +10,17 @@ import yaml
 from envbuilder.core.archives import probe_archive
 from envbuilder.core.errors import InputError
 from envbuilder.environment.render.dockerfile import load_template, title_of
-from envbuilder.exporting.model import ExportOptions
+from envbuilder.exporting.options import ExportOptions
 from envbuilder.model.lock import Lock
 from envbuilder.model.stack import Stack
 from envbuilder.smoke.configure import locked_config
 
-# Go's parsers read `y`, `1e3` and `0o17` as other types, and PyYAML would leave them bare.
+# Go's parsers read `y`, `1e3` and `0o17` as other types, and PyYAML would not quote them.
 _PLAIN = re.compile(r"[A-Za-z/][\w./-]+", re.ASCII)
-
 
 ARCHIVE, CONFIG, ALL_REDUCE_CONFIG = "probe.pyz", "probe.json", "all-reduce.json"
 
-_ALL_REDUCE_SECONDS = 900  # a third of it is how long nodes wait for one another
+_ALL_REDUCE_SECONDS = 900  # the nodes wait for one another for a third of this time
 
 
 class _Dumper(yaml.SafeDumper):
@@ -50,14 +49,14 @@ def as_script(template: str, stack: Stack, **values: object) -> bytes:
 
 
 def _valid(text: str) -> str:
-    """Return the text, or raise if it holds bytes that are not UTF-8, as arguments and paths may."""
+    """Return the text, or raise if it has bytes that are not UTF-8, as arguments and paths may."""
     if match := re.search(r"\S{0,40}[\ud800-\udfff]\S{0,40}", text):
         raise InputError(f"{match[0]!r} is not valid UTF-8.", "Use another name.")
     return text
 
 
 def probe_files(lock: Lock, prefix: str, options: ExportOptions) -> dict[str, bytes]:
-    """Return the probe and its settings. The device is never `auto`, or a lost GPU would pass as a CPU."""
+    """Return the probe and its settings. The device is never `auto`, since a missing GPU must not pass."""
     config = replace(locked_config(lock, prefix), device=options.device)
     across = replace(config, across_nodes=True, timeout=_ALL_REDUCE_SECONDS, idle_limit=_ALL_REDUCE_SECONDS)
     return {

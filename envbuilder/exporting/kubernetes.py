@@ -1,4 +1,4 @@
-"""Kubernetes: a Job for the user's command, and one for the probe that a script pins to each GPU node."""
+"""Export for Kubernetes: a Job for the user's command, and Jobs that run the probe on the GPU nodes."""
 
 import os
 import re
@@ -13,10 +13,8 @@ from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import HOME, HOSTNAME, home_key
 from envbuilder.environment.start.options import unapplied_warnings
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, CONFIG, as_script, as_yaml, probe_files
-from envbuilder.exporting.model import Export, ExportOptions, Reference
-from envbuilder.exporting.saved_run import Sharing, read_sharing
-from envbuilder.exporting.select import chosen_reference
-from envbuilder.exporting.workstation import device_variables
+from envbuilder.exporting.options import Export, ExportOptions, Reference, chosen_reference
+from envbuilder.exporting.sharing import Sharing, missing_code_warnings, read_sharing
 from envbuilder.model import layout
 from envbuilder.smoke.collect import RESULTS
 
@@ -25,7 +23,7 @@ GPU = "nvidia.com/gpu"
 _PROBE_FOLDER = "/envbuilder-probe"
 _ALL_REDUCE, _ALL_REDUCE_PORT = "envbuilder-all-reduce", 29500
 _HOME_SIZE = "10Gi"
-_ORDINARY_ID = 1000  # in place of root, whom the restricted Pod Security Standard bars
+_ORDINARY_ID = 1000  # replaces root, which the restricted Pod Security Standard forbids
 _DAY = 24 * 3600
 _OBJECT_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}/[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -46,21 +44,15 @@ def export_kubernetes(options: ExportOptions) -> Export:
         )
     image = chosen_reference(options)
     stack = image.lock.stack
-    probe, sharing = _probe_map(image, options), read_sharing(options.run, on_this_machine=False)
+    probe, sharing = _probe_map(image, options), read_sharing(options.saved, on_this_machine=False)
+    values = {"cpu": options.cpu, "results": RESULTS, "name": _ALL_REDUCE, "nodes": options.all_reduce_nodes}
     files = {
-        "job.yaml": as_yaml(stack, *_work(image, options, sharing)),
+        "job.yaml": as_yaml(stack, *_command_job(image, options, sharing)),
         "probe.yaml": as_yaml(stack, probe),
         "smoke.yaml": as_yaml(stack, _smoke_job(image, options, probe["metadata"]["name"])),
-        "smoke": as_script("kubernetes-smoke", stack, cpu=options.cpu, results=RESULTS),
+        "smoke": as_script("kubernetes-smoke", stack, **values),
         "all-reduce.yaml": as_yaml(stack, *_all_reduce_job(image, options, probe["metadata"]["name"])),
-        "all-reduce": as_script(
-            "kubernetes-all-reduce",
-            stack,
-            cpu=options.cpu,
-            results=RESULTS,
-            name=_ALL_REDUCE,
-            nodes=options.nodes,
-        ),
+        "all-reduce": as_script("kubernetes-all-reduce", stack, **values),
     }
     steps = [
         f"{options.shell_path('smoke')}  # one Job on every {'node' if options.cpu else 'GPU node'}",
@@ -74,19 +66,24 @@ def export_kubernetes(options: ExportOptions) -> Export:
         steps.insert(-1, f"kubectl create secret generic {_secret_name(image)} {' '.join(literals)}")
     if not image.pushed:
         steps.insert(0, f"# Load {image.name} onto the nodes, or push it and export with --pushed-as.")
-    # The restricted Pod Security Standard bars a pod from the node's files and network.
-    lost = replace(options.run, env=(), driver_capability=(), network=sharing.network)
+    # The restricted Pod Security Standard forbids a pod to use the node's files and network.
+    lost = replace(options.saved, env=(), driver_capability=(), network=sharing.network)
     lost = replace(lost, infiniband=lost.infiniband and not options.rdma_resource)
     fix = "Add your cluster's volumes and Services to job.yaml. For InfiniBand, pass --rdma-resource."
     findings = unapplied_warnings(lost, "A Kubernetes Job", fix)
-    return Export(files=files, next_steps=steps, findings=findings, needs_consent=bool(sharing.passed))
+    findings += missing_code_warnings(
+        image.lock, f"Mount the project in job.yaml, and set {layout.PROJECT_VARIABLE} to its path there."
+    )
+    consent = options.saved if sharing.passed else None
+    return Export(files=files, next_steps=steps, findings=findings, needs_consent=consent)
 
 
 def _secret_name(image: Reference) -> str:
     return f"envbuilder-{_label(image.lock.stack.framework)}-variables"
 
 
-def _work(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Manifest]:
+def _command_job(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Manifest]:
+    """Return the claim for a home folder, and the Job that runs the user's command."""
     stack = image.lock.stack
     name = f"envbuilder-{_label(stack.framework)}"
     claim = f"{name}-home-{os.getuid()}-{home_key(stack)[-12:]}"
@@ -94,15 +91,13 @@ def _work(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Ma
     # Kubernetes expands $(NAME) in arguments, and reads $$ as one dollar sign.
     arguments = [word.replace("$", "$$") for word in options.command or ["python", "--version"]]
     pod = _pod(image, options, arguments, {HOME: {"persistentVolumeClaim": {"claimName": claim}}})
-    values = device_variables(options) | sharing.values
+    values = options.device_variables | sharing.values
     variables: Manifest = {key: {"value": value.replace("$", "$$")} for key, value in values.items()}
     secrets = {
         key: {"valueFrom": {"secretKeyRef": {"name": _secret_name(image), "key": key}}}
         for key in sharing.passed
     }
-    pod["containers"][0]["env"] = [
-        {"name": key, **source} for key, source in {**variables, **secrets}.items()
-    ]
+    pod["containers"][0]["env"] = [{"name": key, **value} for key, value in (variables | secrets).items()]
     return [
         _object("v1", "PersistentVolumeClaim", {"name": claim}, spec=storage),
         _object("batch/v1", "Job", {"name": name}, spec={"backoffLimit": 0, "template": {"spec": pod}}),
@@ -110,6 +105,7 @@ def _work(image: Reference, options: ExportOptions, sharing: Sharing) -> list[Ma
 
 
 def _probe_map(image: Reference, options: ExportOptions) -> Manifest:
+    """Return the ConfigMap that contains the probe and its settings."""
     files = probe_files(image.lock, layout.IMAGE_PREFIX, options)
     return _object(
         "v1",
@@ -132,7 +128,7 @@ def _probe_pod(image: Reference, options: ExportOptions, probe: str, settings: s
 
 def _smoke_job(image: Reference, options: ExportOptions, probe: str) -> Manifest:
     pod = _probe_pod(image, options, probe, CONFIG)
-    # The two limits clear up after a script that was killed.
+    # The two time limits remove the Job if the `smoke` script is killed before it can do so.
     spec = {"backoffLimit": 0, "activeDeadlineSeconds": _DAY, "ttlSecondsAfterFinished": _DAY}
     return _object(
         "batch/v1", "Job", {"generateName": "envbuilder-smoke-"}, spec={**spec, "template": {"spec": pod}}
@@ -154,7 +150,11 @@ def _all_reduce_job(image: Reference, options: ExportOptions, probe: str) -> lis
         "NODE": "metadata.annotations['batch.kubernetes.io/job-completion-index']",
         "JOB": "metadata.labels['batch.kubernetes.io/controller-uid']",
     }
-    values = {"NODES": options.nodes, "LEADER": f"{_ALL_REDUCE}-0.{_ALL_REDUCE}", "PORT": _ALL_REDUCE_PORT}
+    values = {
+        "NODES": options.all_reduce_nodes,
+        "LEADER": f"{_ALL_REDUCE}-0.{_ALL_REDUCE}",
+        "PORT": _ALL_REDUCE_PORT,
+    }
     pod["containers"][0]["env"] += [
         *({"name": f"ENVBUILDER_{name}", "value": str(value)} for name, value in values.items()),
         *(
@@ -165,8 +165,8 @@ def _all_reduce_job(image: Reference, options: ExportOptions, probe: str) -> lis
     service = {"clusterIP": "None", "selector": selector, "publishNotReadyAddresses": True}
     job = {
         "completionMode": "Indexed",
-        "completions": options.nodes,
-        "parallelism": options.nodes,
+        "completions": options.all_reduce_nodes,
+        "parallelism": options.all_reduce_nodes,
         "backoffLimitPerIndex": 0,  # under backoffLimit, a failure deletes the other pods and their logs
         "activeDeadlineSeconds": _DAY,
         "ttlSecondsAfterFinished": _DAY,
@@ -185,7 +185,7 @@ def _pod(image: Reference, options: ExportOptions, arguments: list[str], mounts:
         "imagePullPolicy": "IfNotPresent" if image.pushed else "Never",
         "args": arguments,  # `command` would replace the entry point
         "workingDir": HOME,
-        "env": [{"name": name, "value": value} for name, value in device_variables(options).items()],
+        "env": [{"name": name, "value": value} for name, value in options.device_variables.items()],
         "volumeMounts": [{"name": names[path], "mountPath": path} for path in mounts],
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
@@ -202,7 +202,7 @@ def _pod(image: Reference, options: ExportOptions, arguments: list[str], mounts:
             "seccompProfile": {"type": "RuntimeDefault"},
         },
         "containers": [container],
-        "volumes": [{"name": names[path], **source} for path, source in mounts.items()],
+        "volumes": [{"name": names[path], **volume} for path, volume in mounts.items()],
     }
     if not options.cpu:
         container["resources"] = {"limits": {GPU: options.scheduled_gpus}}

@@ -1,35 +1,38 @@
-"""The lock's Python packages for other installers: as pylock.toml (PEP 751), and as hashed requirements."""
+"""Export the lock's Python packages for pip and uv: as pylock.toml (PEP 751), or as hashed requirements."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 import tomlkit
 from msgspec.structs import replace
+from packaging.pylock import Pylock, PylockValidationError
+from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
+from packaging.version import Version as PackageVersion
 
 from envbuilder.core.credentials import public_address
+from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.findings import Finding
+from envbuilder.core.processes import in_parallel
 from envbuilder.core.text import without_credentials
 from envbuilder.environment.render.dockerfile import title_of
-from envbuilder.exporting.model import Export, ExportOptions
-from envbuilder.exporting.select import chosen_lock
+from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.project.readers.lists import EXPORT_MARK
 from envbuilder.sources.download import Downloader, transfer_error
 from envbuilder.sources.index import default_index, find_file
 from envbuilder.sources.locate import locate
-from envbuilder.sources.settings import user_sources
 from envbuilder.sources.sources import Source, unmirrored, vendor_index
+from envbuilder.workspace import Workspace
 
 PYLOCK, REQUIREMENTS, GIT_REQUIREMENTS = "pylock.toml", "requirements-locked.txt", "requirements-git.txt"
 
 
 def export_pylock(options: ExportOptions) -> Export:
-    """PEP 751 wants each file's address, so the user's indexes are asked for them."""
-    lock, sources = chosen_lock(options), user_sources()
-    downloader, own = Downloader(sources), (*sources.extra_indexes, sources.index or default_index())
-
-    private = _private_urls(lock)
+    """Return pylock.toml. The format needs each file's address, so the user's indexes are asked."""
+    lock, sources, downloader = chosen_lock(options), options.workspace.sources, options.workspace.downloader
+    own = (*sources.extra_indexes, sources.index or default_index())
+    private = _private_urls(lock, options.workspace)
 
     def entry(package: PythonPackage) -> dict[str, Any]:
         if url := private.get(package.file):
@@ -37,15 +40,19 @@ def export_pylock(options: ExportOptions) -> Export:
         vendor = _vendor_of(package, lock)
         return _pylock_entry(package, downloader, (*([vendor_index(vendor)] if vendor else []), *own))
 
-    with ThreadPoolExecutor(8) as pool:
-        packages = list(pool.map(entry, _packages(lock)))
     document = {
         "lock-version": "1.0",
         "created-by": "envbuilder",
         "requires-python": f"=={lock.stack.python}.*",
         "environments": [f"sys_platform == 'linux' and platform_machine == '{lock.machine}'"],
-        "packages": packages,
+        "packages": in_parallel(entry, _packages(lock), 8),
     }
+    try:
+        Pylock.from_dict(document)
+    except PylockValidationError as error:
+        raise IncompatibleError(
+            f"This lock cannot be written as a valid pylock.toml: {error}.", "Export `requirements` instead."
+        ) from None
     return Export(
         files={PYLOCK: f"{EXPORT_MARK}{title_of(lock.stack)}\n{tomlkit.dumps(document)}".encode()},
         next_steps=[f"uv pip install --requirement {options.shell_path(PYLOCK)}"],
@@ -55,17 +62,16 @@ def export_pylock(options: ExportOptions) -> Export:
 
 def export_requirements(options: ExportOptions) -> Export:
     lock = chosen_lock(options)
-    packages, private = _packages(lock), _private_urls(lock)
+    packages, private = _packages(lock), _private_urls(lock, options.workspace)
     # pip would ask every index for a name, so a private package is given by its file's address.
     packages = [replace(p, origin=Origin(url=private[p.file])) if p.file in private else p for p in packages]
     vendors = sorted({vendor for package in packages if (vendor := _vendor_of(package, lock))})
     head = [f"{EXPORT_MARK}{title_of(lock.stack)}, for Linux on {lock.machine}"]
     lines = {REQUIREMENTS: head + [_index_option(vendor) for vendor in vendors], GIT_REQUIREMENTS: list(head)}
     for package in packages:
-        # pip takes no file in which some lines have hashes and others, such as git's, cannot.
-        lines[GIT_REQUIREMENTS if package.origin and package.origin.git else REQUIREMENTS].append(
-            _line(package)
-        )
+        # A git requirement cannot have a hash, and pip refuses a file in which only some lines have one.
+        name = GIT_REQUIREMENTS if package.origin and package.origin.git else REQUIREMENTS
+        lines[name].append(_line(package))
     files = {
         name: "\n".join([*text, ""]).encode()
         for name, text in lines.items()
@@ -82,13 +88,12 @@ def _packages(lock: Lock) -> list[PythonPackage]:
     return sorted(lock.python_packages, key=lambda package: package.name)
 
 
-def _private_urls(lock: Lock) -> dict[str, str]:
+def _private_urls(lock: Lock, workspace: Workspace) -> dict[str, str]:
     """Return the address of each file that comes from an index of the project's own, by file name."""
     vendors = (None, lock.python.index, lock.project.index)
     if not (packages := [p for p in _packages(lock) if p.origin and p.origin.index not in vendors]):
         return {}
-    sources = user_sources()
-    urls = locate(packages, lock, sources, Downloader(sources))
+    urls = locate(packages, lock, workspace.sources, workspace.downloader)
     return {file: without_credentials(unmirrored(url)) for file, url in urls.items()}
 
 
@@ -113,7 +118,7 @@ def _line(package: PythonPackage) -> str:
 
 
 def _unspaced(address: str) -> str:
-    return quote(public_address(address), safe="%/:=&?~+!$,@[]")  # a space would let it add options
+    return quote(public_address(address), safe="%/:=&?~+!$,@[]")  # text after a space would be an option
 
 
 def _pylock_entry(
@@ -121,14 +126,13 @@ def _pylock_entry(
 ) -> dict[str, Any]:
     origin, hashes = package.origin or Origin(), {"sha256": package.sha256}
     folder = {"subdirectory": origin.subdirectory} if origin.subdirectory else {}
+    name = canonicalize_name(package.name)
     if origin.git:
-        return {
-            "name": package.name,
-            "vcs": {"type": "git", "url": public_address(origin.git), "commit-id": origin.commit, **folder},
-        }
-    entry = {"name": package.name, "version": package.version}
+        commit = {"type": "git", "url": public_address(origin.git), "commit-id": origin.commit}
+        return {"name": name, "vcs": commit | folder}
     if origin.url:
-        return {**entry, "archive": {"url": public_address(origin.url), "hashes": hashes, **folder}}
+        archive = {"url": public_address(origin.url), "hashes": hashes}
+        return {"name": name, "version": package.version, "archive": archive | folder}
     found = (find_file(downloader, index, package.name, package.file) for index in indexes)
     if not (url := next(filter(None, found), None)):
         raise transfer_error(package.file, "source-lacks-file", "None of your indexes lists it.")
@@ -136,9 +140,15 @@ def _pylock_entry(
 
 
 def _file_entry(package: PythonPackage, url: str) -> dict[str, Any]:
-    entry = {"name": package.name, "version": package.version}
-    file = {"name": package.file, "url": public_address(url), "hashes": {"sha256": package.sha256}}
-    return {**entry, "wheels": [file]} if package.is_wheel else {**entry, "sdist": file}
+    """Return the entry for a file of an index. The format requires its name and version to match the file."""
+    entry: dict[str, Any] = {"name": canonicalize_name(package.name), "version": package.version}
+    file = {"url": public_address(url), "hashes": {"sha256": package.sha256}}
+    if package.is_wheel:  # only the file's name may have a label such as +cu121
+        return entry | {"version": package.file.split("-")[1], "wheels": [{"name": package.file, **file}]}
+    with suppress(InvalidSdistFilename):
+        if parse_sdist_filename(package.file) == (entry["name"], PackageVersion(package.version)):
+            return entry | {"sdist": {"name": package.file, **file}}
+    return entry | {"archive": file}  # an old sdist, such as a .tar.bz2
 
 
 def _left_out(lock: Lock) -> tuple[Finding, ...]:
@@ -146,6 +156,6 @@ def _left_out(lock: Lock) -> tuple[Finding, ...]:
     parts += [f"the local package in {package.path}" for package in lock.local.packages]
     parts += [f"the recipe's {name}" for name in lock.stack.files if name.endswith(".sh")]
     parts += [f"the variables {', '.join(lock.stack.env)}"] if lock.stack.env else []
-    message = "The file holds only Python packages. It leaves out:"
+    message = "The exported file lists only Python packages. It leaves out:"
     fix = "For the whole environment, use the lock itself, or an image."
     return (Finding("not-reproduced", message, fix, tuple(parts), "warning"),)

@@ -1,4 +1,4 @@
-"""The lock as a CycloneDX 1.6 bill of materials. The same lock always gives the same bytes."""
+"""Export the lock as a CycloneDX 1.6 bill of materials. The same lock always gives the same bytes."""
 
 import uuid
 from collections.abc import Iterator
@@ -10,8 +10,7 @@ from packageurl import PackageURL
 from envbuilder import __version__
 from envbuilder.environment.render.dockerfile import title_of
 from envbuilder.exporting.files import as_json
-from envbuilder.exporting.model import Export, ExportOptions
-from envbuilder.exporting.select import chosen_lock
+from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage, lock_digest
 
 Component = dict[str, Any]
@@ -59,7 +58,7 @@ def _installed(lock: Lock) -> Iterator[Component]:
     yield from map(_debian, lock.debian)
     yield from map(_python, lock.python_packages)
     for local in lock.local.packages:
-        # Its digest is of a folder, by a rule of our own, so it is no `hash` that others could check.
+        # The digest covers a folder by envbuilder's own rule, so other tools could not check it as a `hash`.
         digest = {"name": "envbuilder:folder:sha256", "value": local.sha256}
         yield {
             "type": "library",

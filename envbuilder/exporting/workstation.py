@@ -1,42 +1,50 @@
-"""Compose and dev containers: a container much like that of `envbuilder run`, started by another tool."""
+"""Export for Compose and dev containers, which start a container much like that of `envbuilder run`."""
 
 import os
 import shlex
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from envbuilder.core.errors import InputError
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import project_root
-from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, Mount, Port, home_key
+from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, Mount, Port, home_key, mount_point
 from envbuilder.environment.render.dockerfile import title_of
+from envbuilder.environment.start.own_code import find_own_code
 from envbuilder.exporting.files import as_json, as_yaml
-from envbuilder.exporting.model import Export, ExportOptions
-from envbuilder.exporting.saved_run import Sharing, read_sharing
-from envbuilder.exporting.select import chosen_reference
+from envbuilder.exporting.options import Export, ExportOptions, chosen_reference
+from envbuilder.exporting.sharing import Sharing, missing_code_warnings, read_sharing
 from envbuilder.model import layout
+from envbuilder.model.lock import Lock
+from envbuilder.model.request import RunSettings
 from envbuilder.model.stack import with_prefix
 
 SERVICE = "env"
 
-# Compose ignores these once a compose.yaml is beside them.
+# Compose ignores these files if there is a compose.yaml in the same folder.
 _OTHER_COMPOSE_FILES = ("compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
-# On these the engine leaves the host name unresolvable, and distributed training looks it up.
+# On these networks the engine leaves the host name unresolvable, and distributed training looks it up.
 _OWN_NETWORKS, _OWN_ADDRESS = ("host", "none"), f"{HOSTNAME}:127.0.0.1"
+
+_DEV_WORKSPACE = "${containerWorkspaceFolder}"  # a dev container's tool replaces this by the project's path
 
 
 def export_compose(options: ExportOptions) -> Export:
     image = chosen_reference(options)
     home = f"home-{home_key(image.lock.stack)}"
-    sharing, root = _sharing(options), project_root()
+    sharing, settings, findings = _sharing(options, image.lock, SPARE_WORKDIR)
+    root = project_root()
     mounts = {mount.target: mount for mount in (Mount(str(root), SPARE_WORKDIR), *sharing.mounts)}
-    # A command's paths start where it was typed.
+    # A command starts in the folder where it was typed, so that its relative paths work.
     start = Path(SPARE_WORKDIR, Path.cwd().relative_to(root) if options.command else "")
-    values = device_variables(options) | sharing.values
+    values = options.device_variables | sharing.values
     service: dict[str, Any] = {
         "image": image.name,
         "pull_policy": "missing" if image.pushed else "never",
-        "command": [_uninterpolated(word) for word in options.command or ["bash"]],
+        "command": [_escaped(word) for word in options.command or ["bash"]],
         "stdin_open": not options.command,
         "tty": not options.command,
         "init": True,
@@ -44,9 +52,9 @@ def export_compose(options: ExportOptions) -> Export:
         "group_add": list(image.groups),
         "hostname": HOSTNAME,
         "shm_size": _shared_memory(),
-        "environment": {name: _uninterpolated(value) for name, value in values.items()}
+        "environment": {name: _escaped(value) for name, value in values.items()}
         | dict.fromkeys(sharing.passed),  # with no value, Compose passes the user's
-        "working_dir": _uninterpolated(str(start)),
+        "working_dir": _escaped(str(start)),
         "volumes": [
             *(_compose_mount(mount, options.out) for mount in mounts.values()),
             *([] if HOME in mounts else [{"type": "volume", "source": home, "target": HOME}]),
@@ -65,35 +73,37 @@ def export_compose(options: ExportOptions) -> Export:
     if sharing.network in _OWN_NETWORKS:
         service |= {"network_mode": sharing.network, "extra_hosts": [_OWN_ADDRESS]}
     elif sharing.network:
-        document["networks"] = {"default": {"name": _uninterpolated(sharing.network), "external": True}}
+        document["networks"] = {"default": {"name": _escaped(sharing.network), "external": True}}
     would_hide = any((options.out / other).exists() for other in _OTHER_COMPOSE_FILES)
     name = "compose.envbuilder.yaml" if would_hide else "compose.yaml"
     file = "" if options.out == Path() and not would_hide else f" -f {options.shell_path(name)}"
     return Export(
         files={name: as_yaml(image.lock.stack, document)},
         next_steps=[f"docker compose{file} run --rm{' --service-ports' if sharing.ports else ''} {SERVICE}"],
-        needs_consent=True,
+        findings=findings,
+        needs_consent=settings,
     )
 
 
 def export_devcontainer(options: ExportOptions) -> Export:
     image = chosen_reference(options)
     stack = image.lock.stack
-    # These tools replace the entry point, so what it would set is set here.
-    variables = {**device_variables(options), "PYTHONPYCACHEPREFIX": f"{HOME}/.cache/envbuilder/bytecode"}
+    # Dev container tools replace the entry point, so its variables are set here.
+    variables = {**options.device_variables, "PYTHONPYCACHEPREFIX": f"{HOME}/.cache/envbuilder/bytecode"}
     for name, value in with_prefix(stack.cpu_env, layout.IMAGE_PREFIX).items() if options.cpu else ():
         variables[name] = value
         if "${" in value:
             raise InputError(
-                f"The recipe's {name} holds `${{`, which devcontainer.json has no way to keep as text.",
+                f"The recipe's {name} contains `${{`, which devcontainer.json cannot keep as text.",
                 "Change that value in the recipe, or export `compose`.",
             )
-    sharing = _sharing(options)
+    sharing, settings, findings = _sharing(options, image.lock, _DEV_WORKSPACE)
     variables |= sharing.values
     shared = _docker_options(sharing)
-    if any("${" in text for text in (*shared, *sharing.values, *sharing.values.values())):
+    values = (value.replace(_DEV_WORKSPACE, "") for value in sharing.values.values())
+    if any("${" in text for text in (*shared, *sharing.values, *values, *settings.env)):
         raise InputError(
-            "[run] in envbuilder.toml holds `${`, which devcontainer.json has no way to keep as text.",
+            "[run] in envbuilder.toml contains `${`, which devcontainer.json cannot keep as text.",
             "Change that setting, or export `compose`.",
         )
     home = f"type=volume,source=envbuilder-dev-{os.getuid()}-{home_key(stack)},target={HOME}"
@@ -102,7 +112,7 @@ def export_devcontainer(options: ExportOptions) -> Export:
         "image": image.name,
         "hostRequirements": {"gpu": not options.cpu},
         "runArgs": [
-            # The requirement alone passes GPUs only where NVIDIA's runtime is registered by name.
+            # Without this, `hostRequirements` passes GPUs only if Docker has a runtime named nvidia.
             *([] if options.cpu else ["--gpus=all"]),
             f"--hostname={HOSTNAME}",
             f"--shm-size={_shared_memory()}",
@@ -122,31 +132,48 @@ def export_devcontainer(options: ExportOptions) -> Export:
         },
     }
     if not image.pushed:
-        # These tools pull an image that they do not find, and in a registry this name may be a stranger's.
+        # The tools would pull a missing image, and in a registry this name may be a stranger's image.
         inspect = f"image inspect {shlex.quote(image.name)} >/dev/null"
         document["initializeCommand"] = f"docker {inspect} || podman {inspect}"
     return Export(
         files={"devcontainer.json": as_json(document)},
         next_steps=["devcontainer up --workspace-folder .  # or your editor's Reopen in Container"],
-        needs_consent=True,
+        findings=findings,
+        needs_consent=settings,
     )
 
 
-def _sharing(options: ExportOptions) -> Sharing:
-    sharing = read_sharing(options.run, on_this_machine=True)
+def _sharing(
+    options: ExportOptions, lock: Lock, mounted_at: str
+) -> tuple[Sharing, RunSettings, tuple[Finding, ...]]:
+    """Return what the container shares, the settings that need consent, and warnings.
+
+    As in `run`, the project's own packages are importable. The tool mounts the project at `mounted_at`.
+    """
+    code, settings, inside = find_own_code(lock, options.workspace), options.saved, Path(mounted_at)
+    if outside := code.outside_volumes():
+        # A path such as ../lib needs the folders around the project, so the project is also at its own path.
+        inside = mount_point(project_root())
+        settings = replace(settings, volume=(*settings.volume, f".:{inside}", *outside))
+    sharing = read_sharing(settings, on_this_machine=True)
     if sharing.ports and sharing.network in _OWN_NETWORKS:
         raise InputError(
             f"In envbuilder.toml, `publish` has no effect with the network {sharing.network}.",
-            "Drop one of the two.",
+            "Drop one of the two settings.",
         )
-    return sharing
+    own = {
+        name: value for name, value in code.mounted_variables(inside).items() if name not in sharing.passed
+    }
+    fix = "Export again in the folder of the project that the image was built for."
+    findings = () if code.matches_project else missing_code_warnings(lock, fix)
+    return replace(sharing, values=own | sharing.values), settings, findings
 
 
 def _compose_mount(mount: Mount, out: Path) -> dict[str, object]:
     """Return a bind mount. A path in the project is relative, so that the project can be moved."""
     is_inside = Path(mount.source).is_relative_to(project_root())
     source = os.path.relpath(mount.source, out.resolve()) if is_inside else mount.source
-    paths = {"source": _uninterpolated(source), "target": _uninterpolated(mount.target)}
+    paths = {"source": _escaped(source), "target": _escaped(mount.target)}
     return {"type": "bind", **paths, **({"read_only": True} if mount.read_only else {})}
 
 
@@ -166,17 +193,11 @@ def _port_option(port: Port) -> str:
     return f"{address}:{port.outside}:{port.inside}/{port.protocol}"
 
 
-def device_variables(options: ExportOptions) -> dict[str, str]:
-    """Return the variables that choose the device. On the CPU they hide GPUs from NVIDIA's runtime."""
-    return {layout.DEVICE_VARIABLE: options.device} | (
-        {"NVIDIA_VISIBLE_DEVICES": "void"} if options.cpu else options.access.variables
-    )
-
-
 def _shared_memory() -> str:
-    """Return half of this machine's memory, as `run` gives. It costs nothing until it is used."""
+    """Return half of this machine's memory, as in `run`. Only what is used is allocated."""
     return f"{max(1, os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2**31)}g"
 
 
-def _uninterpolated(text: str) -> str:
+def _escaped(text: str) -> str:
+    """Return the text in a form in which Compose substitutes no variables."""
     return text.replace("$", "$$")

@@ -7,7 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import tomlkit
 from msgspec.structs import replace
+from packaging.pylock import Pylock
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from envbuilder import api
@@ -84,3 +87,18 @@ def test_no_token_of_an_index_or_of_an_earlier_lock_is_written(index, monkeypatc
         (file,) = api.export(name).files
         text = Path(file).read_text()
         assert beta.origin.url in text and "s3cret" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "kind"),
+    [
+        ("Old_Name", "Old_Name-1.0.tar.gz", "sdist"),
+        ("old", "old-1.0.tar.bz2", "archive"),
+        ("fast", "fast-1.0+cu121-py3-none-any.whl", "wheels"),
+    ],
+)
+def test_pylock_is_valid_for_unusual_file_names(index, name, file, kind):
+    index.files[f"/{canonicalize_name(name)}/"] = f'<a href="../files/{file}">{file}</a>'.encode()
+    write_lock(PythonPackage(name=name, version="1.0", file=file, sha256="0" * 64))
+    document = tomlkit.loads(Path(api.export("pylock").files[0]).read_text()).unwrap()
+    assert getattr(Pylock.from_dict(document).packages[0], kind)

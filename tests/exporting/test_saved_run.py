@@ -12,8 +12,8 @@ import yaml
 from envbuilder import api
 from envbuilder.core.files import write_atomically
 from envbuilder.environment.kinds import Image
-from envbuilder.exporting import hpc, hpc as sif, workstation
-from envbuilder.exporting.model import Reference
+from envbuilder.exporting import hpc, workstation
+from envbuilder.exporting.options import Reference, Sif
 from envbuilder.model import layout
 from envbuilder.model.lockfile import read_lock
 
@@ -102,8 +102,8 @@ def test_a_slurm_job_in_a_folder_gets_the_variables_and_limits(tmp_path):
 
 def test_apptainer_is_given_the_volumes_and_variables(tmp_path, monkeypatch):
     monkeypatch.setattr(hpc, "chosen_image", lambda options: Image("image", read_lock(LOCK)))
-    monkeypatch.setattr(sif, "name_sif", lambda image: ("env.sif", "id"))
-    monkeypatch.setattr(sif, "make_sif", lambda *arguments: None)
+    monkeypatch.setattr(hpc, "name_sif", lambda image, options: Sif("env.sif", "id"))
+    monkeypatch.setattr(hpc, "make_sif", lambda sif, options: options.out / sif.file)
     write_atomically(tmp_path / "bin/apptainer", '#!/bin/sh\nprintf "%s\\n" "$@"\n', executable=True)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     api.export("apptainer", cpu=True, trust=True)

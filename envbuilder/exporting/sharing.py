@@ -1,27 +1,30 @@
-"""What `[run]` in envbuilder.toml asks a container to share, read for an export."""
+"""What an exported container shares with its user: the settings of `[run]`, and the project's own code."""
 
 from msgspec import Struct
 
+from envbuilder.core.findings import Finding
 from envbuilder.engine.container_spec import Mount, Port
 from envbuilder.environment.start.options import anchored_volume, parse_mount, parse_port, parse_variables
+from envbuilder.environment.start.surroundings import model_caches
+from envbuilder.model.lock import Lock
 from envbuilder.model.request import RunSettings
 
 
 class Sharing(Struct, frozen=True, kw_only=True):
     values: dict[str, str]  # the variables whose values are written in envbuilder.toml
-    passed: tuple[str, ...]  # the user's own, by name: their values may be secrets, and are never exported
+    passed: tuple[
+        str, ...
+    ]  # the names of the user's variables; the values may be secret and are not exported
     mounts: tuple[Mount, ...]
     ports: tuple[Port, ...]
     network: str | None  # None is the engine's default
 
 
 def read_sharing(saved: RunSettings, *, on_this_machine: bool) -> Sharing:
-    """Return the settings parsed. Paths must exist, and the model caches count, only on this machine."""
+    """Parse the settings. Only for this machine are the paths checked and the model caches included."""
     variables: dict[str, str | None] = {}
     mounts = [parse_mount(anchored_volume(v), local=True, must_exist=on_this_machine) for v in saved.volume]
     if saved.caches and on_this_machine:
-        from envbuilder.environment.start.surroundings import model_caches
-
         folders, passed = model_caches()
         mounts[:0] = (Mount(folder, folder) for folder in folders.values())
         variables = {**folders, **dict.fromkeys(passed)}
@@ -35,3 +38,11 @@ def read_sharing(saved: RunSettings, *, on_this_machine: bool) -> Sharing:
         ports=tuple(map(parse_port, saved.publish)),
         network=None if saved.network in ("bridge", "default") else saved.network,
     )
+
+
+def missing_code_warnings(lock: Lock, fix: str) -> tuple[Finding, ...]:
+    """Return a warning that an export lacks the code of the editable packages, if the lock has any."""
+    editable = tuple(package.path for package in lock.local.packages if package.editable)
+    message = "This export does not contain the code of these editable packages, and neither does the image."
+    fix += " To put a package's code into the image, list the package without -e and build again."
+    return (Finding("not-reproduced", message, fix, editable, "warning"),) if editable else ()
