@@ -36,7 +36,7 @@ def lock(
 ) -> LockResult:
     """Plan, then pin every package by SHA-256 in envbuilder.lock.
 
-    With `check`, only say whether the lock still answers the request and the project's files.
+    With `check`, only say whether the lock is up to date with the request and the project's files.
     """
     given, workspace = parse_request(options, "lock()"), Workspace(progress)
     if check:

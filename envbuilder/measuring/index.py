@@ -18,9 +18,10 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.model.platform import X86_64, Platform, verdict
 from envbuilder.probe.elf import Damaged
 from envbuilder.sources.download import Downloader, file_name
-from envbuilder.sources.index import default_index, list_files, upload_days
+from envbuilder.sources.index import list_files, upload_days
 from envbuilder.sources.ranges import open_remote
 from envbuilder.sources.sources import Sources
+from envbuilder.sources.uv import default_index
 
 
 class Wheel(Struct, frozen=True):

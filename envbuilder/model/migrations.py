@@ -6,7 +6,7 @@ and images carry the digests that these functions reproduce.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -37,14 +37,47 @@ def upgrade_format_1_lock(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key != "request"} | {"plan": data.get("request")}
 
 
-def format_1_plan_digest(stack: Stack, spec: Mapping[str, Any], constraints: Mapping[str, Any]) -> str:
-    """Return the digest that a format-1 lock recorded for a plan with this build and these constraints."""
-    inputs = [
-        without_defaults(stack),
+def format_1_lock_matches(
+    lock: Lock, stack: Stack, spec: Mapping[str, Any], asked: Mapping[str, Any], fill: Callable[[str], str]
+) -> bool:
+    """Return whether a format-1 lock is up to date for this build `spec` and these constraints.
+
+    The lock's digest also changes with a recipe's wording. So a lock whose lists have exactly the packages
+    that are asked for matches too. It records no dependencies, so it cannot match in that way if there are
+    any.
+    """
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    added_since = asked.keys() - {*FORMAT_1_CONSTRAINTS, "platform", "locked", "imported"}
+    if any(asked[key] for key in added_since) or any(map(lock.package_names().isdisjoint, asked["imported"])):
+        return False
+    parts = [
         {key: spec[key] for key in FORMAT_1_BUILD_FIELDS},
-        {key: constraints[key] for key in FORMAT_1_CONSTRAINTS},
+        {key: asked[key] for key in FORMAT_1_CONSTRAINTS},
     ]
-    return sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()
+    if (
+        lock.plan
+        == sha256(msgspec.json.encode([without_defaults(stack), *parts], order="sorted")).hexdigest()
+    ):
+        return True
+    if (
+        lock.stack != stack
+        or asked["conda"]
+        or asked["conda_or_pip"]
+        or asked["local"]
+        or lock.local.packages
+    ):
+        return False
+    if not set(map(fill, spec["conda"])) <= {package.name for package in lock.conda}:
+        return False
+    versions = {canonicalize_name(package.name): package.version for package in lock.python_packages}
+    required = list(map(Requirement, (*map(fill, (*spec["pip"], *spec["sdists"])), *asked["pip"])))
+    return {canonicalize_name(one.name) for one in required} == versions.keys() and all(
+        not one.extras and one.specifier.contains(versions[name], prereleases=True)
+        for one in (*required, *map(Requirement, asked["constraints"]))
+        if (name := canonicalize_name(one.name)) in versions
+    )
 
 
 def format_1_digests(lock: Lock, text: str) -> list[str]:

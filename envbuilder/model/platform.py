@@ -86,7 +86,7 @@ def parse_platform(text: str | None) -> Platform:
     )
 
 
-def holds(marker: "Marker | None", python: object, platform: Platform) -> bool:
+def marker_applies(marker: "Marker | None", python: object, platform: Platform) -> bool:
     """Return whether the marker is true for this Python series."""
     if marker is None:
         return True
@@ -100,5 +100,5 @@ def holds(marker: "Marker | None", python: object, platform: Platform) -> bool:
 
 def verdict(marker: "Marker | None", platform: Platform) -> bool | None:
     """Return whether the marker is true, or None where that depends on the Python that is chosen."""
-    answers = {holds(marker, python, platform) for python in _PYTHONS}
+    answers = {marker_applies(marker, python, platform) for python in _PYTHONS}
     return answers.pop() if len(answers) == 1 else None

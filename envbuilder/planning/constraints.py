@@ -14,7 +14,7 @@ from envbuilder.compat.hardware import Target
 from envbuilder.compat.history import history, toolchain_packages
 from envbuilder.compat.versions import DOTTED, Version
 from envbuilder.core.errors import InputError, did_you_mean
-from envbuilder.model.platform import X86_64, Platform, holds
+from envbuilder.model.platform import X86_64, Platform, marker_applies
 from envbuilder.model.stack import Stack
 from envbuilder.planning.builds import Build
 from envbuilder.sources.sources import ProjectIndex
@@ -252,7 +252,7 @@ def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bo
             wanted = Requirement(text)
             if not wanted.specifier:
                 continue
-            applies = all(holds(one.marker, python, build.platform) for one in (wanted, fixed))
+            applies = all(marker_applies(one.marker, python, build.platform) for one in (wanted, fixed))
             if applies and not overlap(str(fixed.specifier), str(wanted.specifier)):
                 conflicts.append(f"{fixed.name} {str(fixed.specifier).removeprefix('==')}, not {text}")
     return conflicts

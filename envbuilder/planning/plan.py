@@ -42,6 +42,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     reasons: dict[str, str]  # by part: framework, python, cuda, cudnn, gcc, machine, index, as_of, target
     findings: tuple[Finding, ...] = ()  # warnings and notes
 
+    def constrained(self, **changes: object) -> "Plan":
+        """Return the plan with these fields of its constraints replaced."""
+        return replace(self, constraints=replace(self.constraints, **changes))
+
 
 def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints, why: str) -> Plan:
     gpus = tuple(gpu for target in targets for gpu in target.gpus)

@@ -142,7 +142,7 @@ def _host_and_path(address: str) -> tuple[str, str]:
 
 
 def _public_host() -> str:
-    from envbuilder.sources.index import default_index  # this imports requests, which is slow
+    from envbuilder.sources.uv import default_index  # late, as it is slow to import
 
     return _host_and_path(default_index().url)[0]
 

@@ -17,7 +17,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.model.lock import Checks, Lock
-from envbuilder.model.platform import holds
+from envbuilder.model.platform import marker_applies
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import Constraints, allows, overlap, parse_requirement
 from envbuilder.planning.plan import Plan
@@ -254,7 +254,7 @@ class ProjectRequest:
             allowed, package = self._project.hashes.get(dep.origin), packages.get(dep.name)
             if not (allowed and package) or f"sha256:{package.sha256}" in allowed:
                 continue
-            if not holds(dep.requirement.marker, lock.stack.python, lock.platform):
+            if not marker_applies(dep.requirement.marker, lock.stack.python, lock.platform):
                 continue
             is_our_choice = package in lock.python.packages or (package.origin and package.origin.url)
             is_comparable = any(value.startswith("sha256:") for value in allowed)

@@ -1,113 +1,182 @@
-"""Run the solvers on a problem, and again with another date, source or pin where that can help."""
+"""Turn a request into a lock: make an attempt, and relax it after each conflict until one succeeds.
 
-from typing import TYPE_CHECKING
+`RELAXATIONS` is the order of preference. Each attempt also relaxes the details of a single solver run, such
+as the date of one package: `WheelResolver.resolve` has that list.
+"""
 
-from msgspec.structs import replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
 
+from envbuilder.compat.extensions import extensions
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.findings import Finding
-from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Lock
 from envbuilder.planning.constraints import DirectSource
-from envbuilder.resolve.request import Problem
+from envbuilder.planning.plan import Plan
+from envbuilder.project.dates import Dated
+from envbuilder.resolve.conflict import Conflict, Retries
+from envbuilder.resolve.cutoff import newest_pin
+from envbuilder.resolve.direct import fetch_direct
+from envbuilder.resolve.locker import Locked, Locker
+from envbuilder.resolve.request import ResolvedRequest
+from envbuilder.sources.logins import with_project_logins
+from envbuilder.sources.private import with_project_indexes
+from envbuilder.sources.sources import Sources
+from envbuilder.sources.uv import default_index
+from envbuilder.workspace import Workspace
 
-if TYPE_CHECKING:
-    from envbuilder.resolve.locker import Locked, Locker
-    from envbuilder.sources.sources import Sources
+# Finding out that a build's own requirements clash with the project's can cost the build's download.
+_MOST_CLASHES = 3
 
 
-def at_newest_pin(problem: Problem) -> Problem:
-    from envbuilder.project.dates import Dated
-    from envbuilder.resolve.cutoff import newest_pin
-    from envbuilder.sources.settings import user_sources
+@dataclass(frozen=True)
+class Attempt:
+    """A request, and how far it has been relaxed."""
 
-    assert problem.project
-    if newest := newest_pin(user_sources(), problem.project.public_pins()):
-        return problem.at(
+    request: ResolvedRequest
+    date_index: int = 0  # which of the request's dates is used
+    unpinned: tuple[str, ...] = ()  # the packages whose pins are dropped
+    failed: tuple[Conflict, ...] = ()  # one for each build that was chosen and could not be locked
+    repositories: tuple[DirectSource, ...] = ()  # of the extensions that have no file on any index
+
+    @property
+    def dated(self) -> ResolvedRequest:
+        return self.request.at(self.request.dates[self.date_index]) if self.date_index else self.request
+
+    def allows(self, plan: Plan) -> bool:
+        """Return whether the plan's build is still to be tried. A clash rules out its whole version."""
+        return not any(
+            failed.build.version == plan.build.version if conflict.is_clash else failed.build == plan.build
+            for conflict in self.failed
+            if (failed := conflict.failed_plan)
+        )
+
+    def soft_pins(self) -> dict[str, str]:
+        """Return, by package, the project's lines whose pins may be dropped."""
+        request = self.dated
+        return request.project.soft_pins(request.constraints.as_of) if request.project else {}
+
+    def main_conflict(self, latest: Conflict) -> Conflict:
+        """Return the conflict of the best build that exists, which says more than the later ones."""
+        return max((*self.failed, latest), key=lambda conflict: conflict.is_clash)
+
+
+Relaxed = tuple[Attempt, str] | None  # the next attempt, and a sentence that says what has changed
+
+
+def _compile_from_repository(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    if not (repository := conflict.repository) or repository in attempt.repositories:
+        return None
+    change = f"No prebuilt wheel of {repository.name} fits, so its source code is taken"
+    return Attempt(attempt.request, repositories=(*attempt.repositories, repository)), change
+
+
+def _take_next_build(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    if not (plan := conflict.failed_plan):
+        return None
+    relaxed = replace(attempt, failed=(*attempt.failed, conflict))
+    clashes = sum(failure.is_clash for failure in relaxed.failed)
+    if clashes >= _MOST_CLASHES or not any(map(relaxed.allows, attempt.dated.plans())):
+        return None
+    why = "The project's packages clash with" if conflict.is_clash else "Your sources lack the packages of"
+    return relaxed, f"{why} {plan.build}; trying the next build"
+
+
+def _drop_unchecked_pin(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    """Drop a pin that the project's own installer never checked, preferably of a package that others need."""
+    conflict, soft = attempt.main_conflict(conflict), attempt.soft_pins().keys() - set(attempt.unpinned)
+    named = [name for name in conflict.pinned if name in soft]
+    if not (name := max(named, key=conflict.depended_on.__contains__, default=None)):
+        return None
+    return replace(
+        attempt, unpinned=(*attempt.unpinned, name), failed=()
+    ), f"Trying without the pin of {name}"
+
+
+def _take_next_date(attempt: Attempt, _: Conflict) -> Relaxed:
+    dates = attempt.request.dates[attempt.date_index :]
+    if len(dates) < 2:
+        return None
+    change = f"Nothing can be locked as of {dates[0].day}; trying {dates[1].day}, {dates[1].reason}"
+    return replace(attempt, date_index=attempt.date_index + 1, unpinned=(), failed=()), change
+
+
+RELAXATIONS = (_compile_from_repository, _take_next_build, _drop_unchecked_pin, _take_next_date)
+
+
+def lock_request(
+    request: ResolvedRequest, glibc: Version, previous: Lock | None, workspace: Workspace
+) -> Locked:
+    """Lock the request, keeping the versions of the `previous` lock wherever they still fit."""
+    progress, retries, best = workspace.progress, Retries(workspace.progress), next(request.plans())
+
+    @cache
+    def locker_with(repositories: tuple[DirectSource, ...]) -> tuple[Locker, bool]:
+        """Fetch the packages that are given by address. Return their locker, and whether they need nvcc."""
+        plan = best.constrained(direct=best.constraints.direct + repositories)
+        direct = fetch_direct(plan, sources, previous, progress)
+        needs_nvcc = any(best.stack.nvcc or package.has_cuda for package in direct)
+        return Locker(sources, best.build.platform, glibc, previous, direct, retries, progress), needs_nvcc
+
+    def solve(attempt: Attempt) -> Locked:
+        locker, needs_nvcc = locker_with(attempt.repositories)
+        dated = attempt.dated.with_nvcc_if_possible() if needs_nvcc else attempt.dated
+        if not (plans := list(filter(attempt.allows, dated.plans()))):
+            raise UnsolvableError(
+                f"No build of {request.recipe.name} is left to try.", "Loosen the project's pins."
+            )
+        return locker.lock(plans, attempt.unpinned)
+
+    with _with_project_indexes(request, workspace) as sources:
+        locker_with(())  # No relaxation helps if an address cannot be read.
+        attempt, locked = retries.until_solved(Attempt(request), solve, RELAXATIONS, _final_error)
+        for name in attempt.unpinned[:-1]:  # A conflict also names pins that are not its cause.
+            progress.step(f"Trying with the pin of {name} again")
+            stricter = replace(attempt, unpinned=tuple(n for n in attempt.unpinned if n != name), failed=())
+            with suppress(UnsolvableError):
+                attempt, locked = retries.until_solved(stricter, solve, [_take_next_build])
+    if not attempt.unpinned:
+        return locked
+    finding = Finding(
+        "pin-changed",
+        "The pins below are dropped. No set of wheels meets them, which conda and old pip never checked.",
+        "The lock has the versions that were taken. To insist on a pin, give it with --with.",
+        tuple(map(attempt.soft_pins().__getitem__, attempt.unpinned)),
+        "warning",
+    )
+    return locked._replace(findings=(*locked.findings, finding))
+
+
+def at_newest_pin(request: ResolvedRequest, workspace: Workspace) -> ResolvedRequest:
+    """Return the request at the day on which the newest of its pinned releases was uploaded."""
+    pins = request.project.public_pins() if request.project else []
+    if newest := newest_pin(workspace.downloader, workspace.sources.index or default_index(), pins):
+        return request.at(
             Dated(newest[0], f"git has no history of the project; its newest pin is {newest[1]}")
         )
-    return problem.at(
+    return request.at(
         Dated(None, "git has no history of the project, and the index has no date for its pins")
     )
 
 
-def run_solvers(problem: Problem, glibc: Version, keep: Lock | None, progress: Progress) -> "Locked":
-    """Lock the problem, from the user's sources and the project's own indexes."""
-    from envbuilder.compat.extensions import extensions
-    from envbuilder.sources.logins import with_project_logins
-    from envbuilder.sources.private import with_project_indexes
-    from envbuilder.sources.settings import user_sources
-
-    sources, indexes, recipe = user_sources(), problem.constraints.indexes, problem.recipe
-    if problem.project:
-        problem.project.refuse_missing_packages()
-    if indexes and problem.project:
-        sources = with_project_logins(sources, problem.project.files)
+@contextmanager
+def _with_project_indexes(request: ResolvedRequest, workspace: Workspace) -> Iterator[Sources]:
+    sources, indexes, recipe = workspace.sources, request.constraints.indexes, request.recipe
+    if request.project:
+        request.project.refuse_missing_packages()
+        sources = with_project_logins(sources, request.project.files) if indexes else sources
     public = {*recipe.packages, *recipe.companions, *(name for row in extensions() for name in row.names)}
-    with with_project_indexes(sources, indexes, public, progress) as routed:
-        return _lock_with_extensions(problem, routed, glibc, keep, progress)
+    with with_project_indexes(sources, indexes, public, workspace.progress) as routed:
+        yield routed
 
 
-def _lock_with_extensions(
-    problem: Problem, sources: "Sources", glibc: Version, keep: Lock | None, progress: Progress
-) -> "Locked":
-    """Lock, with the makers' source of each extension that turns out to have no wheel anywhere."""
-    from envbuilder.resolve.prebuilt import SourceNeeded
-
-    added: tuple[DirectSource, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    while True:
-        try:
-            locked = _lock_at_either_date(problem, sources, added, glibc, keep, progress)
-        except SourceNeeded as need:
-            progress.step(f"No prebuilt wheel of {need.source.name} fits, so its source is taken")
-            added, findings = (*added, need.source), findings + need.findings
-        else:
-            return locked._replace(findings=tuple(dict.fromkeys(findings + locked.findings)))
-
-
-def _lock_at_either_date(
-    problem: Problem,
-    sources: "Sources",
-    added: tuple[DirectSource, ...],
-    glibc: Version,
-    keep: Lock | None,
-    progress: Progress,
-) -> "Locked":
-    """Lock at the problem's date or, where that fails, at its second."""
-    from envbuilder.resolve.direct import fetch_direct
-    from envbuilder.resolve.locker import Locker
-
-    best = next(problem.plans())
-    best = replace(best, constraints=replace(best.constraints, direct=best.constraints.direct + added))
-    direct = fetch_direct(best, sources, keep, progress)
-    if direct and (best.stack.nvcc or any(package.has_cuda for package in direct)):
-        problem = problem.with_nvcc_if_possible()
-    locker = Locker(sources, glibc, keep, progress, direct, best.build.platform)
-    with problem.citing_project_lines():
-        try:
-            return _lock_with_soft_pins(locker, problem)
-        except UnsolvableError:
-            if len(problem.dates) < 2:
-                raise
-        first, second = problem.dates[:2]
-        progress.step(f"Nothing can be locked as of {first.day}; trying {second.day}, {second.reason}")
-        return _lock_with_soft_pins(locker, problem.at(second))
-
-
-def _lock_with_soft_pins(locker: "Locker", problem: Problem) -> "Locked":
-    from envbuilder.resolve.soft_pins import dropping_pins
-
-    soft = problem.project.soft_pins(problem.constraints.as_of) if problem.project else {}
-    locked, dropped = dropping_pins(soft, lambda names: locker.lock(problem.plans(), names))
-    if not dropped:
-        return locked
-    finding = Finding(
-        "pin-changed",
-        "These pins are dropped: no set of wheels meets them, which conda and old pip never checked.",
-        "The lock has the versions that were taken. To insist on one, name it with --with.",
-        tuple(soft[name] for name in dropped),
-        "warning",
-    )
-    return locked._replace(findings=(*locked.findings, finding))
+def _final_error(attempt: Attempt, latest: Conflict) -> UnsolvableError:
+    """Return the error for a request that cannot be locked, with the project's lines that take part in it."""
+    conflict, project = attempt.main_conflict(latest), attempt.request.project
+    found = conflict.with_evidence(
+        *(project.lines_named_in(" ".join(conflict.words)) if project else ())
+    ).finding
+    return UnsolvableError(found.message, found.fix, cause=found.cause, evidence=found.evidence)

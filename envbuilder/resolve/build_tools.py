@@ -1,4 +1,4 @@
-"""Lock the tools that build a layer's sdists and the local packages. Only known breaks hold them back."""
+"""Lock the tools that build sdists and local packages. They are the newest, unless that is known to break."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,20 +9,20 @@ from packaging.utils import canonicalize_name
 from envbuilder.compat.history import build_tool_limits
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.model.lock import LocalLayer, LocalPackage, PythonLayer, PythonPackage
-from envbuilder.model.platform import holds
+from envbuilder.model.platform import marker_applies
 from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import own_specs
-from envbuilder.resolve.fitting import with_as_many_as_fit
-from envbuilder.resolve.wheels import OLD_SETUPTOOLS, Metadata, WheelResolver
+from envbuilder.resolve.optional import with_as_many_as_fit
+from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES
+from envbuilder.resolve.wheels import Metadata, WheelResolver
 
 # What PEP 517 front ends assume for an sdist that declares nothing.
 DEFAULT_BUILD_REQUIRES = ("setuptools", "wheel")
-LEGACY_BUILD_REQUIRES = (OLD_SETUPTOOLS, "wheel")
 
 
 class BuildTools:
-    """Sdists are built in the environment, so they use its framework and what else of `installed` fits."""
+    """Resolves build tools. A build runs in the environment, so it uses the `installed` packages that fit."""
 
     def __init__(self, resolver: WheelResolver, plan: Plan, installed: Sequence[PythonPackage]) -> None:
         self._resolver, self._plan = resolver, plan
@@ -38,7 +38,11 @@ class BuildTools:
         stated: Sequence[str] = (),
         assumed: Sequence[str] = DEFAULT_BUILD_REQUIRES,
     ) -> PythonLayer:
-        """Return the packages with their sdists' tools: those `stated`, else their own, else `assumed`."""
+        """Return a layer of the packages and their build tools.
+
+        An sdist gets the tools that the recipe `stated`, or else those that it declares, or else the
+        `assumed`.
+        """
         needs = {
             package.name: frozenset(stated or self._declared(package, assumed))
             for package in packages
@@ -64,11 +68,11 @@ class BuildTools:
         )
 
     def local_layer(self, keep: LocalLayer) -> LocalLayer:
-        sources = self._plan.constraints.local
-        needs = {need for source in sources for need in source.build_requires or LEGACY_BUILD_REQUIRES}
+        folders = self._plan.constraints.local
+        needs = {need for folder in folders for need in folder.build_requires or LEGACY_BUILD_REQUIRES}
         tools = self._resolve(self._lacking(needs, self._installed), keep.build_requirements)
         return LocalLayer(
-            packages=tuple(LocalPackage(path=s.path, sha256=s.sha256, editable=s.editable) for s in sources),
+            packages=tuple(LocalPackage(path=f.path, sha256=f.sha256, editable=f.editable) for f in folders),
             build_requirements=tuple(tool for tool in tools if tool not in self._installed),
         )
 
@@ -83,7 +87,7 @@ class BuildTools:
         def is_lacking(requirement: Requirement) -> bool:
             name = canonicalize_name(requirement.name)
             fits = name in versions and allows(str(requirement.specifier), versions[name])
-            applies = holds(requirement.marker, self._plan.stack.python, self._plan.build.platform)
+            applies = marker_applies(requirement.marker, self._plan.stack.python, self._plan.build.platform)
             return applies and not fits and name not in self._frameworks
 
         return [need for need in needs if is_lacking(Requirement(need))]
@@ -94,11 +98,11 @@ class BuildTools:
                 sorted(needs),
                 constraints=constraints,
                 assumed=[Metadata(name) for name in sorted(self._frameworks)],
-                keep=(*keep, *self._installed),
-            )
+                prefer=(*keep, *self._installed),
+            ).packages
             return tuple(tool for tool in tools if tool.name not in self._frameworks)
 
-        # A build imports the framework, so the recipe's bounds on a tool hold for it too.
+        # A build imports the framework, so the recipe's bounds on a tool apply to the build too.
         own = [spec for spec in own_specs(self._plan.build) if package_name(spec) in DEFAULT_BUILD_REQUIRES]
         bounds = [*own, *build_tool_limits(self._plan.constraints.as_of)]
         return with_as_many_as_fit(bounds, resolve, UnsolvableError) or resolve(())

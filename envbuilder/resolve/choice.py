@@ -1,9 +1,10 @@
 """Let the project's packages choose among the builds that the GPU allows, and choose the Python.
 
-The framework is resolved with metadata that its recipe gives, so no build is downloaded to be weighed.
+uv is given the framework's requirements from its recipe, so no build is downloaded only to be compared.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,32 +13,32 @@ from packaging.requirements import Requirement
 from envbuilder.compat.history import toolchain_packages
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
-from envbuilder.model.lock import Package, PythonPackage
+from envbuilder.core.progress import Progress
+from envbuilder.model.lock import Package
 from envbuilder.planning.builds import Build
 from envbuilder.planning.constraints import allows, package_name, pythons_for
 from envbuilder.planning.plan import Plan
+from envbuilder.resolve.conflict import Pin
 from envbuilder.resolve.cutoff import Cutoff
-from envbuilder.resolve.wheels import Metadata, Pin, WheelResolver
-
-Packages = tuple[PythonPackage, ...]
+from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver
 
 
 class Choice(NamedTuple):
     plan: Plan  # with the chosen Python
     packages: Packages  # the project's, as they were resolved
     cutoff: Cutoff
-    to_compile: int = 0  # the packages that another Python may have wheels for
-    stood_in: Packages = ()  # those that were resolved without their real requirements
-    answers: tuple[str, ...] | None = None  # the requirements, unless a stand-in lacked an extra for them
+    to_compile: int = 0  # how many packages need compiling here, and may have wheels for another Python
+    placeholders: Packages = ()  # the build's packages, which were resolved without their real requirements
+    resolved_for: tuple[str, ...] | None = None  # the requirements; None if the result cannot be reused
 
     def joined_with(self, framework: Packages) -> Packages | None:
-        """Return the project's packages with the build's, if the two sets agree. That saves a resolution."""
+        """Return the project's packages together with the build's, or None if the two sets disagree."""
         wanted, versions = self.plan.constraints, {p.name: p.version.partition("+")[0] for p in framework}
         every = {package.name: package.version for package in self.packages} | versions
         limits = [Requirement(text) for text in wanted.pip_constraints]
         if (
-            self.answers != wanted.pip
-            or any(versions.get(p.name) != p.version for p in self.stood_in)
+            self.resolved_for != wanted.pip
+            or any(versions.get(p.name) != p.version for p in self.placeholders)
             or any(versions.get(p.name, p.version) != p.version for p in self.packages)
             or any(
                 not allows(str(limit.specifier), every[name])
@@ -64,36 +65,34 @@ def on_python(plan: Plan, python: Version) -> Plan:
     return replace(plan, stack=replace(plan.stack, python=python))
 
 
+@dataclass(frozen=True)
 class Chooser:
-    """Chooses among plans, given best first. `preferred` gives the versions to keep where they fit."""
+    """Searches a list of plans, given best first, for the best one that the project's packages accept."""
 
-    def __init__(
-        self,
-        resolver_for: Callable[[Plan], WheelResolver],
-        preferred: Callable[[Plan], Iterable[Package]],
-    ) -> None:
-        self._resolver_for, self._preferred = resolver_for, preferred
-        self.available: set[Version] | None = None  # the channel's Pythons, once they are known
+    resolver_for: Callable[[Plan], WheelResolver]
+    preferred: Callable[[Plan], Iterable[Package]]  # the versions to keep where they fit
+    available: set[Version] | None  # the Pythons that the conda channel has; None assumes that it has all
+    progress: Progress
 
     def pythons(self, plan: Plan) -> list[Version]:
-        """Return the plan's Pythons, best first, without those that the channel lacks while it has any."""
+        """Return the plan's Pythons that the channel has, best first. If it has none, return the best."""
         allowed = pythons_for(plan.build, plan.constraints)
         return [p for p in allowed if self.available is None or p in self.available] or allowed[:1]
 
     def choose(self, plans: Sequence[Plan]) -> Choice:
-        """Return the best plan that the project's packages accept, on the Python that compiles the least."""
-        best = plans[0]
-        alike = [plan for plan in plans if _drawbacks(plan) == _drawbacks(best)]
+        """Return the best plan that can be resolved. Plans with other drawbacks than the first come last."""
+        alike = [plan for plan in plans if _drawbacks(plan) == _drawbacks(plans[0])]
         try:
-            return self._among(alike)
+            return self._choose_python(alike)
         except UnsolvableError:
             if len(alike) == len(plans):
                 raise
-        return self._among(plans)
+        return self._choose_python(plans)
 
-    def _among(self, plans: Sequence[Plan]) -> Choice:
+    def _choose_python(self, plans: Sequence[Plan]) -> Choice:
+        """Try each Python in turn, and return the first on which the fewest packages have to be compiled."""
         choices: list[Choice] = []
-        failures = []
+        failures: list[UnsolvableError] = []
         for python in dict.fromkeys(python for plan in plans for python in self.pythons(plan)):
             version = choices[0].plan.build.version if choices else None
             candidates = [
@@ -103,8 +102,10 @@ class Chooser:
             ]
             if not candidates:
                 continue
+            if choices or failures:
+                self.progress.step(f"Trying Python {python}")
             try:
-                choices.append(self._best_of(candidates))
+                choices.append(self._choose_version(candidates))
             except UnsolvableError as error:
                 failures.append(error)
                 continue
@@ -114,63 +115,66 @@ class Chooser:
             raise failures[0]
         return min(choices, key=lambda choice: choice.to_compile)
 
-    def _best_of(self, candidates: Sequence[Plan]) -> Choice:
+    def _choose_version(self, candidates: Sequence[Plan]) -> Choice:
+        """Return the best of the framework's versions that the project's packages accept on one Python."""
         name = versioned_package(candidates[0].build)
         by_version: dict[Version, Plan] = {}
         for plan in candidates:
             if versioned_package(plan.build) == name:
                 by_version.setdefault(plan.build.version, plan)
         plans = list(by_version.values()) if name else [candidates[0]]
-        first, resolver = plans[0], self._resolver_for(plans[0])
-        supplied = {m.name for m in _stand_ins(plans)}
-        cutoff = Cutoff.for_plan(first, supplied)
-        rank, packages = self._resolve(resolver, plans, cutoff)
-        # Where uv cannot have the preferred version it takes the highest. A better one may fit as well.
+        first, resolver = plans[0], self.resolver_for(plans[0])
+        supplied = {metadata.name for metadata in _placeholders(plans)}
+        rank, found = self._resolve(plans, Cutoff.for_plan(first, supplied))
+        # If uv cannot have the preferred version, it takes the highest. Bisect for a better one that fits
+        # too.
         direct = set(map(package_name, first.constraints.pip)) - supplied
-        held = [f"{p.name}=={p.version}" for p in packages if p.name in direct]
-        lowest, count = 1, rank
+        held = [f"{p.name}=={p.version}" for p in found.packages if p.name in direct]
+        lowest, count, cutoff = 1, rank, found.cutoff
         while lowest < rank:
             try:
-                rank, packages = self._resolve(resolver, plans[:count], cutoff.copy(), held)
+                rank, found = self._resolve(plans[:count], cutoff, held)
             except UnsolvableError:
                 lowest = count
             count = (lowest + rank + 1) // 2
-        to_compile = resolver.to_compile(p for p in packages if p.name not in supplied)
-        if cutoff.lift_for_python([package.name for package in to_compile], first):
-            _, packages = self._resolve(resolver, [plans[rank]], cutoff)
-            to_compile = resolver.to_compile(p for p in packages if p.name not in supplied)
+        to_compile = resolver.to_compile(p for p in found.packages if p.name not in supplied)
+        if (later := cutoff.relaxed_for_python((p.name for p in to_compile), first)) != cutoff:
+            _, found = self._resolve([plans[rank]], later)
+            to_compile = resolver.to_compile(p for p in found.packages if p.name not in supplied)
+            cutoff = found.cutoff
         return Choice(
             plans[rank],
-            tuple(package for package in packages if package.name not in supplied),
+            tuple(package for package in found.packages if package.name not in supplied),
             cutoff,
             sum(map(resolver.has_wheels_elsewhere, to_compile)),
-            tuple(package for package in packages if package.name in supplied),
-            None if resolver.extras_lacking & supplied else first.constraints.pip,
+            tuple(package for package in found.packages if package.name in supplied),
+            None if found.lacking_extras & supplied else first.constraints.pip,
         )
 
     def _resolve(
-        self, resolver: WheelResolver, plans: Sequence[Plan], cutoff: Cutoff, held: Sequence[str] = ()
-    ) -> tuple[int, tuple[PythonPackage, ...]]:
-        """Return the index of the plan that the project's packages resolve with, and those packages."""
+        self, plans: Sequence[Plan], cutoff: Cutoff, held: Sequence[str] = ()
+    ) -> tuple[int, Resolution]:
+        """Return the position of the plan that the project's packages resolve with, and those packages."""
         first, name = plans[0], versioned_package(plans[0].build)
         versions = [plan.stack.version for plan in plans]
         # The framework comes last, so that uv takes the newest of the project's packages and then fits it.
         framework = [name + _one_of(first.build, plans)] if name else []
-        packages = resolver.resolve(
+        found = self.resolver_for(first).resolve(
             [*first.constraints.pip, *framework],
             constraints=[*first.constraints.pip_constraints, *held],
-            assumed=_stand_ins(plans),
-            keep=[*self._preferred(first), *_own_pins(first.build)],
+            assumed=_placeholders(plans),
+            prefer=[*self.preferred(first), *_own_pins(first.build)],
             cutoff=cutoff,
         )
-        chosen = next((p.version.partition("+")[0] for p in packages if p.name == name), versions[0])
+        chosen = next((p.version.partition("+")[0] for p in found.packages if p.name == name), versions[0])
         if chosen in versions:
-            return versions.index(chosen), packages
+            return versions.index(chosen), found
         # The index has a release within the range that the recipe does not list.
-        return self._resolve(resolver, plans, cutoff, [*held, f"{name}!={chosen}"])
+        return self._resolve(plans, found.cutoff, [*held, f"{name}!={chosen}"])
 
 
 def _drawbacks(plan: Plan) -> tuple[bool, bool]:
+    """Return whether the plan needs a vendor's index, and whether the driver has to compile its PTX."""
     return bool(plan.build.spec.index), any(finding.cause == "ptx-jit" for finding in plan.findings)
 
 
@@ -190,12 +194,12 @@ def _own_pins(build: Build) -> list[Pin]:
     return [pin for pin in pins if pin.name in names and pin.version.replace(".", "").isdecimal()]
 
 
-def _stand_ins(plans: Sequence[Plan]) -> list[Metadata]:
-    """Return metadata in which each version of the framework needs its companions, and they need nothing."""
+def _placeholders(plans: Sequence[Plan]) -> list[Metadata]:
+    """Return metadata by which each version of the framework requires only its companions."""
     recipe, name = plans[0].build.recipe, versioned_package(plans[0].build)
     names = {*filter(None, [name]), *recipe.packages, *recipe.companions}
-    stand_ins = [Metadata(other) for other in sorted(names | toolchain_packages())]
+    placeholders = [Metadata(other) for other in sorted(names | toolchain_packages())]
     for plan in plans if name else ():
         needs = tuple(f"{pin.name}=={pin.version}" for pin in _own_pins(plan.build) if pin.name != name)
-        stand_ins.append(Metadata(str(name), plan.stack.version, needs))
-    return stand_ins
+        placeholders.append(Metadata(str(name), plan.stack.version, needs))
+    return placeholders

@@ -6,10 +6,9 @@ import subprocess
 import sys
 import weakref
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cache
 
 import msgspec
 import rattler
@@ -27,7 +26,8 @@ from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC, nvcc_can_be_locked
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
-from envbuilder.resolve import explain
+from envbuilder.resolve.conflict import Conflict, Retries, conda_error
+from envbuilder.resolve.cutoff import newer_than_date
 from envbuilder.resolve.sdists import Sdist
 from envbuilder.sources.download import (
     ATTEMPTS,
@@ -60,6 +60,7 @@ class Record(msgspec.Struct, frozen=True):
 
 
 Records = Sequence[Record]
+Limits = dict[str, str | None]  # a constraint for each package, by name
 
 
 class _Reply(msgspec.Struct):
@@ -77,7 +78,7 @@ def specs_for(plan: Plan) -> list[str]:
     if stack.gcc:
         specs += [f"{plan.build.platform.conda_compiler} {stack.gcc}.*", "binutils"]
     if stack.nvcc:
-        if lack := nvcc_can_be_locked(plan.build.platform):  # a need that only the solved packages showed
+        if lack := nvcc_can_be_locked(plan.build.platform):  # The planner could not know of this need.
             raise IncompatibleError(lack.message, lack.fix, cause=lack.cause)
         specs.append("ninja")  # for extension loaders, and for compiling in parallel
     if stack.nvcc and stack.nvcc > DEBIAN_NVCC:
@@ -86,7 +87,7 @@ def specs_for(plan: Plan) -> list[str]:
 
 
 class CondaSolver:
-    """Asks rattler, in a child process that lives as long as this object and keeps the package lists."""
+    """Solves with rattler, in a child process that keeps the package lists while this object lives."""
 
     def __init__(self, sources: Sources, platform: Platform = X86_64) -> None:
         login = sources.conda.login
@@ -113,6 +114,15 @@ class CondaSolver:
             start_new_session=True,  # Ctrl-C is for this process, which then stops the worker
         )
         weakref.finalize(self, _stop, self._worker)
+        self.known_pythons: set[Version] | None = None
+        self._send("query", names=["python"])  # The channel loads while uv is at work.
+
+    def pythons(self) -> set[Version]:
+        """Return the Python series that the channel has, waiting until it has loaded."""
+        if self.known_pythons is None:
+            found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
+            self.known_pythons = {Version(series[0]) for series in found if series}
+        return self.known_pythons
 
     def solve(
         self,
@@ -133,12 +143,8 @@ class CondaSolver:
         kept = {package.name: package.file for package in keep}
         reply = self._ask("solve", specs=specs, constraints=constraints, virtual=virtual, keep=kept)
         if reply.unsolvable is not None:
-            self.installer()  # raises where the channel has no list, which rattler takes for an empty one
-            raise UnsolvableError(
-                f"{CHANNEL} has no packages that fit together.",
-                "Loosen the pins that it names, or use a mirror that holds more versions.",
-                evidence=reply.unsolvable.strip().splitlines()[:12],
-            )
+            self.installer()  # This raises if the channel has no package list, which rattler takes as empty.
+            raise conda_error(CHANNEL, reply.unsolvable)
         return reply.records
 
     def solve_with_git(
@@ -159,37 +165,26 @@ class CondaSolver:
         needs_perl = any(re.match(r"(.*::)?(perl|git)(?![\w.-])", spec) for spec in wanted)
         return [record for record in records if needs_perl or record.name != "perl"]
 
-    def native_among(self, specs: Sequence[str]) -> set[str]:
-        """Return the specs that the channel has and that are not Python packages."""
-        names = {spec: _match_spec(spec).name.normalized for spec in specs}
-        records = self._ask("query", names=set(names.values())).records if names else ()
-        pythons = {r.name for r in records if any(n.split()[0] == "python" for n in r.depends)}
-        native = {record.name for record in records} - pythons
-        return {spec for spec, name in names.items() if name in native}
+    def split_conda_and_pip(self, plans: Sequence[Plan]) -> list[Plan]:
+        """Return the plans with each package of the project's conda environment assigned to conda or to pip.
 
-    def absent_among(self, specs: Sequence[str]) -> set[str]:
-        """Return the specs whose package the channel does not have in any version."""
-        names = {spec: _match_spec(spec).name.normalized for spec in specs}
+        A Python package comes from pip. So does one that the channel lacks, unless it is another channel's.
+        """
+        listed, of_other_channels = plans[0].constraints.conda_or_pip, plans[0].constraints.other_channel
+        names = {spec: _match_spec(spec).name.normalized for spec, _ in listed}
         records = self._ask("query", names=set(names.values())).records if names else ()
         present = {record.name for record in records}
-        return {spec for spec, name in names.items() if name not in present}
+        native = present - {r.name for r in records if any(need.split()[0] == "python" for need in r.depends)}
+        conda = tuple(sorted(spec for spec, name in names.items() if name in native))
+        left_out = [spec for spec in of_other_channels if names[spec] not in present]
+        pip = tuple(requirement for spec, requirement in listed if spec not in (*conda, *left_out))
+        return [
+            plan.constrained(pip=plan.constraints.pip + pip, conda=plan.constraints.conda + conda)
+            for plan in plans
+        ]
 
-    def ask_for_pythons(self) -> Callable[[], set[Version]]:
-        """Start to load the channel. Return a function that waits for the Python series which it has.
-
-        Call that before any other method.
-        """
-        self._send("query", names=["python"])
-
-        @cache
-        def pythons() -> set[Version]:
-            found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
-            return {Version(series[0]) for series in found if series}
-
-        return pythons
-
-    def limits_as_of(self, specs: Sequence[str], day: date) -> dict[str, str | None]:
-        """Return, by name, a constraint to each package's versions of that day; None where there is none."""
+    def limits_as_of(self, specs: Sequence[str], day: date) -> Limits:
+        """Return for each package a constraint to the versions of that day, or None if it had none."""
         names = {_match_spec(spec).name.normalized for spec in specs} - {*history().timeless.names}
         old = [r for r in self._ask("query", names=names).records if not r.built or r.built <= day]
         versions = {
@@ -212,6 +207,7 @@ class CondaSolver:
         return to_package(max(usable, key=lambda r: (rattler.Version(r.version), r.build_number)))
 
     def _ask(self, method: str, **arguments: object) -> _Reply:
+        self.pythons()  # That reply comes first.
         self._send(method, **arguments)
         return self._receive()
 
@@ -257,21 +253,21 @@ def to_package(record: Record) -> CondaPackage:
     )
 
 
-def in_layers(records: Records, stack: Records) -> tuple[CondaPackage, ...]:
-    """Return the packages that the `stack` needs alone and then, marked, those that the project adds.
+def in_layers(records: Records, framework: Records) -> tuple[CondaPackage, ...]:
+    """Return the packages that the `framework` needs, followed by the project's, which are marked as added.
 
-    None is marked if the project changed the stack's, or adds what must come before the framework: its wheels
-    replace Python's packages, and its layout links CUDA's.
+    An image installs added packages after the framework. So none is marked if the project changed one of the
+    framework's packages, or adds one that depends on Python or CUDA, which the framework's steps then modify.
     """
-    added = [record for record in records if record not in stack]
+    added = [record for record in records if record not in framework]
     names = {name for record in added for name in (record.name, *(n.split()[0] for n in record.depends))}
-    if len(added) + len(stack) != len(records) or names & _BEFORE_THE_FRAMEWORK:
+    if len(added) + len(framework) != len(records) or names & _BEFORE_THE_FRAMEWORK:
         return tuple(map(to_package, records))
-    return *map(to_package, stack), *(replace(to_package(record), added=True) for record in added)
+    return *map(to_package, framework), *(replace(to_package(record), added=True) for record in added)
 
 
 def installed_with_pip(records: Records) -> list[CondaPackage]:
-    """Return the packages that come with conda's pip. Replacing one with a wheel only costs time."""
+    """Return the Python packages that come with conda's pip, which need not be installed again as wheels."""
     return [to_package(r) for r in records if r.name in ("packaging", "setuptools", "wheel")]
 
 
@@ -283,48 +279,38 @@ def glibc_needs(records: Records) -> list[Version]:
 class CondaLayers:
     """Solves a plan's conda packages, keeping those of the `previous` lock wherever they still fit."""
 
-    def __init__(self, solver: CondaSolver, glibc: Version, previous: Lock | None) -> None:
-        self._solver, self._glibc, self._previous = solver, glibc, previous
+    def __init__(self, solver: CondaSolver, glibc: Version, previous: Lock | None, retries: Retries) -> None:
+        self._solver, self._glibc, self._previous, self._retries = solver, glibc, previous, retries
 
     def solve(
-        self, plan: Plan, added: Iterable[str] = (), limits: Iterable[str] = (), stack: Records = ()
+        self, plan: Plan, added: Iterable[str] = (), limits: Iterable[str] = (), framework: Records = ()
     ) -> Records:
-        """Keep the `stack`'s own packages wherever they fit, so that projects can share its layers."""
-        keep = (*(self._previous.conda if self._previous else ()), *map(to_package, stack))
-        # A lock that has no git does not gain it with some other package, which would rebuild every layer.
+        """Return the plan's and the `added` packages. The `framework`'s are kept, to share image layers."""
+        keep = (*(self._previous.conda if self._previous else ()), *map(to_package, framework))
+        # A lock without git must not gain git along with another package, which would rebuild every layer.
         stays = self._previous and self._previous.stack == plan.stack and all(p.name != "git" for p in keep)
         solve = self._solver.solve if stays else self._solver.solve_with_git
         return solve([*specs_for(plan), *added], plan.stack.cuda, self._glibc, keep, list(limits))
 
-    def solve_as_of(self, plan: Plan, added: Sequence[str], stack: Records) -> tuple[Records, list[Finding]]:
-        """Hold the project's own conda packages to its date, each as far as the channel allows."""
-        if not (day := plan.constraints.as_of) or not plan.constraints.conda:
-            return self.solve(plan, added, (), stack), []
-        limits = self._solver.limits_as_of(plan.constraints.conda, day)
-        while True:
-            try:
-                records = self.solve(plan, added, filter(None, limits.values()), stack)
-                break
-            except UnsolvableError as error:
-                if not (held := [name for name, limit in limits.items() if limit]):
-                    raise
-                words = set(re.findall(r"[\w.-]+", " ".join(error.finding.evidence)))
-                limits |= dict.fromkeys(words.intersection(held) or held)
-        if newer := [r for r in records if r.name in limits and not limits[r.name]]:
-            return records, [explain.newer_than_date(f"Your {CHANNEL} has nothing of {day} that fits", newer)]
-        return records, []
+    def solve_as_of(
+        self, plan: Plan, added: Sequence[str], framework: Records
+    ) -> tuple[Records, list[Finding]]:
+        """Solve with the project's own conda packages as they were on its date, as far as possible."""
+        day, own = plan.constraints.as_of, plan.constraints.conda
+        limits, records = self._retries.until_solved(
+            self._solver.limits_as_of(own, day) if day and own else {},
+            lambda limits: self.solve(plan, added, filter(None, limits.values()), framework),
+            [_allow_later_versions],
+        )
+        newer = [f"{r.name} {r.version}" for r in records if r.name in limits and not limits[r.name]]
+        return records, newer_than_date(day, newer)
 
 
-def split_conda_and_pip(plan: Plan, native: set[str], absent: set[str]) -> Plan:
-    """Return the plan with each package of a conda environment assigned to either conda or pip."""
-    constraints = plan.constraints
-    wheels = tuple(
-        requirement for spec, requirement in constraints.conda_or_pip if spec not in native | absent
-    )
-    constraints = replace(
-        constraints, pip=constraints.pip + wheels, conda=(*constraints.conda, *sorted(native))
-    )
-    return replace(plan, constraints=constraints)
+def _allow_later_versions(limits: Limits, conflict: Conflict) -> tuple[Limits, str] | None:
+    """Drop the date of the packages that the conflict names, or else of all."""
+    dated = [name for name, limit in limits.items() if limit]
+    names = sorted(conflict.words.intersection(dated)) or dated
+    return (limits | dict.fromkeys(names), f"Trying later releases of {', '.join(names)}") if names else None
 
 
 def conda_additions(plan: Plan, packages: Sequence[PythonPackage], sdists: Sequence[Sdist]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +11,12 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.credentials import public_address
 from envbuilder.core.documents import convert
 from envbuilder.core.errors import UnsolvableError
-from envbuilder.core.files import MAX_FILE_BYTES, file_sha256
+from envbuilder.core.files import file_sha256
+from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.model.platform import Platform, verdict
@@ -22,18 +24,18 @@ from envbuilder.planning.addresses import parse_address
 from envbuilder.planning.constraints import DirectSource
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.sdists import Sdist
-from envbuilder.resolve.source_metadata import read_source
+from envbuilder.resolve.source_metadata import ask_metadata
 from envbuilder.sources import git
 from envbuilder.sources.download import Downloader, file_name
 from envbuilder.sources.sources import Sources, vendor_index
 
-_LOGIN_NOT_SAVED = "What may be a login or a token in this address is not saved. To fetch it again,"
+_LOGIN_NOT_SAVED = "The login or token in this address is not saved. To fetch the package again,"
 _GIT_LOGIN = "give git a credential helper, or an `insteadOf` rule that adds the token."
 _FILE_LOGIN = "put the login in ~/.netrc, or set ENVBUILDER_MIRRORS to SAVED_ADDRESS=FULL_ADDRESS."
 
 
 class DirectPackage(NamedTuple):
-    """A package from an address, fetched and described."""
+    """A package that was fetched from a git repository or from a file's address."""
 
     package: PythonPackage
     requirements: tuple[str, ...]  # how the project asks for it; none if only another package does
@@ -41,18 +43,29 @@ class DirectPackage(NamedTuple):
     metadata: str
     sdist: Sdist | None = None
     has_cuda: bool = False
+    lfs_pointers: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> list[Finding]:
+        message = f"{self.package.name} keeps the files below in Git LFS, so their content is not installed."
+        fix = "If it needs them, clone it with Git LFS and add the folder with --with ./FOLDER."
+        return (
+            [Finding("not-reproduced", message, fix, self.lfs_pointers[:20], "warning")]
+            if self.lfs_pointers
+            else []
+        )
 
     def constraint(self, scratch: Path) -> str:
         """Return the line that makes uv take this package and no index's, writing a wheel in `scratch`.
 
-        For a source tree that wheel holds only its metadata, so uv does not run the tree's script.
+        For a source tree, the wheel has only the metadata, so that uv does not run its setup.py.
         """
         package, stem = self.package, f"{self.package.name.replace('-', '_')}-{self.package.version}"
         wheel = scratch / (package.file if package.is_wheel else f"{stem}-py3-none-any.whl")
         if package.is_wheel:
             wheel.symlink_to(self.file.resolve())
         else:
-            # Its own addresses are packages like this one by now.
+            # The packages that it requires by address have been fetched too, so their names suffice.
             metadata = re.sub(r"(?m)^(Requires-Dist: [^@;\n]*)@ *\S+", r"\1", self.metadata)
             with zipfile.ZipFile(wheel, "w") as archive:
                 for name, text in (("METADATA", metadata), ("WHEEL", "Wheel-Version: 1.0\n"), ("RECORD", "")):
@@ -63,7 +76,10 @@ class DirectPackage(NamedTuple):
 def fetch_direct(
     plan: Plan, sources: Sources, previous: Lock | None, progress: Progress
 ) -> list[DirectPackage]:
-    """Fetch the plan's packages from addresses, and those that they name. Commits of `previous` are kept."""
+    """Fetch the packages that the plan gives by address, and those that they require by address.
+
+    A branch stays at the commit that the `previous` lock has.
+    """
     fetcher = _Fetcher(plan, sources, previous, progress)
     found: dict[str, DirectPackage] = {}
     for source in plan.constraints.direct:
@@ -87,16 +103,10 @@ def fetch_direct(
     return list(found.values())
 
 
-def with_direct(plan: Plan, packages: Sequence[DirectPackage]) -> Plan:
-    """Return the plan with these packages among its requirements."""
-    lines = (line for one in packages for line in one.requirements)
-    return replace(plan, constraints=replace(plan.constraints, pip=(*plan.constraints.pip, *lines)))
-
-
 class _Fetcher:
     def __init__(self, plan: Plan, sources: Sources, previous: Lock | None, progress: Progress) -> None:
         self._plan, self._sources, self._progress = plan, sources, progress
-        earlier = (*previous.python.packages, *previous.project.packages) if previous else ()
+        earlier = previous.python_packages if previous else ()
         self._earlier = tuple(map(_without_tokens, earlier))
         self._same_date = previous is not None and str(previous.as_of) == str(plan.constraints.as_of)
 
@@ -105,11 +115,16 @@ class _Fetcher:
         origin, file = self._from_git(source) if source.is_git else self._from_url(source)
         if source.login_url:
             self._progress.step(f"  {_LOGIN_NOT_SAVED} {_GIT_LOGIN if source.is_git else _FILE_LOGIN}")
-        name = file_name(source.url)
+        name, pointers = file_name(source.url), tuple[str, ...]()
         if not source.is_git and name.endswith(".whl"):
-            metadata, sdist, has_cuda = _wheel_metadata(file, label), None, False
+            try:
+                metadata, sdist, has_cuda = wheel_metadata(file), None, False
+            except (zipfile.BadZipFile, ValueError):
+                raise UnsolvableError(
+                    f"{label} is not a wheel.", "Give the address of the file itself."
+                ) from None
         else:
-            metadata, sdist, has_cuda = read_source(
+            metadata, sdist, has_cuda, pointers = ask_metadata(
                 file, source.subdirectory, label, self._plan, self._sources
             )
         fields, _ = parse_email(metadata)
@@ -124,7 +139,7 @@ class _Fetcher:
             "origin": origin,
         }
         locked = convert(entry, PythonPackage, f"The metadata of {label}", "Use another version of it.")
-        return DirectPackage(locked, (), file, metadata, sdist, has_cuda)
+        return DirectPackage(locked, (), file, metadata, sdist, has_cuda, pointers)
 
     def _from_git(self, source: DirectSource) -> tuple[Origin, Path]:
         for package in self._earlier if self._same_date or not source.dated else ():
@@ -168,17 +183,8 @@ def _suffix(file: Path) -> str:
     return {b"PK": ".zip", b"\x1f\x8b": ".tar.gz", b"BZ": ".tar.bz2", b"\xfd7": ".tar.xz"}.get(start, ".tar")
 
 
-def _wheel_metadata(file: Path, label: str) -> str:
-    try:
-        with zipfile.ZipFile(file) as wheel:
-            (name,) = (name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
-            return wheel.open(name).read(MAX_FILE_BYTES).decode(errors="replace")
-    except (zipfile.BadZipFile, ValueError):
-        raise UnsolvableError(f"{label} is not a wheel.", "Give the address of the file itself.") from None
-
-
 def _addresses_in(one: DirectPackage, platform: Platform) -> Iterator[tuple[str, DirectSource]]:
-    """Yield the package's own requirements on addresses, but for those of extras that nobody asks for."""
+    """Yield the package's requirements that are addresses, except those of extras that nobody asked for."""
     extras = {extra for line in one.requirements for extra in Requirement(line).extras}
     for line in parse_email(one.metadata)[0].get("requires_dist", ()):
         try:

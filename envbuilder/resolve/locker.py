@@ -1,30 +1,36 @@
-"""Turn the best plan that the project's packages and the sources allow into a lock."""
+"""Make one attempt at a lock, or raise the conflict that prevents it. `attempts.py` decides what to try next.
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+1. Choose the build and the Python that the project's packages accept (`choice.py`).
+2. Resolve that build's own conda packages and wheels, so that projects on one build share them.
+3. Find prebuilt wheels for extensions (`prebuilt.py`), and resolve the project's packages beside the build's.
+4. Add the optional requirements that fit (`optional.py`).
+5. Lock what the sdists need to be built (`build_tools.py`, `source_builds.py`), and conda's packages.
+"""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from copy import deepcopy
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
-from envbuilder.compat.history import build_tool_limits, python_released, toolchain_packages
+from envbuilder.compat.history import build_tool_limits, history, python_released, toolchain_packages
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.core.errors import EnvbuilderError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import DebianPackage, LocalLayer, Lock, Package, PythonLayer
-from envbuilder.model.platform import X86_64, Platform
+from envbuilder.model.platform import Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
-from envbuilder.planning.constraints import package_name
+from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.plan import Plan
-from envbuilder.resolve import explain
-from envbuilder.resolve.bounds import within_bounds
-from envbuilder.resolve.build_tools import LEGACY_BUILD_REQUIRES, BuildTools
-from envbuilder.resolve.choice import Choice, Chooser, Packages, on_python, own_specs
+from envbuilder.resolve.build_tools import BuildTools
+from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
 from envbuilder.resolve.conda import (
     CondaLayers,
     CondaSolver,
@@ -33,28 +39,29 @@ from envbuilder.resolve.conda import (
     glibc_needs,
     in_layers,
     installed_with_pip,
-    split_conda_and_pip,
 )
+from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries
 from envbuilder.resolve.cutoff import Cutoff
-from envbuilder.resolve.diff import plan_digest
-from envbuilder.resolve.direct import DirectPackage, with_direct
-from envbuilder.resolve.fitting import with_as_many_as_fit
-from envbuilder.resolve.imported import still_missing
+from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.optional import missing_imports, with_as_many_as_fit, within_known_bounds
+from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.prebuilt import Extensions
-from envbuilder.resolve.soft_pins import without_pins
+from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES, OLD_SETUPTOOLS
 from envbuilder.resolve.source_builds import prepare_builds
-from envbuilder.resolve.vendor import resolve_build
-from envbuilder.resolve.wheels import OLD_SETUPTOOLS, Metadata, Pin, Vendored, WheelResolver, glibc_need
-from envbuilder.sources.sources import Sources
+from envbuilder.resolve.vendor import Vendor, vendor_of
+from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver, glibc_need
+from envbuilder.sources.private import IndexFinder
+from envbuilder.sources.sources import CHANNEL, Sources
 
 _OLDEST_GLIBC = Version("2.17")  # conda-forge's baseline
 
-# Finding out that a build's own requirements clash with the project's can cost its download.
-_BUILDS_TRIED = 3
-
-
-class _DebianNvcc(Struct):
-    packages: tuple[DebianPackage, ...]
+WITHOUT_GIT = Finding(
+    "not-reproduced",
+    "The lock has no git, which experiment trackers call. Either your channel has no git that fits, or "
+    "the lock was made without it.",
+    "To add it, run `envbuilder add --conda git`.",
+    severity="note",
+)
 
 
 class Locked(NamedTuple):
@@ -68,231 +75,182 @@ class _Framework(NamedTuple):
 
     conda: Records
     packages: Packages
-    vendored: Vendored | None
+    cutoff: Cutoff  # for the project's packages; it allows all of the build's
+    vendor: Vendor | None
+
+
+class _DebianNvcc(Struct):
+    packages: tuple[DebianPackage, ...]
 
 
 class Locker:
-    """Locks plans, keeping the pins of the `previous` lock wherever they still fit."""
+    """Locks plans, keeping the versions of the `previous` lock wherever they still fit.
+
+    `direct` are the packages that come from an address. A locker keeps only caches between its attempts.
+    """
 
     def __init__(
         self,
         sources: Sources,
+        platform: Platform,
         glibc: Version,
         previous: Lock | None,
+        direct: Sequence[DirectPackage],
+        retries: Retries,
         progress: Progress,
-        direct: Sequence[DirectPackage] = (),
-        platform: Platform = X86_64,
     ) -> None:
-        self._direct = direct
-        self._sources, self._glibc, self._previous, self._progress = sources, glibc, previous, progress
+        self._glibc, self._previous, self._direct = glibc, previous, direct
+        self._retries, self._progress, self._indexes = retries, progress, IndexFinder(sources)
         self._solver = CondaSolver(sources, platform)
-        self._conda = CondaLayers(self._solver, glibc, previous)
+        self._conda = CondaLayers(self._solver, glibc, previous, retries)
+        self._earlier = previous.python_packages if previous else ()
+        self._extensions = Extensions(self._indexes, self._earlier, progress)
         self._resolvers: dict[Version, WheelResolver] = {}
-        self._earlier = (*previous.python.packages, *previous.project.packages) if previous else ()
         self._setuptools: dict[tuple[date, Version], Packages] = {}
-        self._findings: list[Finding] = []
-        self._extensions = Extensions(sources, self._earlier, progress)
 
-    def lock(self, plans: Iterable[Plan], unpinned: Collection[str] = ()) -> Locked:
-        """Lock the best of the plans that the project's packages accept and whose own packages exist."""
-        left = list(plans)
-        native = self._solver.native_among([spec for spec, _ in left[0].constraints.conda_or_pip])
-        absent = self._solver.absent_among(left[0].constraints.other_channel)
-        chooser, pythons = Chooser(self._resolver, self._preferred), self._solver.ask_for_pythons()
-        lacks: list[UnsolvableError] = []
-        clashes: list[UnsolvableError] = []
-        while left and len(clashes) < _BUILDS_TRIED:
-            self._findings.clear()
-            try:
-                split = (without_pins(split_conda_and_pip(plan, native, absent), unpinned) for plan in left)
-                withheld = (self._extensions.withhold(plan, self._direct) for plan in split)
-                choice = self._choose(chooser, pythons, [with_direct(p, self._direct) for p in withheld])
-            except UnsolvableError as error:
-                raise (*clashes, *lacks, error)[0] from None
-            planned = next(plan for plan in left if plan.build is choice.plan.build)
-            left = [plan for plan in left if plan is not planned]
-            self._progress.step(f"Locking {planned.build}")
-            try:
-                framework = self._resolve_framework(choice)
-            except UnsolvableError as error:
-                self._progress.step(
-                    f"Your sources lack the packages of {planned.build}; trying the next build"
-                )
-                lacks.append(error)
-                continue
-            except UnavailableError as error:
-                raise explain.with_build_on_own_index(error, planned, left) from None
-            choice = choice._replace(plan=self._extensions.supply(choice.plan, self._resolver(choice.plan)))
-            try:
-                packages = self._resolve_project(choice, framework)
-            except UnsolvableError as error:
-                clashes.append(explain.with_our_pins(error, planned))
-                left = [plan for plan in left if plan.build.version != planned.build.version]
-                continue
-            if choice.plan.stack.python != planned.stack.python:
-                self._progress.step(explain.other_python(planned, choice, chooser.pythons(planned)))
-            return self._with_imported(planned, choice, framework, packages)
-        raise (*clashes, *lacks)[0]
-
-    def _with_imported(
-        self, planned: Plan, choice: Choice, framework: _Framework, packages: Packages
-    ) -> Locked:
-        """Complete the lock, with as many of the code's undeclared imports as fit."""
-        wanted, findings = choice.plan.constraints, list(self._findings)
-
-        def attempt(guesses: Sequence[str]) -> Locked:
-            self._findings[:] = findings
-            plan = replace(choice.plan, constraints=replace(wanted, pip=(*wanted.pip, *guesses)))
-            widened = Choice(plan, choice.packages, deepcopy(choice.cutoff))
-            resolved = self._resolve_project(widened, framework) if guesses else packages
-            resolved = self._within_bounds(widened, framework, resolved)
-            resolved = self._extensions.with_wheels(resolved, plan, self._resolver(plan))
-            self._findings += self._extensions.findings
-            lock = self._complete(widened, framework, resolved, plan_digest(planned))
-            return Locked(lock, planned, (*self._findings, *explain.date_findings(widened, resolved)))
-
-        versions = dict.fromkeys(map(package_name, wanted.conda), "0") | {p.name: p.version for p in packages}
-        if missing := still_missing(wanted.imported, versions):
-            self._progress.step(f"Adding what the code imports and does not declare: {', '.join(missing)}")
-        return with_as_many_as_fit(missing, attempt, EnvbuilderError) or attempt(())  # no guess fails a lock
-
-    def _within_bounds(self, choice: Choice, framework: _Framework, packages: Packages) -> Packages:
-        """Return the packages with the known breaks avoided, where that leaves nothing more to compile."""
-        plan, resolver = choice.plan, self._resolver(choice.plan)
-
-        def resolve(bounds: list[str]) -> Packages | None:
-            wanted = replace(plan.constraints, pip_constraints=(*plan.constraints.pip_constraints, *bounds))
-            narrowed = Choice(replace(plan, constraints=wanted), packages, deepcopy(choice.cutoff))
-            found = self._resolve_project(narrowed, framework)
-            return None if resolver.to_compile(p for p in found if p not in packages) else found
-
-        bounded, findings = within_bounds(packages, resolve)
-        self._findings += findings
-        return bounded
-
-    def _choose(self, chooser: Chooser, pythons: Callable[[], set[Version]], plans: Sequence[Plan]) -> Choice:
-        best = plans[0]
+    def lock(self, plans: Sequence[Plan], unpinned: Iterable[str] = ()) -> Locked:
+        """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages."""
+        split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
+        withheld = self._extensions.to_withhold(split[0], self._direct)
+        kept = [text for text in split[0].constraints.pip if text not in withheld]
+        pip = (*kept, *(line for package in self._direct for line in package.requirements))
+        choice = self._choose([plan.constrained(pip=pip) for plan in split])
+        planned = next(plan for plan in plans if plan.build is choice.plan.build)
+        self._progress.step(f"Locking {planned.build}")
         try:
-            # The first try takes every Python to exist, so that the channel can load meanwhile.
+            framework = self._resolve_framework(choice)
+        except UnsolvableError as error:
+            raise ConflictError(dataclasses.replace(Conflict.of(error), failed_plan=planned)) from None
+        except UnavailableError as error:
+            raise _with_other_build(error, planned, plans) from None
+        plan, prebuilt = self._extensions.supply(choice.plan, withheld, self._resolver(choice.plan))
+        choice = choice._replace(plan=plan, cutoff=framework.cutoff)
+        try:
+            resolved = self._resolve_project(choice, framework)
+        except UnsolvableError as error:
+            raise ConflictError(_as_clash(Conflict.of(error), planned)) from None
+        if (first := planned.stack.python) != plan.stack.python:
+            has_it = first in self._solver.pythons()
+            why = f"on {first}, not all your packages have wheels" if has_it else f"{CHANNEL} lacks {first}"
+            self._progress.step(f"Taking Python {plan.stack.python}: {why}")
+
+        def finish(guesses: Sequence[str]) -> Locked:
+            widened = Choice(
+                plan.constrained(pip=(*plan.constraints.pip, *guesses)), choice.packages, resolved.cutoff
+            )
+            found = self._resolve_project(widened, framework) if guesses else resolved
+            return self._finish(planned, widened.plan, framework, found, prebuilt)
+
+        versions = dict.fromkeys(map(package_name, plan.constraints.conda), "0")
+        versions |= {package.name: package.version for package in resolved.packages}
+        if missing := missing_imports(plan.constraints.imported, versions):
+            self._progress.step(f"Adding what the code imports and does not declare: {', '.join(missing)}")
+        # An undeclared import is a guess of ours, and a guess must never make the lock fail.
+        return with_as_many_as_fit(missing, finish, EnvbuilderError) or finish(())
+
+    def _choose(self, plans: Sequence[Plan]) -> Choice:
+        best = plans[0]
+        # Until the conda channel has loaded, every Python is assumed to be on it. The choice is checked
+        # after.
+        chooser = Chooser(self._resolver, self._preferred, self._solver.known_pythons, self._progress)
+        try:
             while best.constraints.pip:
                 choice = chooser.choose(plans)
-                chooser.available = pythons()
+                chooser = dataclasses.replace(chooser, available=self._solver.pythons())
                 if choice.plan.stack.python in chooser.pythons(choice.plan):
                     return choice
         except UnsolvableError as error:
-            if not best.build.spec.index:  # which may have what the user's indexes lack
-                pythons()
-                raise explain.with_possible_builds(error, plans) from None
-        chooser.available = pythons()
-        best = on_python(best, chooser.pythons(best)[0])
+            if not best.build.spec.index:  # A vendor's index may have what the user's indexes lack.
+                self._solver.pythons()  # If the channel is unreachable, that is reported first.
+                raise ConflictError(_with_allowed_versions(Conflict.of(error), plans)) from None
+        best = on_python(
+            best, dataclasses.replace(chooser, available=self._solver.pythons()).pythons(best)[0]
+        )
         return Choice(best, (), Cutoff.for_plan(best))
 
-    def _preferred(self, plan: Plan) -> Packages:
-        return *self._setuptools_of_the_time(plan), *self._earlier
-
-    def _resolver(self, plan: Plan) -> WheelResolver:
-        python, recipe = plan.stack.python, plan.build.recipe
-        if python not in self._resolvers:
-            frameworks = (*recipe.packages, *recipe.companions)
-            self._resolvers[python] = WheelResolver(
-                self._sources,
-                python,
-                self._glibc,
-                frameworks,
-                self._direct,
-                plan.constraints.overrides,
-                plan.build.platform,
-            )
-        return self._resolvers[python]
-
     def _resolve_framework(self, choice: Choice) -> _Framework:
-        plan, build = choice.plan, choice.plan.build
-        choice.cutoff.spare(Cutoff.for_plan(plan))
-        conda = self._conda.solve(plan)
-        prefer = (*installed_with_pip(conda), *self._setuptools_of_the_time(plan), *choice.packages)
-        own = choice._replace(cutoff=choice.cutoff.for_framework(plan))
-        packages, vendored = resolve_build(
-            build,
-            self._sources,
-            lambda vendored: self._resolve(own, own_specs(plan.build), (), prefer, vendored),
+        plan, downloader = choice.plan, self._indexes.downloader
+        cutoff, conda = choice.cutoff.merged_with(Cutoff.for_plan(plan)), self._conda.solve(plan)
+        prefer = (*installed_with_pip(conda), *self._setupbuild_tool_limits(plan), *choice.packages)
+        vendor = vendor_of(plan.build, downloader)
+        found = self._resolve(plan, own_specs(plan.build), (), prefer, cutoff.for_framework(plan), vendor)
+        compilers = (package.name for package in found.packages if package.name in history().kernel_compilers)
+        if found.vendor and (vendor := found.vendor.also_serving(compilers, downloader)):
+            found = self._resolve(plan, own_specs(plan.build), (), prefer, found.cutoff, vendor)
+        cutoff = cutoff.merged_with(
+            found.cutoff, (p.name for p in found.packages if p not in choice.packages)
         )
-        choice.cutoff.adopt(own.cutoff, (p.name for p in packages if p not in choice.packages))
-        return _Framework(conda, packages, vendored)
+        return _Framework(
+            conda, found.packages, cutoff, found.vendor and dataclasses.replace(found.vendor, is_closed=True)
+        )
 
-    def _resolve_project(self, choice: Choice, framework: _Framework) -> Packages:
-        """Return all the packages. The recipe's pins of the CUDA toolchain give way where they have to."""
+    def _resolve_project(self, choice: Choice, framework: _Framework) -> Resolution:
+        """Return all the packages. The recipe's pins of the CUDA toolchain give way to the project's."""
         plan, wanted = choice.plan, choice.plan.constraints
-        setuptools = self._setuptools_of_the_time(plan)
+        setuptools = self._setupbuild_tool_limits(plan)
         if not (wanted.pip or wanted.pip_constraints or setuptools):
-            return framework.packages
+            return Resolution(framework.packages, choice.cutoff)
         joined = choice.joined_with(framework.packages)
         if joined and all(old in joined or old.name not in {p.name for p in joined} for old in setuptools):
-            return tuple(sorted({p.name: p for p in (*joined, *setuptools)}.values(), key=lambda p: p.name))
-        is_ours = setuptools and package_name(OLD_SETUPTOOLS) not in map(package_name, wanted.pip)
-        project = [*wanted.pip, *([OLD_SETUPTOOLS] if is_ours else [])]
+            by_name = {package.name: package for package in (*joined, *setuptools)}
+            return Resolution(tuple(by_name[name] for name in sorted(by_name)), choice.cutoff)
+        adds_setuptools = setuptools and package_name(OLD_SETUPTOOLS) not in map(package_name, wanted.pip)
+        project = [*wanted.pip, *([OLD_SETUPTOOLS] if adds_setuptools else [])]
         prefer = (*framework.packages, *choice.packages, *setuptools)
 
-        def resolve(own: Sequence[str], held: Sequence[str] = ()) -> Packages:
+        def resolve(own: Sequence[str], held: Sequence[str] = ()) -> Resolution:
             constraints = [*wanted.pip_constraints, *held]
-            return self._resolve(choice, [*own, *project], constraints, prefer, framework.vendored)
+            return self._resolve(plan, [*own, *project], constraints, prefer, choice.cutoff, framework.vendor)
 
         own = own_specs(plan.build)
         if (firm := [spec for spec in own if package_name(spec) not in toolchain_packages()]) == own:
             return resolve(own)
-        # Held, or uv would go back through their releases to find some that agree with the toolchain's pins.
-        direct = set(map(package_name, wanted.pip))
-        held = [f"{p.name}=={p.version}" for p in choice.packages if p.name in direct - toolchain_packages()]
+        # Without these pins, uv would go back through old releases to find some that agree with the
+        # toolchain.
+        direct = set(map(package_name, wanted.pip)) - toolchain_packages()
         with suppress(UnsolvableError):
-            return resolve(own, held)
+            return resolve(own, [f"{p.name}=={p.version}" for p in choice.packages if p.name in direct])
         toolchain = [package for package in framework.packages if package.name in toolchain_packages()]
         prefer = (*prefer, *toolchain)
-        packages = resolve([*firm, *(package.name for package in toolchain)])
-        self._findings += explain.toolchain_findings(plan, toolchain, packages)
-        return packages
+        return resolve([*firm, *(package.name for package in toolchain)])
 
-    def _resolve(
-        self,
-        choice: Choice,
-        requirements: Sequence[str],
-        constraints: Sequence[str],
-        prefer: Iterable[Package],
-        vendored: Vendored | None,
-    ) -> Packages:
-        build = choice.plan.build
-        sdists = [Pin(*build.fill(spec).split("==")) for spec in build.spec.sdists]
-        if vendored:
-            choice.cutoff.later |= dict.fromkeys(vendored.packages)  # a vendor's index gives no dates
-        return self._resolver(choice.plan).resolve(
-            requirements,
-            constraints=constraints,
-            assumed=[Metadata(*pin) for pin in sdists],  # `pip` lists their needs
-            keep=(*prefer, *self._earlier),
-            cutoff=choice.cutoff,
-            vendored=vendored,
-        )
+    def _finish(
+        self, planned: Plan, plan: Plan, framework: _Framework, found: Resolution, prebuilt: Packages
+    ) -> Locked:
+        """Apply the known bounds and the prebuilt wheels to the resolved packages, and make the lock."""
+        resolver = self._resolver(plan)
 
-    def _setuptools_of_the_time(self, plan: Plan) -> Packages:
-        """Return the setuptools of the project's date, if old code may import what has since left it."""
-        day = plan.constraints.as_of
-        if day is None or OLD_SETUPTOOLS not in build_tool_limits(day):
-            return ()
-        cutoff = Cutoff(max(day, python_released(plan.stack.python) + timedelta(120)))
-        if (key := (day, plan.stack.python)) not in self._setuptools:
-            self._setuptools[key] = ()
-            with suppress(UnsolvableError):
-                self._setuptools[key] = self._resolver(plan).resolve(
-                    [OLD_SETUPTOOLS], cutoff=cutoff, keep=self._earlier
-                )
-        return self._setuptools[key]
+        def resolve_within(bounds: list[str]) -> Packages | None:
+            bounded = plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *bounds))
+            packages = self._resolve_project(
+                Choice(bounded, found.packages, found.cutoff), framework
+            ).packages
+            return None if resolver.to_compile(p for p in packages if p not in found.packages) else packages
 
-    def _complete(self, choice: Choice, framework: _Framework, packages: Packages, digest: str) -> Lock:
-        plan, previous = choice.plan, self._previous
+        packages, findings = within_known_bounds(found.packages, resolve_within)
+        packages = self._extensions.in_place_of_sdists((*packages, *prebuilt), plan, resolver)
+        lock, conda_findings = self._make_lock(plan, framework, packages, plan_digest(planned))
+        findings = [
+            *_toolchain_findings(plan, framework.packages, packages),
+            *findings,
+            *self._extensions.findings,
+            *(finding for package in self._direct for finding in package.findings),
+            *conda_findings,
+            *([] if any(package.name == "git" for package in lock.conda) else [WITHOUT_GIT]),
+            *found.cutoff.findings(plan.constraints.as_of, packages),
+        ]
+        return Locked(lock, planned, tuple(findings))
+
+    def _make_lock(
+        self, plan: Plan, framework: _Framework, packages: Packages, digest: str
+    ) -> tuple[Lock, list[Finding]]:
+        previous, resolver, build = self._previous, self._resolver(plan), plan.build
         own = {package.name for package in framework.packages}
-        tools = BuildTools(self._resolver(plan), plan, packages)
+        tools = BuildTools(resolver, plan, packages)
         python = tools.layer(
             [package for package in packages if package.name in own],
             previous.python if previous else PythonLayer(),
-            stated=[plan.build.fill(spec) for spec in plan.build.spec.build_requires],
+            stated=[build.fill(spec) for spec in build.spec.build_requires],
         )
         project = tools.layer(
             [package for package in packages if package.name not in own],
@@ -300,43 +258,132 @@ class Locker:
             assumed=LEGACY_BUILD_REQUIRES,
         )
         local = tools.local_layer(previous.local if previous else LocalLayer())
-        plan, project, local = prepare_builds(plan, project, local, self._progress)
-        sdists = [self._resolver(plan).read(p) for p in project.packages if not p.is_wheel]
-        added = conda_additions(plan, packages, sdists)
-        stack = framework.conda if plan is choice.plan else self._conda.solve(plan)
-        records, findings = self._conda.solve_as_of(plan, added, stack) if added else (stack, [])
-        self._findings += findings
-        if all(record.name != "git" for record in records):
-            self._findings.append(explain.WITHOUT_GIT)
+        sdists = {
+            package.name: resolver.read(package) for package in project.packages if not package.is_wheel
+        }
+        final, project, local = prepare_builds(plan, project, sdists, local, self._progress)
+        added = conda_additions(final, packages, list(sdists.values()))
+        shared = framework.conda if final is plan else self._conda.solve(final)
+        records, findings = self._conda.solve_as_of(final, added, shared) if added else (shared, [])
         wheels = (
             *packages,
             *python.build_requirements,
             *project.build_requirements,
             *local.build_requirements,
         )
-        names = plan.build.recipe.packages
-        # An sdist that the project's pins put among the framework's packages may need its conda packages.
+        # The project's pins may turn one of the framework's packages into an sdist that needs the added ones.
         expected = {package.file for package in framework.packages}
         compiles_more = any(not p.is_wheel and p.file not in expected for p in python.packages)
-        return Lock(
+        versioned = (p.name for p in framework.packages if p.version.partition("+")[0] == plan.stack.version)
+        lock = Lock(
             plan=digest,
-            framework_package=next(
-                (p.name for p in framework.packages if p.name in names and _has_version(p, plan)), None
-            ),
-            machine=plan.build.platform.machine,
-            stack=plan.stack,
+            framework_package=next((name for name in versioned if name in build.recipe.packages), None),
+            machine=build.platform.machine,
+            stack=final.stack,
             glibc=max([_OLDEST_GLIBC, *glibc_needs(records), *map(glibc_need, wheels)]),
             installer=previous.installer if previous else self._solver.installer(),
-            conda=in_layers(records, records if compiles_more else stack),
-            debian=_debian_nvcc() if plan.stack.nvcc == DEBIAN_NVCC else (),
+            conda=in_layers(records, records if compiles_more else shared),
+            debian=_debian_nvcc() if final.stack.nvcc == DEBIAN_NVCC else (),
             python=python,
             project=project,
             local=local,
         )
+        return lock, findings
+
+    def _resolve(
+        self,
+        plan: Plan,
+        requirements: Sequence[str],
+        constraints: Sequence[str],
+        prefer: Iterable[Package],
+        cutoff: Cutoff,
+        vendor: Vendor | None,
+    ) -> Resolution:
+        # The recipe lists the requirements of its own sdists, so uv need not build them to find out.
+        sdists = [Metadata(*Pin(*plan.build.fill(spec).split("=="))) for spec in plan.build.spec.sdists]
+        return self._resolver(plan).resolve(
+            requirements,
+            constraints=constraints,
+            assumed=sdists,
+            prefer=(*prefer, *self._earlier),
+            cutoff=cutoff,
+            vendor=vendor,
+        )
+
+    def _resolver(self, plan: Plan) -> WheelResolver:
+        if (python := plan.stack.python) not in self._resolvers:
+            self._resolvers[python] = WheelResolver(
+                plan, self._glibc, self._direct, self._indexes, self._retries
+            )
+        return self._resolvers[python]
+
+    def _preferred(self, plan: Plan) -> Packages:
+        return *self._setupbuild_tool_limits(plan), *self._earlier
+
+    def _setupbuild_tool_limits(self, plan: Plan) -> Packages:
+        """Return the setuptools of the project's date, if old code may import what it has since lost."""
+        day = plan.constraints.as_of
+        if day is None or OLD_SETUPTOOLS not in build_tool_limits(day):
+            return ()
+        if (key := (day, plan.stack.python)) not in self._setuptools:
+            cutoff = Cutoff(max(day, python_released(plan.stack.python) + timedelta(120)))
+            self._setuptools[key] = ()
+            with suppress(UnsolvableError):
+                found = self._resolver(plan).resolve([OLD_SETUPTOOLS], cutoff=cutoff, prefer=self._earlier)
+                self._setuptools[key] = found.packages
+        return self._setuptools[key]
 
 
-def _has_version(package: Package, plan: Plan) -> bool:
-    return package.version.partition("+")[0] == plan.stack.version
+def _without_pins(plan: Plan, names: set[str]) -> Plan:
+    def unpinned(text: str) -> str:
+        requirement = Requirement(text)
+        requirement.specifier = SpecifierSet()
+        return str(requirement)
+
+    return plan.constrained(
+        pip=tuple(unpinned(text) if package_name(text) in names else text for text in plan.constraints.pip)
+    )
+
+
+def _with_allowed_versions(conflict: Conflict, plans: Sequence[Plan]) -> Conflict:
+    """Add a line that says that the framework's version range comes from envbuilder, not from the user."""
+    recipe, versions = plans[0].build.recipe, sorted(plan.build.version for plan in plans)
+    if conflict.words.isdisjoint(recipe.packages):
+        return conflict
+    span = " to ".join(map(str, dict.fromkeys((versions[0], versions[-1]))))
+    return conflict.with_evidence(
+        f"envbuilder allows {recipe.name} {span}: the listed builds that fit the target and the request"
+    )
+
+
+def _as_clash(conflict: Conflict, plan: Plan) -> Conflict:
+    """Mark a conflict as one between the project and a build, and say which requirements are the recipe's."""
+    if ours := [spec for spec in own_specs(plan.build) if package_name(spec) in conflict.words]:
+        conflict = conflict.with_evidence(f"envbuilder's recipe for {plan.build} adds {', '.join(ours)}")
+    return dataclasses.replace(conflict, failed_plan=plan, is_clash=True)
+
+
+def _with_other_build(error: UnavailableError, plan: Plan, plans: Iterable[Plan]) -> UnavailableError:
+    """Add to a failure to reach a vendor's index the advice to take a build that needs no such index."""
+    other, found = next((other.build for other in plans if not other.build.spec.index), None), error.finding
+    if not (plan.build.spec.index and other and other.cuda) or found.cause == "disk-full":
+        return error
+    fix = f"{found.fix} Or pass --cuda {other.cuda}: {other} needs no vendor's index."
+    return UnavailableError(found.message, fix, cause=found.cause, evidence=found.evidence)
+
+
+def _toolchain_findings(plan: Plan, planned: Packages, packages: Packages) -> list[Finding]:
+    """Return a warning if the project's packages replaced CUDA wheels that the recipe pins."""
+    taken = {package.name: package.version for package in packages}
+    pinned = toolchain_packages().intersection(map(package_name, own_specs(plan.build)))
+    toolchain = (p for p in planned if p.name in toolchain_packages() and p.name in taken)
+    changed = [p for p in toolchain if not allows(f"=={p.version}", taken[p.name])]
+    if pinned.isdisjoint(package.name for package in changed):
+        return []
+    message = f"The project's packages need other CUDA wheels than those planned for {plan.build}."
+    fix = "The planner's rules did not check those wheels, so run `envbuilder smoke` on the GPU."
+    lines = tuple(f"{p.name} {taken[p.name]}, not {p.version}" for p in changed)
+    return [Finding("pin-changed", message, fix, lines, "warning")]
 
 
 def _debian_nvcc() -> tuple[DebianPackage, ...]:

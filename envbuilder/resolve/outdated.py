@@ -1,5 +1,6 @@
-"""Whether a lock still answers its request and the project's files. Needs no network, and writes nothing."""
+"""Tell whether a lock is up to date with its request and the project's files, without using the network."""
 
+import json
 import os
 import shlex
 from collections.abc import Iterable, Iterator
@@ -8,21 +9,42 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, lock_path, relative_to_project
+from envbuilder.core.stable_yaml import without_defaults
+from envbuilder.model import migrations
 from envbuilder.model.lock import Lock
+from envbuilder.model.platform import X86_64
 from envbuilder.model.request import Request, option_name
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.diff import plan_digest
-from envbuilder.resolve.format_1 import answers_in_format_1
-from envbuilder.resolve.paths import as_typed
-from envbuilder.resolve.request import read_saved_problem
-from envbuilder.resolve.targets import resolve_targets
+from envbuilder.resolve.options import as_typed
+from envbuilder.resolve.request import read_request, targets_for
+from envbuilder.sources import local_package
 
 OUTDATED = "lock-outdated"
+
+# Other fields count only when they are set, so that a new field leaves the digests in users' locks as they
+# are.
+_ALWAYS_DIGESTED = {*migrations.FORMAT_1_BUILD_FIELDS, *migrations.FORMAT_1_CONSTRAINTS}
+
+
+def plan_digest(plan: Plan) -> str:
+    """Return the SHA-256 of everything that decides which packages the plan is locked to."""
+    direct = tuple(replace(source, login_url=None) for source in plan.constraints.direct)
+    parts = to_plain([plan.build.spec, replace(plan.constraints, direct=direct, locked=None)])
+    machine = plan.build.platform.machine
+    parts[1]["platform"] = machine != X86_64.machine and machine
+    inputs = [
+        {key: value for key, value in part.items() if value or key in _ALWAYS_DIGESTED} for part in parts
+    ]
+    compact = json.dumps(
+        [without_defaults(plan.stack), *inputs], sort_keys=True, separators=(",", ":"), ensure_ascii=False
+    )
+    return sha256(compact.encode()).hexdigest()
 
 
 def input_digests(files: Iterable[Path]) -> dict[str, str]:
@@ -30,28 +52,30 @@ def input_digests(files: Iterable[Path]) -> dict[str, str]:
     return {relative_to_project(path): _text_digest(path) for path in sorted(files) if path.is_file()}
 
 
-def is_made_for(lock: Lock, plan: Plan) -> bool:
+def is_made_for(lock: Lock, plan: Plan, request: Request) -> bool:
     """Return whether the lock was solved for this plan."""
-    return lock.plan == plan_digest(plan) or answers_in_format_1(lock, plan)
+    if lock.plan == plan_digest(plan):
+        return True
+    if lock.local.packages and lock.plan == plan_digest(_with_locked_hashes(plan, lock)):
+        return not any((*_changed_options(lock, request), *_changed_files(lock)))
+    if lock.request or lock.platform != plan.build.platform:
+        return False
+    spec, constraints = to_plain([plan.build.spec, plan.constraints])
+    return migrations.format_1_lock_matches(lock, plan.stack, spec, constraints, plan.build.fill)
 
 
-def check_lock(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
-    """Plan again and return why the lock does not answer `request`, or else its own. Empty where it does."""
+def reasons_outdated(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
+    """Plan `request` again, or else the lock's own, and return why the lock is out of date, if it is."""
     named = request and (request.gpu or request.host or request.driver or not lock.request)
-    targets = resolve_targets(as_typed(request)) if request and named else lock.targets
+    targets = targets_for(request, None) if request and named else lock.targets
     request = request or recorded_request(lock, "--check")
-    answer = read_saved_problem(request, targets, lock).answer()
-    if not isinstance(answer, Refusal) and is_made_for(lock, answer):
+    answer = read_request(request, targets, lock).answer()
+    if not isinstance(answer, Refusal) and is_made_for(lock, answer, request):
         return ()
     changes = [*_changed_options(lock, request), *_changed_files(lock)]
-    if (
-        not (changes or isinstance(answer, Refusal))
-        and plan_digest(_with_locked_hashes(answer, lock)) == lock.plan
-    ):
-        return ()
     finding = Finding(
         OUTDATED,
-        f"{lock_path()} no longer answers the request and the project's files.",
+        f"{lock_path()} is out of date.",
         "Run `envbuilder lock`, with the same options if you gave any, and commit the result.",
         tuple(changes or ["the recipe, the target or the project's set of files has changed"]),
     )
@@ -71,17 +95,23 @@ def _with_locked_hashes(plan: Plan, lock: Lock) -> Plan:
 
 
 def outdated_warnings(lock: Lock, request: Request | None) -> tuple[Finding, ...]:
-    """Return a warning where a lock that is used as it is was made from other files or options."""
+    """Return a warning if a lock that is used as it is was made from other files or options."""
     changes = (*(_changed_options(lock, request) if request else ()), *_changed_files(lock))
     if not changes:
         return ()
     options = "" if request or not lock.request else f" {as_options(as_typed(lock.request))}"
-    message = f"{lock_path()} is used as it is, but what it was made from has changed."
+    message = f"{lock_path()} is out of date, and is used as it is."
     return (Finding(OUTDATED, message, f"Run `envbuilder lock{options}`.", changes, severity="warning"),)
 
 
+def has_edited_files(lock: Lock) -> bool:
+    """Return whether the files that the lock was made from are all here, and some of them have changed."""
+    paths = (*lock.inputs, *(package.path for package in lock.local.packages))
+    return all(os.path.lexists(in_project(path)) for path in paths) and any(_changed_files(lock))
+
+
 def dropped_packages_warnings(previous: Lock, request: Request) -> tuple[Finding, ...]:
-    """Return a warning where the options that brought packages into the lock are now left out."""
+    """Return a warning if the options that brought packages into the lock are now left out."""
     earlier = previous.request or Request()
     dropped = Request(
         from_=None if request.from_ else earlier.from_,
@@ -106,7 +136,7 @@ def recorded_request(lock: Lock, option: str) -> Request:
 
 
 def as_options(request: Request) -> str:
-    """Return the request as a shell's words."""
+    """Return the request as options for a command line."""
     words = []
     for field, value in request.fit_to_save().given().items():
         for item in value if isinstance(value, tuple) else [value]:
@@ -128,10 +158,8 @@ def _changed_files(lock: Lock) -> Iterator[str]:
         elif _text_digest(in_project(name)) != digest:
             yield f"{name} has changed"
     for package in lock.local.packages:
-        from envbuilder.sources import local_package
-
         if not local_package.is_unchanged(package):
-            yield f"the sources in {package.path} have changed"
+            yield f"the source code in {package.path} has changed"
 
 
 def _text_digest(path: Path) -> str:

@@ -1,6 +1,8 @@
-"""Find a wheel that was compiled for the locked framework, on the project's pages of links or its makers'."""
+"""Use prebuilt wheels in place of the extensions that would have to be compiled against the framework.
 
-import zipfile
+The wheels are found on the pages of links that the project names, or on those of the extension's makers.
+"""
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +14,13 @@ from packaging.metadata import parse_email
 from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.check import read_scan
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import WheelVariant
+from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.credentials import without_login
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import MAX_FILE_BYTES
@@ -27,23 +30,22 @@ from envbuilder.core.processes import within
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact, without_credentials
 from envbuilder.model.lock import Origin, PythonPackage
-from envbuilder.model.platform import holds
+from envbuilder.model.platform import marker_applies
 from envbuilder.model.stack import Stack
 from envbuilder.planning.addresses import parse_address
 from envbuilder.planning.constraints import DirectSource, allows, package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.probe.elf import Damaged
+from envbuilder.resolve.conflict import Conflict, ConflictError
 from envbuilder.resolve.direct import DirectPackage
-from envbuilder.resolve.source_builds import (
-    folder_traits,
-)
+from envbuilder.resolve.sdists import read_folder
 from envbuilder.resolve.wheels import WheelResolver
 from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
 from envbuilder.sources.index import links_in
 from envbuilder.sources.private import IndexFinder
-from envbuilder.sources.sources import Sources, unmirrored, vendor_index
+from envbuilder.sources.sources import unmirrored, vendor_index
 
-# There is always the compiler to fall back on, so a site gets one short try.
+# The extension can always be compiled instead, so a site gets only one short try.
 ANSWER_SECONDS = 15
 
 _ABSENT_STATUSES = (403, 404, 410)  # a storage bucket answers 403 for what it lacks
@@ -64,16 +66,15 @@ class PrebuiltWheel(NamedTuple):
 class _Link(NamedTuple):
     url: str  # before any mirror, and without a login; the lock records it without its tokens
     name: str
-    version: Version
+    version: PackageVersion
     tags: frozenset[Tag]
 
 
 class PrebuiltFinder:
-    """Reads each page once, and asks a host that did not answer nothing more."""
+    """Finds prebuilt wheels. It reads each page once, and does not return to a host that did not answer."""
 
-    def __init__(self, sources: Sources, progress: Progress) -> None:
-        self._downloader, self._progress = Downloader(sources), progress
-        self._downloader.sources += sources.routes.servers.values() if sources.routes else ()  # for logins
+    def __init__(self, downloader: Downloader, progress: Progress) -> None:
+        self._downloader, self._progress = downloader, progress
         self._pages: dict[str, list[_Link]] = {}
         self._hosts: dict[str, bool] = {}  # whether each one that was asked has answered
         self.findings: list[Finding] = []
@@ -102,7 +103,11 @@ class PrebuiltFinder:
             return is_wanted and rank(link) is not None and variant.accepts(*_labels(link))
 
         def merit(link: _Link) -> tuple[object, ...]:
-            return Version(link.version.public), variant.has_same_cuda(*_labels(link)), -(rank(link) or 0)
+            return (
+                PackageVersion(link.version.public),
+                variant.has_same_cuda(*_labels(link)),
+                -(rank(link) or 0),
+            )
 
         kept = _parse_link(keep.origin.url) if keep and keep.origin and keep.origin.url else None
         if keep and kept and fits(kept) and (wheel := self._take(kept, stack, keep.sha256)):
@@ -135,13 +140,13 @@ class PrebuiltFinder:
         return self._pages[page]
 
     def _ask(self, address: str, *, read: bool) -> list[str] | None:
-        """Return a page's links, or no links for a file that exists. None means that it is not to be had."""
+        """Return a page's links, an empty list for a file that exists, or None if there is nothing."""
         source = vendor_index(address)
         url = source.bare_url + "/" * address.endswith("/")
         host = urlsplit(url).netloc
         if host not in self._hosts:
             self._progress.step(f"Looking for prebuilt wheels on {host}")
-            self._downloader.sources.append(source)  # for its login
+            self._downloader.add_login(source)
         if not self._hosts.setdefault(host, True):
             return None
 
@@ -165,7 +170,7 @@ class PrebuiltFinder:
     def _take(self, link: _Link, stack: Stack, sha256: str | None = None) -> PrebuiltWheel | None:
         """Download a wheel, and return it if it has code for the targets."""
         source, file = vendor_index(link.url), file_name(link.url)
-        self._downloader.sources.append(source)
+        self._downloader.add_login(source)
         if not sha256:
             self._progress.step(f"Taking the prebuilt {file} from {urlsplit(source.bare_url).netloc}")
         try:
@@ -177,14 +182,12 @@ class PrebuiltFinder:
                 raise
             self._warn(error.finding.cause, f"{file} could not be downloaded, so it is not used.", error)
             return None
-        except (Damaged, KeyError, *ZIP_ERRORS) as error:
+        except (Damaged, KeyError, ValueError, *ZIP_ERRORS) as error:
             self._warn("library-damaged", f"{file} is damaged, so it is not used.", error)
             return None
         if lacking:
             message = f"{file} has no code for SM {', '.join(lacking)}, so it is not used."
-            self.findings.append(
-                Finding("arch-not-in-build", message, "Nothing needs doing.", severity="note")
-            )
+            self.findings.append(Finding("arch-not-in-build", message, "", severity="note"))
             return None
         origin = Origin(url=without_credentials(link.url))
         package = PythonPackage(
@@ -207,17 +210,15 @@ def _parse_link(url: str) -> _Link | None:
 
 
 def _labels(link: _Link) -> tuple[str, str]:
-    """Return what may say which build a wheel is for: its local version, and its folder."""
+    """Return the wheel's local version and its folder, either of which may name the build that it is for."""
     return link.version.local or "", unquote(urlsplit(link.url).path).rpartition("/")[0]
 
 
 def _read_metadata(wheel: Path) -> tuple[str, tuple[str, ...]]:
     """Return the installed version, which may lack the file name's tag, and the requirements."""
-    with zipfile.ZipFile(wheel) as archive:
-        name = min((name for name in archive.namelist() if name.endswith(".dist-info/METADATA")), key=len)
-        fields = parse_email(archive.open(name).read(MAX_FILE_BYTES))[0]
+    fields = parse_email(wheel_metadata(wheel))[0]
     requires = tuple(str(Requirement(line)) for line in fields.get("requires_dist", ()))
-    return str(Version(fields["version"])), requires
+    return str(PackageVersion(fields["version"])), requires
 
 
 def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
@@ -228,78 +229,71 @@ def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
     return [str(sm) for sm in stack.archs if not all(library.runs_on(sm) for library in libraries)]
 
 
-class SourceNeeded(Exception):
-    """A package has no wheel anywhere and no sdist, so locking must start again with its repository."""
-
-    def __init__(self, source: DirectSource, findings: Sequence[Finding]) -> None:
-        super().__init__(source.url)
-        self.source, self.findings = source, tuple(findings)
+class Supplied(NamedTuple):
+    plan: Plan  # with the requirements of the prebuilt wheels in place of their packages
+    wheels: tuple[PythonPackage, ...]
 
 
 class Extensions:
-    """Which wheel fits depends on the framework's build, so the work is in steps around its choice."""
+    """Supplies extensions as prebuilt wheels. Which wheel fits is known only once the build is chosen."""
 
-    def __init__(self, sources: Sources, keep: Iterable[PythonPackage], progress: Progress) -> None:
-        self._finder, self._progress = PrebuiltFinder(sources, progress), progress
-        self._indexes = IndexFinder(sources, Downloader(sources))
+    def __init__(self, indexes: IndexFinder, keep: Iterable[PythonPackage], progress: Progress) -> None:
+        self._finder, self._indexes = PrebuiltFinder(indexes.downloader, progress), indexes
         self._keep = {package.name: package for package in keep}
-        self._withheld: list[str] = []
-        self._found: dict[str, PythonPackage] = {}
 
     @property
     def findings(self) -> list[Finding]:
         return list(dict.fromkeys(self._finder.findings))
 
-    def withhold(self, plan: Plan, direct: Iterable[DirectPackage]) -> Plan:
-        """Return the plan without the requirements that the index may lack, for choosing the framework."""
+    def to_withhold(self, plan: Plan, direct: Iterable[DirectPackage]) -> list[str]:
+        """Return the requirements that the indexes may lack, which must not take part in choosing a build."""
         wanted, build = plan.constraints, plan.build
         own = {*build.recipe.packages, *(package_name(build.fill(spec)) for spec in build.spec.pip)}
         own |= {one.package.name for one in direct}
-        own |= {folder_traits(in_project(source.path)).name for source in wanted.local}
+        own |= {read_folder(in_project(folder.path)).name for folder in wanted.local}
         on_pages = self._finder.listed_names(wanted.link_pages) if wanted.pip else set()
         pages = [without_login(page).rstrip("/") for page in wanted.link_pages]
-        self._withheld = [
+        return [
             text
             for text in wanted.pip
             if (name := package_name(text)) not in own and (name in on_pages or _repository(name))
             if self._indexes.address_of(name) in (None, *pages)
         ]
-        pip = tuple(text for text in wanted.pip if text not in self._withheld)
-        return replace(plan, constraints=replace(wanted, pip=pip))
 
-    def supply(self, plan: Plan, resolver: WheelResolver) -> Plan:
-        """Return the plan with each withheld requirement, or else with what its prebuilt wheel requires."""
+    def supply(self, plan: Plan, withheld: Sequence[str], resolver: WheelResolver) -> Supplied:
+        """Find a wheel for each withheld requirement. One that has none is left to the indexes."""
         pip, pins = list(plan.constraints.pip), list(plan.constraints.pip_constraints)
         pins += _undeclared_ties(plan) if pip else ()
-        self._found.clear()
-        for text in self._withheld:
-            requirement, name = Requirement(text), package_name(text)
-            if not holds(requirement.marker, plan.stack.python, plan.build.platform):
-                continue
-            for other in map(Requirement, (*self._withheld, *pins)):
-                if package_name(other.name) == name and holds(
-                    other.marker, plan.stack.python, plan.build.platform
-                ):
-                    requirement.specifier &= other.specifier
+        found: dict[str, PythonPackage] = {}
+
+        def applying(texts: Iterable[str]) -> Iterator[Requirement]:
+            every = map(Requirement, texts)
+            return (
+                one for one in every if marker_applies(one.marker, plan.stack.python, plan.build.platform)
+            )
+
+        for requirement in applying(withheld):
+            text, name = str(requirement), package_name(requirement.name)
+            for other in applying(other for other in (*withheld, *pins) if package_name(other) == name):
+                requirement.specifier &= other.specifier
             if wheel := self._prebuilt(requirement, plan, resolver):
-                self._found[name] = wheel.package
+                found[name] = wheel.package
                 pip += wheel.requirements(requirement.extras)
             elif _repository(name):
-                raise SourceNeeded(_source_of(requirement), self.findings)
+                finding = Finding("unsolvable", f"No prebuilt wheel of {name} fits {plan.build}.", "")
+                raise ConflictError(Conflict(finding, repository=_repository_of(requirement)))
             else:
                 pip.append(text)
-        # Another package may need one of them too, which then comes from the index in the same version.
-        pins += (f"{name}=={package.version.partition('+')[0]}" for name, package in self._found.items())
-        pip = [text for text in pip if package_name(text) not in self._found]
-        return replace(
-            plan, constraints=replace(plan.constraints, pip=tuple(pip), pip_constraints=tuple(pins))
-        )
+        # Another package may require one of these too, which uv then finds on the index in the same version.
+        pins += (f"{name}=={package.version.partition('+')[0]}" for name, package in found.items())
+        pip = [text for text in pip if package_name(text) not in found]
+        return Supplied(plan.constrained(pip=tuple(pip), pip_constraints=tuple(pins)), tuple(found.values()))
 
-    def with_wheels(
-        self, packages: Sequence[PythonPackage], plan: Plan, resolver: WheelResolver
+    def in_place_of_sdists(
+        self, packages: Iterable[PythonPackage], plan: Plan, resolver: WheelResolver
     ) -> tuple[PythonPackage, ...]:
-        """Return the packages with the supplied wheels, and with each sdist's prebuilt one in its place."""
-        chosen = {package.name: package for package in packages} | self._found
+        """Return the packages, with each sdist replaced by a prebuilt wheel of its version if one fits."""
+        chosen = {package.name: package for package in packages}
         for package in tuple(chosen.values()):
             if package.is_wheel or package.origin:
                 continue
@@ -342,7 +336,7 @@ def _repository(name: str) -> str | None:
     return extension.repository if extension else None
 
 
-def _source_of(requirement: Requirement) -> DirectSource:
+def _repository_of(requirement: Requirement) -> DirectSource:
     """Return the makers' repository, at the tag of the version if one is pinned."""
     extension = find_extension(name := package_name(requirement.name))
     source = parse_address(_repository(name) or "")

@@ -1,7 +1,7 @@
 """The child process in which rattler runs: one JSON request a line in, one reply a line out.
 
 rattler takes proxies and certificates from the environment alone, and its threads can abort a Python that
-is exiting. Neither may touch a program that imports envbuilder.
+is exiting. A process of its own keeps both away from a program that imports envbuilder.
 """
 
 import asyncio

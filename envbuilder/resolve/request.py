@@ -1,10 +1,7 @@
-"""From a request to plans: read its recipe and its project, and ask the planner."""
+"""Read a request: its recipe, its targets and its project. The planner can then answer it."""
 
 import dataclasses
 from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import copy
-from datetime import date
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,7 +11,8 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
-from envbuilder.model.platform import PLATFORMS, Platform, parse_platform
+from envbuilder.model.lock import Lock
+from envbuilder.model.platform import PLATFORMS, parse_platform
 from envbuilder.model.request import Request
 from envbuilder.planning.constraints import (
     Constraints,
@@ -26,54 +24,46 @@ from envbuilder.planning.constraints import (
     parse_requirement,
 )
 from envbuilder.planning.fleet import split_fleet
+from envbuilder.planning.moving import limit_other_frameworks, move_forward
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds, make_plan, possible_plans
 from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.paths import as_typed
+from envbuilder.project.dates import Dated, commit_dates, parse_as_of
+from envbuilder.resolve.options import as_typed
 from envbuilder.resolve.targets import resolve_targets
 
 if TYPE_CHECKING:
-    from envbuilder.model.lock import Lock
-    from envbuilder.project.dates import Dated
     from envbuilder.project.to_request import ProjectRequest
 
 
 @dataclasses.dataclass(frozen=True)
-class Problem:
-    """A request whose recipe, project and targets have been read."""
+class ResolvedRequest:
+    """A request whose recipe, targets and project have been read."""
 
     recipe: Recipe
     targets: tuple[Target, ...]
-    constraints: Constraints
+    asked: Constraints  # from the options alone
+    undated: Constraints  # from the options and the project's files
+    constraints: Constraints  # the same at the date in use, which may move a pin of the framework forward
     project: "ProjectRequest | None" = None  # with --from or --with
-    asked: Constraints = Constraints()  # noqa: RUF009 (the options alone, without the project's files)
-    dates: "tuple[Dated, ...]" = ()  # the one in use, then those to try if it cannot be locked
-    awaits_pin_date: bool = False  # the date is that of the newest pin, which takes the network
-    moved: Finding | None = None  # where the project's pin of the framework does not run on the target
+    dates: tuple[Dated, ...] = ()  # the one in use, and then those to try if it cannot be locked
+    awaits_pin_date: bool = False  # the date is that of the newest pin, which only the index knows
+    moved: Finding | None = None  # set if the project's pin of the framework does not run on the target
 
-    def at(self, *dates: "Dated") -> "Problem":
-        """Return the problem at the first of these dates."""
-        constraints = self.project.constraints if self.project else self.asked
-        constraints, moved = replace(constraints, as_of=dates[0].day), None
+    def at(self, *dates: Dated) -> "ResolvedRequest":
+        """Return the request at the first of these dates."""
+        constraints, moved = replace(self.undated, as_of=dates[0].day), None
         if self.project and constraints.as_of:
-            from envbuilder.planning.moving import move_forward
-
-            kinds = distinct_kinds(self.targets)
-            constraints, moved = move_forward(self.recipe, kinds, constraints, self.asked) or (
-                constraints,
-                None,
-            )
+            forward = move_forward(self.recipe, distinct_kinds(self.targets), constraints, self.asked)
+            constraints, moved = forward or (constraints, None)
         return dataclasses.replace(
             self, constraints=constraints, dates=dates, awaits_pin_date=False, moved=moved
         )
 
-    def with_nvcc_if_possible(self) -> "Problem":
-        """Return the problem with a CUDA compiler added, unless no plan would be left."""
-        project = copy(self.project)
-        if project:
-            project.constraints = replace(project.constraints, nvcc=True)
-        changed = dataclasses.replace(self, project=project, constraints=replace(self.constraints, nvcc=True))
+    def with_nvcc_if_possible(self) -> "ResolvedRequest":
+        """Return the request with a CUDA compiler added, unless no plan would be left."""
+        changed = dataclasses.replace(self, constraints=replace(self.constraints, nvcc=True))
         return changed if isinstance(changed.answer(), Plan) else self
 
     def answer(self) -> Plan | Refusal:
@@ -83,8 +73,8 @@ class Problem:
         except IncompatibleError as error:
             return Refusal(framework=self.recipe.name, findings=(self._with_pins(error.finding),))
         except EnvbuilderError as error:
-            error.finding = self._with_pins(error.finding)
-            raise
+            found = self._with_pins(error.finding)
+            raise type(error)(found.message, found.fix, cause=found.cause, evidence=found.evidence) from None
         if isinstance(answer, Plan):
             return self._completed(answer)
         first, *rest = answer.findings
@@ -97,23 +87,12 @@ class Problem:
         """Yield every possible plan, best first."""
         return map(self._completed, possible_plans(self.recipe, self.targets, self.constraints))
 
-    @contextmanager
-    def citing_project_lines(self) -> Iterator[None]:
-        """Add to a solver's refusal from the block the project's lines that it speaks of."""
-        try:
-            yield
-        except IncompatibleError as error:
-            said = error.finding.evidence
-            lines = self.project.lines_named_in(" ".join(said)) if self.project else ()
-            error.finding = replace(error.finding, evidence=said + lines)
-            raise
-
-    def review(self, lock: "Lock") -> tuple[Finding, ...]:
-        """Return the warnings that only the solved packages show."""
+    def review(self, lock: Lock) -> tuple[Finding, ...]:
+        """Return the warnings that only the locked packages reveal."""
         findings = self.project.review(lock) if self.project else ()
         locked = lock.package_names()
         if absent := [name for name in self.constraints.compile if name not in locked]:
-            message = f"--compile names what is not in the lock: {', '.join(absent)}."
+            message = f"--compile names packages that are not in the lock: {', '.join(absent)}."
             fix = "Check the name, or add it with --with. A package in a local folder is always compiled."
             findings += (Finding("not-applicable", message, fix, severity="warning"),)
         return findings
@@ -131,108 +110,95 @@ class Problem:
         return self.project.complete(plan) if self.project else plan
 
     def _with_pins(self, finding: Finding) -> Finding:
-        """Add the project's lines that narrowed the choice."""
+        """Return the finding with the project's lines that narrowed the choice of a build."""
         return replace(finding, evidence=finding.evidence + self.project.pins) if self.project else finding
 
 
-def problem_of(
-    request: Request, previous: "Lock | None", *, inherit_targets: bool = False, upgrade: bool = False
-) -> Problem:
-    """Read a saved request. With `inherit_targets`, a host with no GPU plans for the targets of the lock."""
+def targets_for(request: Request, lock: Lock | None) -> tuple[Target, ...]:
+    """Return the machines that a saved request is for. With no GPU named or found, they are the lock's."""
     targets = resolve_targets(as_typed(request))
-    if previous and inherit_targets and not targets:
-        named = request.machine and parse_platform(request.machine)
-        targets = previous.targets if named in (None, previous.platform) else ()
-    return read_saved_problem(request, targets, None if upgrade else previous)
+    if targets or not lock:
+        return targets
+    return lock.targets if not request.machine or parse_platform(request.machine) == lock.platform else ()
 
 
-def read_saved_problem(request: Request, targets: "tuple[Target, ...]", lock: "Lock | None") -> Problem:
-    """Read a request whose paths start at the project's folder. All that --with names must be installable."""
-    if lock and lock.request:
-        lock = replace(lock, request=as_typed(lock.request))
-    problem = read_problem(as_typed(request), targets, lock)
-    for finding in problem.project.notes() if problem.project else ():
-        entries = [line for line in finding.evidence if line.startswith("--with")]
-        if entries and finding.leaves_something_out:
-            raise InputError(finding.message, finding.fix, cause=finding.cause, evidence=entries)
-    return problem
-
-
-def read_problem(request: Request, targets: tuple[Target, ...], lock: "Lock | None" = None) -> Problem:
-    """Read what the request names. The date of `lock` is kept, and its build while that still runs."""
-    folders = list(map(user_path, request.recipes))
-    recipe, constraints, project = None, Constraints(), None
+def read_request(saved: Request, targets: tuple[Target, ...], lock: Lock | None) -> ResolvedRequest:
+    """Read what a request names. The `lock`'s date is kept, and so is its build if it still fits."""
+    request = as_typed(saved)
+    folders, recipe, asked = list(map(user_path, request.recipes)), None, Constraints()
     if request.framework is not None:
-        name, constraints = parse_framework(request.framework)
+        name, asked = parse_framework(request.framework)
         recipe = find_recipe(name, folders)
-    constraints = replace(
-        constraints,
+    shared = (p for p in PLATFORMS.values() if {target.machine for target in targets} == {p.machine})
+    asked = replace(
+        asked,
         python=parse_range(request.python or "", "Python"),
-        cuda=_parse_cuda(request.cuda) or constraints.cuda,
+        cuda=_parse_cuda(request.cuda) or asked.cuda,
         nvcc=request.nvcc,
         gcc=parse_gcc(request.gcc),
         compile=tuple(package_name(parse_requirement(name)) for name in request.compile),
         allow=parse_allowed(request.allow),
         conda=request.with_conda,
         locked=lock.stack if lock else None,
-        platform=_platform_of(targets, request),
+        platform=next(shared, None) or parse_platform(request.machine),
     )
-    asked = constraints
     if (request.extra or request.group) and request.from_ is None:
         raise InputError("--extra and --group choose among a project's dependencies.", "Pass --from too.")
     if request.from_ is not None or (recipe and request.with_):
-        from envbuilder.planning.moving import limit_other_frameworks
-        from envbuilder.project.model import Selection
-        from envbuilder.project.to_request import read_project_request
-
-        selection = Selection.of(request.extra, request.group)
-        path = None if request.from_ is None else user_path(request.from_)
-        recipes = list(load_recipes(folders).values())
-        project = read_project_request(path, request.with_, recipe, recipes, constraints, selection, targets)
-        recipe, constraints = project.recipe, project.constraints
-        others = [other for other in recipes if other.module and other.name != recipe.name]
-        limits = tuple(limit_other_frameworks(others, distinct_kinds(targets), constraints))
-        constraints = project.constraints = replace(
-            constraints, pip_constraints=constraints.pip_constraints + limits
-        )
-    if recipe is None:
+        resolved = _with_project(request, recipe, targets, asked)
+    elif recipe:
+        resolved = ResolvedRequest(recipe, targets, asked, asked, asked)
+    else:
         raise InputError(
             "No framework was named.",
             "Pass --framework NAME, or --from with a project; `envbuilder recipes` lists the names.",
         )
-    return _dated(Problem(recipe, targets, constraints, project, asked), request, lock)
+    return _dated(resolved, request, lock)
 
 
-def _platform_of(targets: tuple[Target, ...], request: Request) -> Platform:
-    """Return the platform that all the targets share, else the option's."""
-    shared = (p for p in PLATFORMS.values() if {target.machine for target in targets} == {p.machine})
-    return next(shared, None) or parse_platform(request.machine)
+def _with_project(
+    request: Request, recipe: Recipe | None, targets: tuple[Target, ...], asked: Constraints
+) -> ResolvedRequest:
+    # The readers of dependency files are slow to import, and a plan for a framework alone needs none of them.
+    from envbuilder.project.model import Selection
+    from envbuilder.project.to_request import read_project_request
+
+    selection = Selection.of(request.extra, request.group)
+    path = None if request.from_ is None else user_path(request.from_)
+    recipes = list(load_recipes(map(user_path, request.recipes)).values())
+    project = read_project_request(path, request.with_, recipe, recipes, asked, selection, targets)
+    for finding in project.notes():  # A project may list what cannot be installed, but --with may not.
+        entries = [line for line in finding.evidence if line.startswith("--with")]
+        if entries and finding.leaves_something_out:
+            raise InputError(finding.message, finding.fix, cause=finding.cause, evidence=entries)
+    others = [other for other in recipes if other.module and other.name != project.recipe.name]
+    limits = limit_other_frameworks(others, distinct_kinds(targets), project.constraints)
+    constraints = replace(
+        project.constraints, pip_constraints=(*project.constraints.pip_constraints, *limits)
+    )
+    return ResolvedRequest(project.recipe, targets, asked, constraints, constraints, project)
 
 
-def _dated(problem: Problem, request: Request, lock: "Lock | None") -> Problem:
-    """Return the problem at its date: the option's, else the lock's, else git's, else the newest pin's."""
-    if request.as_of is None and request.from_ is None:
-        return problem
-    from envbuilder.project.dates import Dated, commit_dates, parse_as_of
-
+def _dated(resolved: ResolvedRequest, request: Request, lock: Lock | None) -> ResolvedRequest:
+    """Return the request at its date: the option's, or else the lock's, git's or the newest pin's."""
     if request.as_of is not None:
-        return problem.at(parse_as_of(request.as_of))
-    assert problem.project and request.from_ is not None
-    if lock and _is_of_project(lock, request.from_):
-        day = date.fromisoformat(lock.as_of) if lock.as_of else None
-        reason = "kept from the lock" if day else "the lock has no date"
-        return problem.at(Dated(day, f"{reason}; --upgrade looks for one anew"))
-    if dates := commit_dates(user_path(request.from_), problem.project.files):
-        return problem.at(*dates)
-    return dataclasses.replace(problem, awaits_pin_date=bool(problem.project.public_pins()))
+        return resolved.at(parse_as_of(request.as_of))
+    if request.from_ is None or not resolved.project:
+        return resolved
+    if lock and _is_dated_by_project(lock, request.from_):
+        reason = "kept from the lock" if lock.as_of else "the lock has no date"
+        day = parse_as_of(lock.as_of).day if lock.as_of else None
+        return resolved.at(Dated(day, f"{reason}; --upgrade looks for one anew"))
+    if dates := commit_dates(user_path(request.from_), resolved.project.files):
+        return resolved.at(*dates)
+    return dataclasses.replace(resolved, awaits_pin_date=bool(resolved.project.public_pins()))
 
 
-def _is_of_project(lock: "Lock", project: str) -> bool:
-    """Whether the lock's date, or its lack of one, is this project's. One of format 1 is taken to be."""
-    if not (request := lock.request):
-        return True
+def _is_dated_by_project(lock: Lock, project: str) -> bool:
+    """Return whether the lock's date, or its lack of one, came from this project's files."""
+    earlier = as_typed(lock.request) if lock.request else Request(from_=project)
     return (
-        request.as_of is None and request.from_ is not None and user_path(request.from_) == user_path(project)
+        earlier.as_of is None and earlier.from_ is not None and user_path(earlier.from_) == user_path(project)
     )
 
 

@@ -1,10 +1,7 @@
-"""Read what an sdist needs, to be built and to run, without running any of it."""
+"""Read what a package's source code requires, to be built and to run, without running any of it."""
 
-import ast
-import configparser
 import re
 import tarfile
-import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,43 +11,69 @@ from typing import NamedTuple
 
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
-from envbuilder.compat.packages import build_programs, wheel_table
+from envbuilder.compat.packages import build_programs
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.toml import tomllib
+from envbuilder.project.readers.setup_py import setup_requirements
+from envbuilder.sources.local_tree import walk
+
+# setuptools 81 dropped pkg_resources, which old set-up scripts import.
+OLD_SETUPTOOLS = "setuptools<81"
+LEGACY_BUILD_REQUIRES = (OLD_SETUPTOOLS, "wheel")
 
 _TOP_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO")
 _NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90")
 
 
 class Sdist(NamedTuple):
-    build_system: tuple[str, ...]  # from pyproject.toml
-    setup_requires: tuple[str, ...]
-    requires: tuple[str, ...] | None  # None where only its setup.py can say
-    is_native: bool  # it holds sources for a compiler
-    programs: tuple[str, ...]  # the conda specs of what compiling it calls, besides a compiler
+    """The description of a package's source code, from an archive or from a folder."""
+
+    setup_py: str  # the script's text
+    has_cuda_files: bool  # anywhere in the archive, since they may lie beside the package's folder
+    is_native: bool = False  # it has code for a compiler
+    build_system: tuple[str, ...] = ()  # the requirements in pyproject.toml
+    setup_requires: tuple[str, ...] = ()
+    requires: tuple[str, ...] | None = None  # None if only running its setup.py can tell
+    programs: tuple[str, ...] = ()  # the conda specs of the programs that its build calls, besides a compiler
+
+    @property
+    def name(self) -> str:
+        """The name that its setup.py spells out, if any."""
+        found = re.search(r"""setup\(\s*name\s*=\s*["']([\w.-]+)""", self.setup_py)
+        return canonicalize_name(found[1]) if found else ""
+
+
+def read_folder(folder: Path) -> Sdist:
+    """Return the script and the CUDA files of a local package. Its requirements are read elsewhere."""
+    script = folder / "setup.py"
+    return Sdist(script.read_text("utf-8", "replace") if script.is_file() else "", any(walk(folder, ".cu")))
 
 
 @cache
 def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
     texts: dict[str, str] = {}
-    is_native = False
+    suffixes: set[str] = set()
     try:
         for name, data in _members(path, PurePosixPath(subdirectory or "").parts):
-            is_native |= name.suffix.lower() in _NATIVE_SUFFIXES
+            suffixes.add(name.suffix.lower())
             if data is not None:
                 key = f"egg-info/{name.name}" if name.parent.suffix == ".egg-info" else name.name
                 texts.setdefault(key, data.decode("utf-8-sig", errors="replace"))
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
         raise UnsolvableError(f"{path.name} is not an archive: {error}.", "Pin another version.") from None
-    setup_requires = (*_in_setup_py(texts.get("setup.py", "")), *_in_setup_cfg(texts.get("setup.cfg", "")))
+    script, pyproject = texts.get("setup.py", ""), texts.get("pyproject.toml", "")
+    is_native = not suffixes.isdisjoint(_NATIVE_SUFFIXES)
     return Sdist(
-        _valid(_in_pyproject(texts.get("pyproject.toml", ""))),
-        _valid(setup_requires),
-        _recorded_requirements(texts),
-        is_native,
-        build_programs(texts.get("setup.py", "") + texts.get("pyproject.toml", "")) if is_native else (),
+        setup_py=script,
+        has_cuda_files=".cu" in suffixes,
+        is_native=is_native,
+        build_system=_valid(_in_pyproject(pyproject)),
+        setup_requires=_valid(setup_requirements(script, texts.get("setup.cfg", ""))),
+        requires=_recorded_requirements(texts),
+        programs=build_programs(script + pyproject) if is_native else (),
     )
 
 
@@ -92,50 +115,6 @@ def _in_pyproject(text: str) -> list[object]:
         return list(tomllib.loads(text)["build-system"]["requires"])
     except (tomllib.TOMLDecodeError, KeyError, TypeError):
         return []
-
-
-def _in_setup_cfg(text: str) -> list[str]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
-    try:
-        parser.read_string(text)
-    except configparser.Error:
-        return []
-    return parser.get("options", "setup_requires", fallback="").splitlines()
-
-
-def _in_setup_py(text: str) -> Iterator[str]:
-    """Yield the tools that it imports, and the literals of `setup_requires`, also through a name or a sum."""
-    tools = wheel_table().undeclared_build_tools.names
-    yield from (tools[top] for top in re.findall(r"(?m)^(?:from|import) +(\w+)", text) if top in tools)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # old scripts are full of invalid escapes
-            nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError):
-        return
-    assigned = {
-        target.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
-
-    def strings(node: ast.expr) -> Iterator[str]:
-        match node:
-            case ast.Constant(value=str(value)):
-                yield from value.splitlines()
-            case ast.List(elts=parts) | ast.Tuple(elts=parts):
-                for part in parts:
-                    yield from strings(part)
-            case ast.BinOp(left=left, op=ast.Add(), right=right):
-                yield from (*strings(left), *strings(right))
-            case ast.Name(id=name) if name in assigned:
-                yield from strings(assigned.pop(name))
-
-    for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg == "setup_requires":
-            yield from strings(node.value)
 
 
 def _recorded_requirements(texts: dict[str, str]) -> tuple[str, ...] | None:

@@ -1,10 +1,10 @@
-"""A plan or a lock as plain values, for results and for the table that is shown before locking."""
+"""Describe a plan, a lock, or the difference between two locks, as plain values for results and progress."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from envbuilder.core.documents import to_plain
-from envbuilder.model.lock import Lock
+from envbuilder.model.lock import CondaPackage, Lock, Package
 from envbuilder.model.stack import Stack
 from envbuilder.planning.plan import Plan
 
@@ -40,3 +40,33 @@ def table_rows(fields: Mapping[str, Any]) -> list[tuple[str, str, str]]:
 def _stack_fields(stack: Stack) -> dict[str, Any]:
     fields = {name: to_plain(getattr(stack, name)) for name in ("framework", "version", *_TITLES, "nvcc")}
     return fields | {"archs": tuple(map(str, stack.archs)), "needs_driver": str(stack.min_driver)}
+
+
+def describe_changes(old: Lock, new: Lock) -> Iterator[str]:
+    """Yield a line for each package that was added, removed or changed."""
+    if old.base != new.base and new.base:
+        yield f"~ base {new.base.image} {new.base.digest}"
+    sources = [{(package.path, package.sha256) for package in lock.local.packages} for lock in (old, new)]
+    for path, _ in sorted(sources[1] - sources[0]):
+        yield f"~ the source code in {path}"
+    before, after = _by_name(old), _by_name(new)
+    for name in sorted(before.keys() | after.keys()):
+        was, now = before.get(name), after.get(name)
+        if was and now and was.version != now.version:
+            yield f"~ {name} {was.version} -> {now.version}"
+        elif was and now and was != now and not _only_moved(was, now):
+            yield f"~ {name} {was.file} -> {now.file}"
+        elif was and not now:
+            yield f"- {name} {was.version}"
+        elif now and not was:
+            yield f"+ {name} {now.version}"
+
+
+def _only_moved(was: Package, now: Package) -> bool:
+    """Return whether a conda package has only gone into another layer."""
+    return isinstance(was, CondaPackage) and was.sha256 == now.sha256
+
+
+def _by_name(lock: Lock) -> dict[str, Package]:
+    conda = {f"{package.name} (conda)": package for package in (lock.installer, *lock.conda)}
+    return {**conda, **{package.name: package for package in lock.python_packages}}

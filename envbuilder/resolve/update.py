@@ -22,12 +22,10 @@ from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds
 from envbuilder.planning.recipes import find_recipe
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve import outdated as _outdated
-from envbuilder.resolve.attempts import at_newest_pin, run_solvers
-from envbuilder.resolve.diff import describe_changes
-from envbuilder.resolve.paths import as_saved, as_typed, names_another_project
-from envbuilder.resolve.request import Problem, problem_of, read_saved_problem
-from envbuilder.resolve.summary import plan_fields, table_rows
+from envbuilder.resolve import outdated
+from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
+from envbuilder.resolve.request import ResolvedRequest, read_request, targets_for
+from envbuilder.resolve.summary import describe_changes, plan_fields, table_rows
 from envbuilder.workspace import Workspace
 
 
@@ -39,8 +37,11 @@ class LockMode:
     upgrade: bool = False
     base: str | None = None
     bootstrap_base: bool = False
-    needs_base: bool = False  # an image is to be built from it
-    folder_glibc: Version | None = None  # set where it is to be installed into a folder
+    needs_base: bool = False  # an image is to be built from the lock
+    folder_glibc: Version | None = None  # set if the lock is to be installed into a folder
+
+    def __post_init__(self) -> None:
+        at_most_one({"--base": self.base, "--bootstrap-base": self.bootstrap_base})
 
     @property
     def names_base(self) -> bool:
@@ -56,45 +57,43 @@ class LockUpdate:
     warnings: tuple[Finding, ...]
 
 
-def obtain_lock(given: Request, mode: LockMode, workspace: Workspace) -> LockUpdate | Refusal:
-    """Return the lock for the given options and envbuilder.toml; with neither, the existing lock."""
-    at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
+def obtain_lock(typed: Request, mode: LockMode, workspace: Workspace) -> LockUpdate | Refusal:
+    """Return the lock for the typed options and envbuilder.toml. With neither, use the lock's request."""
     with nullcontext() if mode.locked else workspace.changing_project():
-        return _obtain_lock(as_saved(given), mode, workspace)
+        given, settings = as_saved(typed), workspace.settings
+        previous = workspace.required_lock() if mode.locked else workspace.lock
+        if previous and mode.locked:
+            _check_nothing_is_chosen(previous, given, mode)
+            return _as_it_is(previous, mode, workspace)
+        if settings:
+            framework = settings.request.framework or (previous.stack.framework if previous else None)
+            _check_same_project(given, replace(settings.request, framework=framework))
+            return relock(combined(settings.request, given), mode, workspace)
+        # --recipes alone chooses nothing. It says where the recipe of the lock's own request is now.
+        if previous and given.given().keys() <= {"recipes"}:
+            if not (
+                mode.upgrade or (previous.request and (given.recipes or outdated.has_edited_files(previous)))
+            ):
+                return _as_it_is(previous, mode, workspace)
+            request = outdated.recorded_request(previous, "--upgrade").overridden_by(given)
+            return _solve(request, previous.targets, mode, workspace)
+        dropped = outdated.dropped_packages_warnings(previous, given) if previous else ()
+        if previous:
+            earlier = replace(previous.request or Request(), framework=previous.stack.framework)
+            _check_same_project(given, earlier, drops_packages=bool(dropped))
+        return _solve(given, targets_for(given, None), mode, workspace, dropped)
 
 
-def _obtain_lock(given: Request, mode: LockMode, workspace: Workspace) -> LockUpdate | Refusal:
-    settings = workspace.settings
-    previous = workspace.required_lock() if mode.locked else workspace.lock
-    # --recipes alone chooses nothing: it says where the recipe of the lock's own request is now.
-    chooses = bool(given.given().keys() - {"recipes"})
-    plans_again = mode.upgrade or (given.recipes and previous and previous.request)
-    if previous and (mode.locked or not (settings or chooses or plans_again)):
-        _check_nothing_is_chosen(previous, given, mode)
-        warnings = _outdated.outdated_warnings(previous, settings.request if settings else None)
-        workspace.progress.warn(warnings)
-        return LockUpdate(_rebased(previous, mode, workspace), previous, warnings)
-    if settings:
-        framework = settings.request.framework or (previous.stack.framework if previous else None)
-        _check_same_project(given, replace(settings.request, framework=framework))
-        return relock(settings.request.overridden_by(given), previous, mode, workspace)
-    if previous and not chooses:
-        request = _outdated.recorded_request(previous, "--upgrade").overridden_by(given)
-        return _solve(request, read_saved_problem(request, previous.targets, None), previous, mode, workspace)
-    dropped = _outdated.dropped_packages_warnings(previous, given) if previous else ()
-    if previous:
-        earlier = replace(previous.request or Request(), framework=previous.stack.framework)
-        _check_same_project(given, earlier, drops_packages=bool(dropped))
-    problem = problem_of(given, previous, upgrade=mode.upgrade)
-    return _solve(given, problem, previous, mode, workspace, dropped)
+def relock(request: Request, mode: LockMode, workspace: Workspace) -> LockUpdate | Refusal:
+    """Return the lock for a project's saved request."""
+    return _solve(request, targets_for(request, workspace.lock), mode, workspace)
 
 
 def bundled_lock(bundled: Lock, given: Request, mode: LockMode, workspace: Workspace) -> LockUpdate:
-    """Return a bundle's lock, or envbuilder.lock if that has the same packages. Another is refused."""
-    at_most_one({"--base": mode.base, "--bootstrap-base": mode.bootstrap_base})
+    """Return a bundle's lock, or the project's if that has the same packages. Any other lock is an error."""
     if mode.upgrade or given.given():
         raise InputError(
-            "--bundle installs the lock that it holds, so nothing can be chosen.", "Drop the other options."
+            "--bundle installs the bundle's lock, so nothing can be chosen.", "Drop the other options."
         )
     previous = workspace.lock
     if previous and lock_digest(replace(previous, base=bundled.base)) != lock_digest(bundled):
@@ -109,41 +108,41 @@ def bundled_lock(bundled: Lock, given: Request, mode: LockMode, workspace: Works
     return LockUpdate(_rebased(lock, mode, workspace), previous, ())
 
 
-def relock(
-    request: Request, previous: Lock | None, mode: LockMode, workspace: Workspace
-) -> LockUpdate | Refusal:
-    """Return the lock for a project's saved request."""
-    problem = problem_of(request, previous, inherit_targets=True, upgrade=mode.upgrade)
-    return _solve(request, problem, previous, mode, workspace)
-
-
-def check_lock(given: Request, workspace: Workspace) -> LockUpdate:
+def check_lock(typed: Request, workspace: Workspace) -> LockUpdate:
     """Return the existing lock, with the reasons why it is out of date as its warnings."""
-    given = as_saved(given)
-    settings = workspace.settings
-    if not (current := workspace.lock):
+    given, settings = as_saved(typed), workspace.settings
+    if not (lock := workspace.lock):
         raise IncompatibleError(
-            f"There is no {lock_path()}.", "Run `envbuilder lock`.", cause=_outdated.OUTDATED
+            f"There is no {lock_path()}.", "Run `envbuilder lock`.", cause=outdated.OUTDATED
         )
-    request = settings.request.overridden_by(given) if settings else given if given.given() else None
+    request = combined(settings.request, given) if settings else given if given.given() else None
     if not settings and given.given().keys() == {"recipes"}:
-        request = _outdated.recorded_request(current, "--check").overridden_by(given)
-    findings = _outdated.check_lock(current, request)
-    return LockUpdate(current, current, findings)
+        request = outdated.recorded_request(lock, "--check").overridden_by(given)
+    return LockUpdate(lock, lock, outdated.reasons_outdated(lock, request))
+
+
+def _as_it_is(lock: Lock, mode: LockMode, workspace: Workspace) -> LockUpdate:
+    warnings = outdated.outdated_warnings(lock, workspace.settings.request if workspace.settings else None)
+    workspace.progress.warn(warnings)
+    return LockUpdate(_rebased(lock, mode, workspace), lock, warnings)
 
 
 def _solve(
     request: Request,
-    problem: Problem,
-    previous: Lock | None,
+    targets: tuple[Target, ...],
     mode: LockMode,
     workspace: Workspace,
     warnings: tuple[Finding, ...] = (),
 ) -> LockUpdate | Refusal:
-    best, progress = problem.answer(), workspace.progress
-    if problem.awaits_pin_date and isinstance(best, Plan):
-        problem = at_newest_pin(problem)
-        best = problem.answer()
+    """Plan the request, and run the solvers unless the existing lock was made for that plan."""
+    previous, progress = workspace.lock, workspace.progress
+    resolved = read_request(request, targets, None if mode.upgrade else previous)
+    best = resolved.answer()
+    if resolved.awaits_pin_date and isinstance(best, Plan):
+        from envbuilder.resolve.attempts import at_newest_pin
+
+        resolved = at_newest_pin(resolved, workspace)
+        best = resolved.answer()
     if isinstance(best, Refusal):
         return best
     _show(best, progress)
@@ -151,10 +150,18 @@ def _solve(
     kept = previous if previous and previous.platform == best.build.platform else None
     base = _choose_base(kept, best.build.platform, mode, workspace)
     glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-    if previous and not mode.upgrade and previous.glibc <= glibc and _outdated.is_made_for(previous, best):
+    if (
+        previous
+        and not mode.upgrade
+        and previous.glibc <= glibc
+        and outdated.is_made_for(previous, best, request)
+    ):
         solved, warnings = previous, shown
     else:
-        solved, taken, notes = run_solvers(problem, glibc, None if mode.upgrade else kept, progress)
+        # rattler and requests are slow to import, and a lock that is up to date needs neither.
+        from envbuilder.resolve.attempts import lock_request
+
+        solved, taken, notes = lock_request(resolved, glibc, None if mode.upgrade else kept, workspace)
         solved = replace(solved, as_of=to_plain(taken.constraints.as_of))
         if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
             why = "the best that your packages and sources allow"
@@ -162,12 +169,12 @@ def _solve(
         warnings += taken.findings + notes
         progress.warn([finding for finding in warnings if finding not in shown])
     new = replace(solved, base=base)
-    if solved is not previous or previous.request:  # a lock of format 1 that still answers stays as it is
-        new = _with_provenance(new, request.fit_to_save(), problem)
+    if solved is not previous or previous.request:  # A format-1 lock that is up to date stays as it is.
+        new = _with_request(new, request.fit_to_save(), resolved)
     if previous and previous.stack.framework == new.stack.framework:
         for line in describe_changes(previous, new):
             progress.step(f"  {line}")
-    progress.warn(late := problem.review(new))
+    progress.warn(late := resolved.review(new))
     return LockUpdate(new, previous, warnings + late)
 
 
@@ -177,17 +184,23 @@ def _show(plan: Plan, progress: Progress) -> None:
         progress.step(plan.reasons["target"])
 
 
-def _with_provenance(lock: Lock, request: Request, problem: Problem) -> Lock:
-    # A detected driver's every update must not rewrite a lock that is otherwise the same.
+def _with_request(lock: Lock, request: Request, resolved: ResolvedRequest) -> Lock:
+    """Return the lock with a record of what it was made from."""
+    project = resolved.project
+    # An update of this machine's driver must not rewrite a lock that is otherwise the same.
     is_same = lock.request == request and not (request.gpu or request.host)
-    unnamed = tuple(Target(t.driver, t.gpus, t.machine) for t in distinct_kinds(problem.targets))
-    inputs = _outdated.input_digests(problem.project.files if problem.project else ())
-    lock = replace(lock, checks=problem.project.checks(lock) if problem.project else Checks())
-    return replace(lock, request=request, targets=lock.targets if is_same else unnamed, inputs=inputs)
+    unnamed = tuple(Target(t.driver, t.gpus, t.machine) for t in distinct_kinds(resolved.targets))
+    return replace(
+        lock,
+        request=request,
+        targets=lock.targets if is_same else unnamed,
+        inputs=outdated.input_digests(project.files if project else ()),
+        checks=project.checks(lock) if project else Checks(),
+    )
 
 
 def _check_same_project(given: Request, own: Request, *, drops_packages: bool = False) -> None:
-    """Raise where options typed in a subfolder describe another project than the one whose lock is above."""
+    """Raise if options typed in a subfolder describe another project than the one whose lock is above."""
     root = project_root()
     if root == Path.cwd():
         return
@@ -216,7 +229,7 @@ def _check_nothing_is_chosen(lock: Lock, given: Request, mode: LockMode) -> None
             name = find_recipe(name, map(user_path, as_typed(given).recipes)).name
         if name.lower() != lock.stack.framework or not allows(constraints.version, lock.stack.version):
             raise InputError(
-                f"{lock_path()} holds {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
+                f"{lock_path()} has {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
                 "Drop --locked to lock that instead.",
             )
 
@@ -237,12 +250,12 @@ def _rebased(lock: Lock, mode: LockMode, workspace: Workspace) -> Lock:
 def _choose_base(
     previous: Lock | None, platform: Platform, mode: LockMode, workspace: Workspace
 ) -> Base | None:
-    """Pin a base image. A lock with none is still good for folders, and the first image build pins it."""
+    """Return the base image to pin. Folder installs need none, and the first image build pins one."""
     kept, is_needed = previous.base if previous else None, mode.needs_base or mode.names_base
     if mode.folder_glibc or (previous and not kept and not is_needed):
         return kept
     if previous and pushed_image(previous) and not (mode.names_base or mode.upgrade):
-        return kept  # the pushed image holds it, even where this engine does not
+        return kept  # The pushed image contains its base, even if this engine lacks that base.
     from envbuilder.engine.base_image import choose_base
     from envbuilder.engine.client import engine_errors
     from envbuilder.engine.emulation import check_engine, runs_containers_for

@@ -1,63 +1,74 @@
-"""Which packages of a build come from its vendor's index."""
+"""Decide which packages of a build come from its vendor's index.
 
-from collections.abc import Callable, Iterable
+They are the framework, its companions, its kernel compiler, and whichever of its dependencies the user's
+indexes lack. A vendor's copies of other packages are years old.
+"""
 
-from envbuilder.compat.history import history, toolchain_packages
-from envbuilder.core.errors import UnavailableError, UnsolvableError
-from envbuilder.model.lock import PythonPackage
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from envbuilder.compat.history import toolchain_packages
+from envbuilder.core.errors import UnavailableError
 from envbuilder.planning.builds import Build
 from envbuilder.planning.constraints import package_name
-from envbuilder.resolve.uv import missing_packages
-from envbuilder.resolve.wheels import Vendored
 from envbuilder.sources.download import Downloader
 from envbuilder.sources.index import list_files
-from envbuilder.sources.sources import Sources, vendor_index
-
-Packages = tuple[PythonPackage, ...]
+from envbuilder.sources.sources import Source, vendor_index
 
 
-def resolve_build(
-    build: Build, sources: Sources, resolve: Callable[[Vendored | None], Packages]
-) -> tuple[Packages, Vendored | None]:
-    """Return the build's packages, and which of them come from a vendor.
+@dataclass(frozen=True)
+class Vendor:
+    """A vendor's index, and the only packages that come from it."""
 
-    Those are the framework, its companions, its kernel compiler, and anything of the build's that the user's
-    indexes lack. A vendor's copies of other packages are years old.
-    """
+    address: str
+    packages: frozenset[str]
+    is_closed: bool = False  # the project's packages are being resolved, and none of them may come from it
+
+    @property
+    def source(self) -> Source:
+        return vendor_index(self.address)
+
+    def also_serving(self, names: Iterable[str], downloader: Downloader) -> "Vendor | None":
+        """Return the vendor with those of these packages added that its index has, or None if it has none."""
+        new = _listed(self.source, () if self.is_closed else set(names) - self.packages, downloader)
+        return replace(self, packages=self.packages | new) if new else None
+
+    def uv_project(self) -> str:
+        """Return a pyproject.toml that takes these packages, and no others, from the index."""
+        names = sorted(self.packages)
+        return (
+            f'[project]\nname = "the-recipe"\nversion = "0"\ndependencies = {json.dumps(names)}\n'
+            f'[[tool.uv.index]]\nname = "vendor"\nurl = {json.dumps(self.source.bare_url)}\nexplicit = true\n'
+            "[tool.uv.sources]\n" + "".join(f'"{name}" = {{index = "vendor"}}\n' for name in names)
+        )
+
+
+def vendor_of(build: Build, downloader: Downloader) -> Vendor | None:
+    """Return the build's vendor, serving the packages that the recipe pins, or None if it needs no vendor."""
     if not (address := build.spec.index):
-        return resolve(None), None
-    downloader, index, recipe = Downloader(sources), vendor_index(address), build.recipe
-    refusals: list[UnavailableError] = []
-
-    def listed(names: Iterable[str]) -> set[str]:
-        found = set()
-        for name in names:
-            try:
-                if list_files(downloader, index, name, missing_ok=True):
-                    found.add(name)
-            except UnavailableError as error:
-                if error.finding.cause != "source-forbidden":
-                    raise
-                refusals.append(error)  # an index in a storage bucket answers 403 for what it lacks
-        return found
-
+        return None
     specs = {package_name(spec): spec for spec in map(build.fill, build.spec.pip)}
-    own = (*recipe.packages, *recipe.companions)
+    own = (*build.recipe.packages, *build.recipe.companions)
     pinned = {name for name, spec in specs.items() if name in own or "==" in spec or not own}
-    asked = pinned - toolchain_packages()
-    if not (taken := listed(sorted(asked))) and refusals:
-        raise refusals[0]
-    while True:
-        vendored = Vendored(address, frozenset(taken))
+    return Vendor(
+        address, _listed(vendor_index(address), pinned - toolchain_packages(), downloader, required=True)
+    )
+
+
+def _listed(
+    index: Source, names: Iterable[str], downloader: Downloader, required: bool = False
+) -> frozenset[str]:
+    """Return the packages that the index has. If some are `required`, raise where it refuses them all."""
+    found, refusals = set(), []
+    for name in sorted(names):
         try:
-            packages = resolve(vendored)
-        except UnsolvableError as error:
-            wanted = missing_packages(" ".join(error.finding.evidence)) - asked
-            if not (more := listed(wanted)):
+            if list_files(downloader, index, name, missing_ok=True):
+                found.add(name)
+        except UnavailableError as error:
+            if error.finding.cause != "source-forbidden":
                 raise
-        else:
-            wanted = {p.name for p in packages if p.name in history().kernel_compilers} - asked
-            if not (more := listed(wanted)):
-                return packages, vendored
-        asked |= wanted
-        taken |= more
+            refusals.append(error)  # An index in a storage bucket answers 403 for a package that it lacks.
+    if required and refusals and not found:
+        raise refusals[0]
+    return frozenset(found)

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
@@ -18,77 +18,82 @@ from envbuilder.core.documents import convert
 from envbuilder.core.errors import EnvbuilderError, UnsolvableError
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Origin, Package, PythonPackage
-from envbuilder.model.platform import X86_64, Platform
-from envbuilder.resolve import uv
+from envbuilder.model.platform import Platform
+from envbuilder.planning.plan import Plan
+from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries, uv_error
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
-from envbuilder.resolve.sdists import Sdist, read_sdist
-from envbuilder.sources.download import Downloader, file_name
-from envbuilder.sources.index import default_index, list_files
+from envbuilder.resolve.sdists import OLD_SETUPTOOLS, Sdist, read_sdist
+from envbuilder.resolve.vendor import Vendor
+from envbuilder.sources.download import file_name
+from envbuilder.sources.index import list_files
 from envbuilder.sources.private import IndexFinder
-from envbuilder.sources.sources import Sources, vendor_index
+from envbuilder.sources.uv import default_index, file_url, index_settings, requirement_lines, run_uv
 
-# What old set-up scripts import and do not declare. pip and NumPy are in the environment when they are built.
-OLD_SETUPTOOLS = "setuptools<81"
-_UNDECLARED = {"pip": "pip", "numpy": "numpy", "pkg_resources": OLD_SETUPTOOLS}
-_BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==([\w.+!]+)`")
-_NO_MODULE = re.compile(r"No module named '(\w+)'")
+Packages = tuple[PythonPackage, ...]
+
+# The tool for each module that old set-up scripts import and do not declare.
+_UNDECLARED_TOOLS = {"pip": "pip", "numpy": "numpy", "pkg_resources": OLD_SETUPTOOLS}
 
 _UV_MANYLINUX = (17, 28, *range(31, 41))  # the glibc minors that uv accepts as a platform
-
-
-class Pin(NamedTuple):
-    name: str
-    version: str
+_LEGACY_MANYLINUX = {"manylinux2014": 17, "manylinux2010": 12, "manylinux1": 5}
 
 
 class Metadata(NamedTuple):
-    """What a release needs, so that uv does not fetch it to find out. No version means every release."""
+    """What a release requires, so that uv does not fetch it to find out. No version means every release."""
 
     name: str
     version: str | None = None
     requires: tuple[str, ...] = ()
 
-    def settings(self) -> str:
+    def uv_settings(self) -> str:
         version = f"version = {json.dumps(self.version)}\n" if self.version else ""
         requires = f"requires-dist = {json.dumps(self.requires)}\n"
         return f"[[dependency-metadata]]\nname = {json.dumps(self.name)}\n{version}{requires}"
 
 
-class Vendored(NamedTuple):
-    """A vendor's index, and the only packages that come from it."""
+class Resolution(NamedTuple):
+    packages: Packages
+    cutoff: Cutoff  # as far as it had to be relaxed
+    vendor: Vendor | None = None  # with the packages that had to come from its index
+    lacking_extras: frozenset[str] = frozenset()  # the packages that were asked for an extra which they lack
 
-    address: str
-    packages: Collection[str]
+
+@dataclass(frozen=True)
+class _Attempt:
+    """What may change between two runs of uv on the same requirements."""
+
+    cutoff: Cutoff = field(default_factory=Cutoff)
+    vendor: Vendor | None = None
+    recorded: tuple[Metadata, ...] = ()  # of the sdists whose setup.py does not run on this machine
+    build_tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # undeclared ones, by sdist
+    allows_slow_tools: bool = False
 
 
 class WheelResolver:
-    """`frameworks` are the packages that are never installed to build an sdist: the environment has them."""
+    """Resolves requirements for a plan's Python and platform."""
 
     def __init__(
         self,
-        sources: Sources,
-        python: Version,
+        plan: Plan,
         glibc: Version,
-        frameworks: Iterable[str],
-        direct: Iterable[DirectPackage] = (),
-        overrides: Sequence[str] = (),
-        platform: Platform = X86_64,
+        direct: Iterable[DirectPackage],
+        indexes: IndexFinder,
+        retries: Retries,
     ) -> None:
-        self._platform = platform
-        self._direct, self._overrides = {one.package.name: one for one in direct}, overrides
-        self._sources, self._python, self._frameworks = sources, python, sorted(frameworks)
+        self._python, self._platform, self._overrides = (
+            plan.stack.python,
+            plan.build.platform,
+            plan.constraints.overrides,
+        )
+        self._frameworks = sorted((*plan.build.recipe.packages, *plan.build.recipe.companions))
         self._glibc_minor = max(minor for minor in _UV_MANYLINUX if minor <= max(glibc.minor, 17))
-        self._downloader = Downloader(sources)
-        self._indexes = IndexFinder(sources, self._downloader)
-        self._extra_build_tools: dict[str, list[str]] = {}  # by sdist
-        self._slow_tools = history().slow_to_compile.names  # not installed for an sdist that can be read
-        self._recorded: dict[Pin, Metadata | None] = {}  # of the sdists whose setup.py does not run here
-        self.extras_lacking: set[str] = set()  # packages that some resolution asked for an extra in vain
+        self._direct, self._retries = {one.package.name: one for one in direct}, retries
+        self._indexes, self._sources, self._downloader = indexes, indexes.sources, indexes.downloader
+        self._latest = _Attempt()  # what it learnt about sdists serves the next resolution too
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
-        self.tag_ranks = {
-            tag: rank for rank, tag in enumerate(supported_tags(python, self._glibc_minor, platform))
-        }
+        supported = supported_tags(self._python, self._glibc_minor, self._platform)
+        self.tag_ranks = {tag: rank for rank, tag in enumerate(supported)}
 
     def resolve(
         self,
@@ -96,176 +101,215 @@ class WheelResolver:
         *,
         constraints: Sequence[str] = (),
         assumed: Sequence[Metadata] = (),
-        keep: Iterable[Package | Pin] = (),
+        prefer: Iterable[Package | Pin] = (),
         cutoff: Cutoff | None = None,
-        vendored: Vendored | None = None,
-    ) -> tuple[PythonPackage, ...]:
-        """Return one file for each package that the requirements need, preferring the versions in `keep`.
+        vendor: Vendor | None = None,
+    ) -> Resolution:
+        """Return one file for each package that the requirements need.
 
-        Of two versions in `keep` the later entry counts. `cutoff` is lifted for what does not fit within it.
+        The versions in `prefer` are kept where they fit; of two entries for one package, the later counts.
         """
+        first = replace(self._latest, cutoff=cutoff or Cutoff(), vendor=vendor)
         if not requirements:
-            return ()
-        cutoff, vendor = cutoff or Cutoff(), vendor_index(vendored.address) if vendored else None
-        files = {
-            "requirements.in": uv.requirement_lines(requirements),
-            "overrides.in": uv.requirement_lines(self._overrides),
-            "pylock.toml": _preferences(keep),
-        }
-        arguments = ["requirements.in", "--constraints", "constraints.in", "--build-constraints", "never.in"]
-        arguments += ["--overrides", "overrides.in", "--python-version", str(self._python)]
-        arguments += ["--python-platform", f"{self._platform.machine}-manylinux_2_{self._glibc_minor}"]
-        if vendor and vendored:
-            files["pyproject.toml"] = uv.vendor_project(vendor, vendored.packages)
-            arguments.append("pyproject.toml")
-        variables = uv.environment(self._sources, vendor)
-        with TemporaryDirectory(prefix="envbuilder-") as scratch:
-            folder = Path(scratch)
-            addresses = [one.constraint(folder) for one in self._direct.values()]
-            files["constraints.in"] = uv.requirement_lines([*constraints, *addresses])
-            for name, text in files.items():
-                (folder / name).write_text(text)
-            while True:
-                (folder / "uv.toml").write_text(self._settings(cutoff, assumed))
-                never = (*self._frameworks, *(self._slow_tools if cutoff.day else ()))
-                (folder / "never.in").write_text(uv.requirement_lines(f"{name}<0" for name in never))
-                failure, extras_lacking = uv.compile_in(folder, arguments, variables)
-                if failure is None:
-                    self.extras_lacking |= extras_lacking
-                    break
-                if not (self._get_round_build(failure) or cutoff.lift_for(failure)):
-                    self._check_access(failure)
-                    raise self._explain(failure)
-            entries = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", ())
-        return tuple(self._choose_file(entry, vendored) for entry in entries)
+            return Resolution((), first.cutoff, vendor)
+        preferences = _preferences(prefer)
+        relaxations = (  # in order of preference
+            self._read_failed_sdist,
+            self._allow_slow_build_tools,
+            self._add_undeclared_build_tool,
+            self._relax_cutoff,
+            self._ask_vendor,
+        )
+        return self._retries.until_solved(
+            first,
+            lambda attempt: self._run_uv(attempt, requirements, constraints, assumed, preferences),
+            relaxations,
+            self._final_error,
+        )[1]
 
     def read(self, sdist: PythonPackage) -> Sdist:
-        """Return what an sdist that this resolver chose says of itself."""
+        """Return the description of an sdist that this resolver chose."""
         if (direct := self._direct.get(sdist.name)) and direct.sdist:
             return direct.sdist
         return read_sdist(self._downloader.fetch(self._urls[sdist.file], sdist.sha256))
 
     def to_compile(self, packages: Iterable[PythonPackage]) -> list[PythonPackage]:
-        """Return the packages that come as sources for a compiler."""
+        """Return the packages that are sdists with code for a compiler."""
         return [package for package in packages if not package.is_wheel and self.read(package).is_native]
 
     def has_wheels_elsewhere(self, sdist: PythonPackage) -> bool:
-        """Whether the release has Linux wheels, and so may have one for another Python."""
-        if sdist.origin:
-            return False
-        indexes = (self._sources.index or default_index(), *self._sources.extra_indexes)
-        urls = (
-            url
-            for index in indexes
-            for url in list_files(self._downloader, index, sdist.name, missing_ok=True)
+        """Return whether the release has Linux wheels, and so may have one for another Python."""
+        indexes = (
+            () if sdist.origin else (self._sources.index or default_index(), *self._sources.extra_indexes)
         )
+        pages = (list_files(self._downloader, index, sdist.name, missing_ok=True) for index in indexes)
         wheel = re.compile(rf"[^-]+-{re.escape(sdist.version)}-.*linux.*\.whl")
-        return any(wheel.fullmatch(file_name(url)) for url in urls)
+        return any(wheel.fullmatch(file_name(url)) for page in pages for url in page)
 
-    def _settings(self, cutoff: Cutoff, assumed: Sequence[Metadata]) -> str:
-        known = (*assumed, *filter(None, self._recorded.values()))
-        extras = (f'"{name}" = {json.dumps(tools)}\n' for name, tools in self._extra_build_tools.items())
-        return "".join(
-            [
-                cutoff.settings(),
-                uv.index_settings(self._sources),
-                *(metadata.settings() for metadata in known),
-                "[extra-build-dependencies]\n",
-                *extras,
-            ]
-        )
+    def _read_failed_sdist(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
+        """Take the requirements that an sdist records, if its setup.py fails.
 
-    def _get_round_build(self, failure: str) -> bool:
-        """Find another way to the requirements of an sdist that failed to build. Return whether there is one.
-
-        The build ran on this machine's Python and without the framework, so it says little of the target.
+        The script ran on this machine's Python and without the framework, so its failure says little.
         """
-        if not (failed := _BUILD_FAILED.search(failure)) or "Failed to fetch" in failure:
-            return False
-        if (pin := Pin(*failed.groups())) not in self._recorded:
-            self._recorded[pin] = None
-            (sdist,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)])
-            if not sdist.is_wheel and (requires := self.read(sdist).requires) is not None:
-                self._recorded[pin] = Metadata(*pin, requires)
-                return True
-        if any(f"{name}<0" in failure for name in self._slow_tools):
-            self._slow_tools = ()
-            return True
-        module = _NO_MODULE.search(failure)
-        tool = (_UNDECLARED | wheel_table().undeclared_build_tools.names).get(module[1]) if module else None
-        if not tool or tool in self._extra_build_tools.get(pin.name, ()):
-            return False
-        self._extra_build_tools.setdefault(pin.name, []).append(tool)
-        return True
+        if not (pin := conflict.failed_sdist) or any(known[:2] == pin for known in attempt.recorded):
+            return None
+        (sdist,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)]).packages
+        if sdist.is_wheel or (requires := self.read(sdist).requires) is None:
+            return None
+        recorded = (*attempt.recorded, Metadata(*pin, requires))
+        return replace(attempt, recorded=recorded), f"Reading the requirements of {pin.name} from its sdist"
 
-    def _check_access(self, failure: str) -> None:
-        """Raise if an index refuses a package that uv called missing: uv reports both alike."""
-        routes = self._sources.routes
-        for name in sorted(uv.missing_packages(failure)):
-            address = self._indexes.address_of(name)
-            own = (self._sources.index, *self._sources.extra_indexes)
-            for index in filter(None, own if not address or (routes and address == routes.default) else ()):
-                list_files(self._downloader, index, name, missing_ok=True)
+    def _allow_slow_build_tools(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
+        """Allow the build tools that may have to be compiled first, which can take many minutes."""
+        tools = sorted(conflict.forbidden.intersection(history().slow_to_compile.names))
+        if not (tools and conflict.failed_sdist) or attempt.allows_slow_tools:
+            return None
+        change = f"Installing {', '.join(tools)} to ask {conflict.failed_sdist.name} for its requirements"
+        return replace(attempt, allows_slow_tools=True), change
 
-    def _explain(self, failure: str) -> EnvbuilderError:
-        """Return the error for uv's failure, with the project's index for each package that is missing."""
-        error = uv.explain_failure(failure)
-        indexes = ((name, self._indexes.address_of(name)) for name in sorted(uv.missing_packages(failure)))
-        if lines := [f"{name} only from {address}" for name, address in indexes if address]:
-            fix = (
-                f"The project takes {', and '.join(lines)}, where no file fits. "
+    def _add_undeclared_build_tool(
+        self, attempt: _Attempt, conflict: Conflict
+    ) -> tuple[_Attempt, str] | None:
+        tool = (_UNDECLARED_TOOLS | wheel_table().undeclared_build_tools.names).get(
+            conflict.missing_module or ""
+        )
+        if not (tool and (pin := conflict.failed_sdist)) or tool in (
+            tools := attempt.build_tools.get(pin.name, ())
+        ):
+            return None
+        build_tools = {**attempt.build_tools, pin.name: (*tools, tool)}
+        return replace(
+            attempt, build_tools=build_tools
+        ), f"Trying {pin.name} again with {tool}, which it imports"
+
+    def _relax_cutoff(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
+        before, after = attempt.cutoff, attempt.cutoff.relaxed_for(conflict)
+        moved = ", ".join(name for name in after.by_package if after.day_of(name) != before.day_of(name))
+        if after.day != before.day:
+            return replace(
+                attempt, cutoff=after
+            ), "Trying without a date, since the index gives no upload times"
+        return (replace(attempt, cutoff=after), f"Trying later releases of {moved}") if moved else None
+
+    def _ask_vendor(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
+        """Take from a vendor's index those of the framework's dependencies that the user's indexes lack."""
+        if not (
+            attempt.vendor and (vendor := attempt.vendor.also_serving(conflict.missing, self._downloader))
+        ):
+            return None
+        added = ", ".join(sorted(vendor.packages - attempt.vendor.packages))
+        return replace(attempt, vendor=vendor), f"Taking {added} from the vendor's index"
+
+    def _final_error(self, _: _Attempt, conflict: Conflict) -> EnvbuilderError:
+        """Return the error for a conflict that cannot be relaxed, with each missing package's index."""
+        routes, tied = self._sources.routes, []
+        for name in sorted(conflict.missing):
+            if address := self._indexes.address_of(name):
+                tied.append(f"{name} only from {address}")
+            if not address or (routes and address == routes.default):
+                # uv also calls a package missing when the index refuses the login. This raises in that case.
+                for index in filter(None, (self._sources.index, *self._sources.extra_indexes)):
+                    list_files(self._downloader, index, name, missing_ok=True)
+        if tied:
+            conflict = conflict.with_fix(
+                f"The project takes {', and '.join(tied)}, where no file fits. "
                 "Publish one there, or change the index in the project's files."
             )
-            error.finding = replace(error.finding, fix=fix)
-        return error
+        return ConflictError(conflict)
 
-    def _choose_file(self, entry: dict[str, Any], vendored: Vendored | None) -> PythonPackage:
-        """Return the wheel that an installer would take, else the sdist."""
-        if direct := self._direct.get(entry["name"]):
+    def _run_uv(
+        self,
+        attempt: _Attempt,
+        requirements: Sequence[str],
+        constraints: Sequence[str],
+        assumed: Sequence[Metadata],
+        preferences: str,
+    ) -> Resolution:
+        self._latest, vendor = attempt, attempt.vendor
+        cutoff = attempt.cutoff.exempting(
+            sorted(vendor.packages) if vendor else ()
+        )  # its index gives no dates
+        slow_tools = history().slow_to_compile.names if cutoff.day and not attempt.allows_slow_tools else ()
+        settings = [
+            cutoff.uv_settings(),
+            index_settings(self._sources),
+            *(metadata.uv_settings() for metadata in (*assumed, *attempt.recorded)),
+            "[extra-build-dependencies]\n",
+            *(f'"{name}" = {json.dumps(tools)}\n' for name, tools in attempt.build_tools.items()),
+        ]
+        arguments = [
+            *("requirements.in", *(["pyproject.toml"] if vendor else []), "--output-file", "pylock.toml"),
+            *(
+                "--constraints",
+                "constraints.in",
+                "--overrides",
+                "overrides.in",
+                "--build-constraints",
+                "never.in",
+            ),
+            *("--python-version", str(self._python)),
+            *("--python-platform", f"{self._platform.machine}-manylinux_2_{self._glibc_minor}"),
+        ]
+        with TemporaryDirectory(prefix="envbuilder-") as scratch:
+            folder = Path(scratch)
+            addresses = [one.constraint(folder) for one in self._direct.values()]
+            files = {
+                "requirements.in": requirement_lines(requirements),
+                "constraints.in": requirement_lines([*constraints, *addresses]),
+                "overrides.in": requirement_lines(self._overrides),
+                # A framework takes gigabytes, and is never installed only to ask an sdist for its
+                # requirements.
+                "never.in": requirement_lines(f"{name}<0" for name in (*self._frameworks, *slow_tools)),
+                "pylock.toml": preferences,
+                "uv.toml": "".join(settings),
+            } | ({"pyproject.toml": vendor.uv_project()} if vendor else {})
+            for name, text in files.items():
+                (folder / name).write_text(text)
+            source = vendor.source if vendor else None
+            result = run_uv("pip compile", arguments, self._sources, folder=folder, vendor=source)
+            if result.returncode:
+                raise uv_error(result.stderr)
+            entries = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", ())
+        lacking = frozenset(re.findall(r"The package `([\w.-]+)[^`]*` does not have an extra", result.stderr))
+        return Resolution(
+            tuple(self._choose_file(entry, vendor) for entry in entries), cutoff, vendor, lacking
+        )
+
+    def _choose_file(self, entry: dict[str, Any], vendor: Vendor | None) -> PythonPackage:
+        """Return the wheel that an installer would take, or else the sdist."""
+        if direct := self._direct.get(name := entry["name"]):
             return direct.package
         ranked = []
         for wheel in entry.get("wheels", ()):
-            _, _, build, wheel_tags = parse_wheel_filename(file_name(_address(wheel)))
+            _, _, build, wheel_tags = parse_wheel_filename(file_name(file_url(wheel)))
             if ranks := [self.tag_ranks[tag] for tag in wheel_tags if tag in self.tag_ranks]:
                 ranked.append((-min(ranks), build, wheel))
         chosen = max(ranked, key=lambda option: option[:2])[2] if ranked else entry.get("sdist")
         if chosen is None:
             raise UnsolvableError(
-                f"{entry['name']} has no file on an index for Python {self._python} on Linux.",
+                f"{name} has no file on an index for Python {self._python} on Linux.",
                 "Pin a version that has one.",
             )
-        url = _address(chosen)
+        url = file_url(chosen)
         self._urls[file_name(url)] = url
-        if vendored and entry["name"] in vendored.packages:
-            origin: Origin | None = Origin(index=vendored.address)
-            self._downloader.sources.append(vendor_index(vendored.address))  # for its login
-        else:
-            origin = self._indexes.origin_of(entry["name"], url)
-        sha256 = chosen.get("hashes", {}).get("sha256") or self._downloader.fetch(url).parent.name
+        is_vendored = vendor and name in vendor.packages
         fields = {
-            "name": entry["name"],
+            "name": name,
             "version": entry["version"],
             "file": file_name(url),
-            "sha256": sha256,
-            "origin": origin,
+            "sha256": chosen.get("hashes", {}).get("sha256") or self._downloader.fetch(url).parent.name,
+            "origin": Origin(index=vendor.address)
+            if vendor and is_vendored
+            else self._indexes.origin_of(name, url),
         }
-        return convert(
-            fields, PythonPackage, f"The index's entry for {entry['name']}", "Pin another version."
-        )
-
-
-def _address(file: dict[str, Any]) -> str:
-    return str(file.get("url") or Path("/", file["path"]).resolve().as_uri())
+        return convert(fields, PythonPackage, f"The index's entry for {name}", "Pin another version.")
 
 
 def _preferences(packages: Iterable[Package | Pin]) -> str:
-    """Return a pylock.toml of these versions. uv prefers what it finds in its output file."""
+    """Return a pylock.toml of these versions. uv prefers the versions that it finds in its output file."""
     versions = {package.name: package.version for package in packages}
     entries = ", ".join(f'{{name = "{name}", version = "{version}"}}' for name, version in versions.items())
     return f'lock-version = "1.0"\ncreated-by = "envbuilder"\npackages = [{entries}]\n'
-
-
-_LEGACY_MANYLINUX = {"manylinux2014": 17, "manylinux2010": 12, "manylinux1": 5}
 
 
 def glibc_need(package: PythonPackage) -> Version:
@@ -276,6 +320,7 @@ def glibc_need(package: PythonPackage) -> Version:
 
 
 def supported_tags(python: Version, glibc_minor: int, platform: Platform) -> list[tags.Tag]:
+    """Return the wheel tags that this Python can install, best first."""
     platforms = []
     for minor in range(glibc_minor, 4, -1):
         platforms.append(f"manylinux_2_{minor}_{platform.machine}")

@@ -23,7 +23,8 @@ from envbuilder.probe.config import Config
 from envbuilder.resolve.wheels import supported_tags
 from envbuilder.smoke.events import Done, FailedImport, InstalledPackage, parse_event
 from envbuilder.sources.download import file_name
-from envbuilder.sources.index import default_index, list_files
+from envbuilder.sources.index import list_files
+from envbuilder.sources.uv import default_index
 from envbuilder.workspace import Workspace
 
 SEARCH_SECONDS = 180.0

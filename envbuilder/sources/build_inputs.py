@@ -63,6 +63,16 @@ class BuildInputs:
         is_named = path.name in self._words and top in self._words  # as in join("requirements", "run.txt")
         return is_named or any(map(self._in_package.match, inside))
 
+    def is_in_package(self, name: str) -> bool:
+        """Return whether the file lies in a folder that Python imports, or below one."""
+        return any(str(folder) in self._packages for folder in PurePosixPath(name).parents)
+
+    def ignored_packages(self) -> list[str]:
+        """Return the `__init__.py` of each subpackage that is on disk and is not among the listed files."""
+        found = (path for package in self._packages for path in (self._root / package).glob("*/__init__.py"))
+        names = (str(path.relative_to(self._root)) for path in found if not path.parent.is_symlink())
+        return [name for name in names if name.rpartition("/")[0] not in self._packages]
+
     def shapes_build(self, name: str) -> bool:
         """Return whether the file declares the package, or may be compiled by its build."""
         return name in self._declarations or (self.may_compile and bool(_COMPILER_INPUT.search(name)))

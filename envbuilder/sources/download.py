@@ -24,7 +24,7 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, file_sha256, is_disk_full, write_atomically
 from envbuilder.core.paths import cache_dir, cache_folder, check_cache_is_writable, in_project
 from envbuilder.core.text import redact
-from envbuilder.sources.sources import Sources
+from envbuilder.sources.sources import Source, Sources
 from envbuilder.sources.store import store_dir, stored_file
 
 T = TypeVar("T")
@@ -128,11 +128,16 @@ class Downloader:
     def __init__(self, sources: Sources) -> None:
         self._bundle = str(certificate_bundle(sources))
         self._trusted = sources.trusted_hosts
-        self.sources = [source for source in (sources.index, *sources.extra_indexes) if source]  # for logins
+        own = sources.routes.servers.values() if sources.routes else ()
+        self._logins = dict.fromkeys(filter(None, (sources.index, *sources.extra_indexes, *own)))
         self._session = requests.Session()
         # requests reads the environment's proxies itself, which leaves those of conda's settings.
         proxies = {name.lower().removesuffix("_proxy"): value for name, value in sources.proxies.items()}
         self._proxies = {scheme: value for scheme, value in proxies.items() if scheme not in getproxies()}
+
+    def add_login(self, source: Source) -> None:
+        """Use the login of this source, if it has one, for later requests to its server."""
+        self._logins.setdefault(source)
 
     def fetch(self, url: str, sha256: str | None = None) -> Path:
         """Return the downloaded file. Its folder in the store is named by its SHA-256."""
@@ -161,7 +166,7 @@ class Downloader:
     ) -> requests.Response:
         """Return a streamed response, in one attempt. `span` is a range of bytes, as `100-` or `0-99`."""
         parts = urlsplit(url)
-        same_server = (s for s in self.sources if urlsplit(s.bare_url)[:2] == parts[:2])
+        same_server = (s for s in list(self._logins) if urlsplit(s.bare_url)[:2] == parts[:2])
         response = self._session.get(
             url,
             auth=next(filter(None, (source.login for source in same_server)), None),

@@ -1,17 +1,12 @@
 """Read a package's page on a simple index (PEP 503)."""
 
-import os
-import subprocess
-import sys
 from contextlib import suppress
 from datetime import date, datetime
-from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import urldefrag, urljoin
 
 import msgspec
 from packaging.utils import canonicalize_name
-from uv import find_uv_bin
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.sources.download import Downloader, file_name, local_path, retrying
@@ -21,19 +16,9 @@ from envbuilder.sources.sources import Source, vendor_index
 Links = dict[str, dict[str, str]]
 
 
-@cache
-def default_index() -> Source:
-    """Return uv's default index, which it prints when asked to lock nothing."""
-    command = [find_uv_bin(), "pip", "compile", "-", "--python", sys.executable]
-    command += ["--no-config", "--offline", "--no-cache", "--emit-index-url", "--no-header"]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
-    result = subprocess.run(command, env=environment, input="", capture_output=True, text=True, check=True)
-    return Source(result.stdout.split()[1])
-
-
 def list_files(downloader: Downloader, index: Source, package: str, *, missing_ok: bool) -> dict[str, bool]:
     """Return the URL of each of a package's files, and whether it has been yanked."""
-    downloader.sources.append(index)
+    downloader.add_login(index)
     links = read_links(downloader, package_url(index, package), missing_ok=missing_ok)
     return {url: "data-yanked" in attributes for url, attributes in links.items()}
 
@@ -68,7 +53,7 @@ def links_in(url: str, page: str) -> list[str]:
 
 def find_link(downloader: Downloader, source: Source, package: str, file: str) -> str | None:
     """Return the URL of a file on an index or on one page of links, or None if it is not there."""
-    downloader.sources.append(source)
+    downloader.add_login(source)
     is_page, url, refusal = source.bare_url.endswith((".html", ".htm")), None, None
     try:
         url = None if is_page else find_file(downloader, source, package, file)

@@ -1,4 +1,4 @@
-"""The sources of a local package: which files they are, their hash, and the archive that a build unpacks."""
+"""The source code of a local package: which files it has, their hash, and the archive for its build."""
 
 import hashlib
 import io
@@ -71,7 +71,10 @@ class PackageSources:
         self.names = local_tree.in_order(
             name for name in files if (self.is_in_git and not name.startswith(".")) or self.inputs.takes(name)
         )
-        self.untracked = local_tree.in_order(filter(self.inputs.takes, others))  # though the build takes them
+        # These are the files that the build would take, and that git does not track or ignores.
+        self.untracked = local_tree.in_order(
+            (*filter(self.inputs.takes, others), *self.inputs.ignored_packages())
+        )
 
     def digest(self, *, editable: bool) -> str:
         """Return the SHA-256 that the lock records. Every checkout of the same sources gives the same one."""
@@ -113,6 +116,8 @@ class PackageSources:
     def _read(self, names: Iterable[str]) -> dict[str, bytes]:
         contents = _read(self.root, names)
         for name in contents:
+            if self.inputs.is_in_package(name) and "requirements" not in Path(name).name:
+                continue  # The file is the package's data, which must be installed as it is.
             if _DEPENDENCY_FILES.search(name):
                 contents[name] = _with_addresses_cleaned(contents[name], without_credentials)
             elif _INSTRUCTIONS.fullmatch(name):

@@ -1,21 +1,17 @@
 """Find the addresses of locked Python packages on this machine's indexes."""
 
-import os
 import re
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from uv import find_uv_bin
+from msgspec.structs import replace
 
+from envbuilder.core.paths import in_project
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Lock, PythonPackage
 from envbuilder.sources.download import (
-    STALL_SECONDS,
     Downloader,
-    certificate_bundle,
     file_name,
     network_error,
     transfer_error,
@@ -23,6 +19,7 @@ from envbuilder.sources.download import (
 from envbuilder.sources.index import find_file, find_link
 from envbuilder.sources.logins import with_login, with_project_logins
 from envbuilder.sources.sources import Sources, vendor_index
+from envbuilder.sources.uv import file_url, index_settings, run_uv
 
 
 def locate(
@@ -31,7 +28,8 @@ def locate(
     """Return the URL of each package's file, by file name. Packages from git have none."""
     vendor = lock.python.index or lock.project.index
     indexes = [*sources.indexes_with(vendor), *filter(None, [sources.index])]
-    downloader.sources += indexes
+    for index in indexes:
+        downloader.add_login(index)
     urls: dict[str, str] = {}
     pending, failure = [package for package in packages if not package.origin], ""
     while pending and not failure:  # uv takes one version of a package at a time
@@ -41,12 +39,12 @@ def locate(
         pending = [package for package in pending if package != batch[package.name]]
 
     if any(package.origin and package.origin.index for package in packages):
-        sources = with_project_logins(sources, lock.inputs)
+        sources = with_project_logins(sources, map(in_project, lock.inputs))
     for package in packages:
         origin = package.origin
         if origin and origin.url:
             source = vendor_index(origin.url)
-            downloader.sources.append(source)
+            downloader.add_login(source)
             urls[package.file] = source.bare_url
         elif origin and origin.index:
             page = with_login(vendor_index(origin.index), sources)
@@ -73,33 +71,21 @@ def _ask_uv(
 ) -> tuple[dict[str, str], str]:
     """Return the URLs of all files of these releases, and uv's output if it failed.
 
-    Only uv knows its default index. It is told that the packages need nothing, so it reads no file.
+    uv is told that the packages have no requirements, so it reads only the indexes' pages.
     """
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
-    environment |= sources.proxies | {
-        "SSL_CERT_FILE": str(certificate_bundle(sources)),
-        "UV_DEFAULT_INDEX": sources.index.url if sources.index else "",
-        "UV_INDEX": " ".join(index.url for index in sources.indexes_with(vendor)),
-        "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
-        "UV_HTTP_TIMEOUT": os.environ.get("UV_HTTP_TIMEOUT", str(STALL_SECONDS)),
-    }
-    releases = (f'{{name = "{package.name}", version = "{package.version}"}}' for package in packages)
-    command = [
-        *(find_uv_bin(), "pip", "compile", "-", "--no-deps", "--universal", "--format", "pylock.toml"),
-        *("--config-file", "uv.toml", "--cache-dir", "cache", "--color", "never"),
-        *("--python", sys.executable, "--python-version", str(lock.stack.python)),
-        *("--index-strategy", "unsafe-best-match"),
-    ]
-    with TemporaryDirectory(prefix="envbuilder-") as folder:
-        Path(folder, "uv.toml").write_text(f"dependency-metadata = [{', '.join(releases)}]")
-        pins = "".join(f"{package.name}=={package.version}\n" for package in packages)
-        result = subprocess.run(
-            command, cwd=folder, env=environment, input=pins, capture_output=True, text=True
-        )
+    sources = replace(sources, extra_indexes=sources.indexes_with(vendor))
+    releases = ", ".join(f'{{name = "{p.name}", version = "{p.version}"}}' for p in packages)
+    arguments = ["pins.txt", "--no-deps", "--universal", "--format", "pylock.toml", "--cache-dir", "cache"]
+    with TemporaryDirectory(prefix="envbuilder-") as scratch:
+        folder = Path(scratch)
+        (folder / "uv.toml").write_text(f"dependency-metadata = [{releases}]\n{index_settings(sources)}")
+        (folder / "pins.txt").write_text("".join(f"{p.name}=={p.version}\n" for p in packages))
+        arguments += ["--python-version", str(lock.stack.python)]
+        result = run_uv("pip compile", arguments, sources, folder=folder)
     if result.returncode:
         return {}, re.sub(r"(?m)^warning:.*\n", "", result.stderr)
     urls = [
-        file.get("url") or Path(folder, file["path"]).resolve().as_uri()
+        file_url(file, folder)
         for entry in tomllib.loads(result.stdout).get("packages", ())
         for file in (*entry.get("wheels", ()), *filter(None, [entry.get("sdist")]))
     ]

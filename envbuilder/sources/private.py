@@ -4,7 +4,6 @@ uv ties only direct requirements to an index. So the page of each tied package i
 uv searches first. It stops at the first index that has a page for a name, even an empty page.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.paths import relative_to_project
 from envbuilder.core.processes import in_parallel
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Origin
@@ -36,7 +36,7 @@ _IF_IT_MOVED = "If the index has moved or is only a mirror, set ENVBUILDER_MIRRO
 def with_project_indexes(
     sources: Sources, indexes: Sequence[ProjectIndex], public: Collection[str], progress: Progress
 ) -> Iterator[Sources]:
-    """Yield the sources for locking a project. A page of links does not claim the `public` packages."""
+    """Yield the sources for locking a project. The `public` packages are never tied to a page of links."""
     if not indexes:
         yield sources
         return
@@ -65,18 +65,17 @@ def with_project_indexes(
 class IndexFinder:
     """Tells which of the project's indexes serves a package. It follows the order that uv is given."""
 
-    def __init__(self, sources: Sources, downloader: Downloader) -> None:
-        self._routes, self._downloader = sources.routes, downloader
+    def __init__(self, sources: Sources) -> None:
+        self.sources, self.downloader = sources, Downloader(sources)
         self._found: dict[str, str | None] = {}
-        downloader.sources += sources.routes.servers.values() if sources.routes else ()
 
     def address_of(self, name: str) -> str | None:
         """Return the address of the package's index, or None if the user's own indexes serve it."""
-        if not (routes := self._routes):
+        if not (routes := self.sources.routes):
             return None
         if name not in self._found:
             urls = ((address, package_url(routes.servers[address], name)) for address in routes.first)
-            having = (address for address, url in urls if read_links(self._downloader, url, missing_ok=True))
+            having = (address for address, url in urls if read_links(self.downloader, url, missing_ok=True))
             self._found[name] = routes.ties.get(name) or next(having, routes.default)
         return self._found[name]
 
@@ -86,7 +85,7 @@ class IndexFinder:
             return None
         if "://" in address:
             return Origin(index=address)
-        return Origin(url=f"file:{quote(os.path.relpath(local_path(url)))}")
+        return Origin(url=f"file:{quote(relative_to_project(local_path(url)))}")
 
 
 def _source(index: ProjectIndex, sources: Sources) -> Source:
@@ -111,8 +110,7 @@ def _read_index(
     index: ProjectIndex, source: Source, sources: Sources, unclaimable: Collection[str]
 ) -> dict[str, Links]:
     """Return the files of each package that is tied to the index, or that its page of links lists."""
-    downloader = Downloader(sources)
-    downloader.sources.insert(0, source)
+    downloader = Downloader(replace(sources, index=source))  # its own login comes first
 
     def read(name: str) -> Links:
         return read_links(downloader, package_url(source, name), missing_ok=True)
@@ -149,7 +147,7 @@ def _flat_links(source: Source, downloader: Downloader) -> Links:
 
 
 def _is_for_one_build(url: str) -> bool:
-    """Whether a page's wheel is for one CUDA or framework. uv cannot tell which of those fits the plan."""
+    """Return whether a wheel is for one CUDA or framework. uv cannot tell which of those fits the plan."""
     path = unquote(urlsplit(url).path)
     is_compiled = path.endswith(".whl") and not path.endswith("-none-any.whl")
     return is_compiled and not url.startswith("file:") and bool(_BUILD_LABEL.search(path))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from envbuilder.core.documents import parse_yaml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
-from envbuilder.core.paths import home_dir
+from envbuilder.core.paths import home_dir, in_project
 from envbuilder.core.toml import tomllib
 from envbuilder.sources.logins import login_from_variables, server_of, variable_name, with_login
 from envbuilder.sources.sources import CHANNEL, Source, Sources, parse_source
@@ -75,11 +75,11 @@ def _read_settings() -> Sources:
 
 
 def _named_indexes() -> dict[str, Source]:
-    """Return the indexes that uv's settings name. The current folder's uv.toml cannot rebind a name."""
+    """Return the indexes that uv's settings name. The project's uv.toml cannot redefine a name."""
     variables = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_DEFAULT_INDEX', '')}"
     pairs = re.findall(r"(?<!\S)([\w.-]+)=(\w+://\S+)", variables)
     own_files = (os.environ.get("UV_CONFIG_FILE"), _config_home() / "uv/uv.toml", "/etc/uv/uv.toml")
-    for _, text in _texts(*own_files, "uv.toml"):
+    for _, text in _texts(*own_files, in_project("uv.toml")):
         rows = tomllib.loads(text).get("index", ())
         pairs += [(row["name"], row["url"]) for row in rows if "name" in row and "url" in row]
     named: dict[str, Source] = {}
@@ -126,7 +126,7 @@ def _pip_settings() -> dict[str, str]:
 def _uv_settings() -> dict[str, Any]:
     settings: dict[str, Any] = {}
     chosen = os.environ.get("UV_CONFIG_FILE")
-    for path, text in _texts("/etc/uv/uv.toml", _config_home() / "uv/uv.toml", "uv.toml", chosen):
+    for path, text in _texts("/etc/uv/uv.toml", _config_home() / "uv/uv.toml", in_project("uv.toml"), chosen):
         try:
             data = tomllib.loads(text)
         except tomllib.TOMLDecodeError:

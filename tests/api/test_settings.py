@@ -117,7 +117,7 @@ def test_an_edit_to_the_project_is_seen_with_and_without_the_file(index):
 
     requirements.write_text("beta==2.0\n")
     before = LOCK_FILE.read_bytes()
-    checked, warned = api.lock(check=True), api.lock()
+    checked, warned = api.lock(check=True), api.lock(locked=True)
     assert (checked.ok, warned.ok) == (False, True)
     assert evidence(checked) == evidence(warned) == ["requirements.txt has changed"]
     assert warned.findings[0].severity == "warning" and "--from ." in warned.findings[0].fix

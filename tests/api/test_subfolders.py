@@ -15,7 +15,7 @@ from envbuilder.model import layout
 from envbuilder.model.lockfile import existing_lock, read_lock
 from envbuilder.model.request import Request, RunSettings
 from envbuilder.project.settings import read_settings
-from envbuilder.resolve.paths import as_saved, as_typed
+from envbuilder.resolve.options import as_saved, as_typed
 from envbuilder.workspace import Workspace
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder.core.errors import InputError
-from envbuilder.resolve.diff import plan_digest
+from envbuilder.resolve.outdated import plan_digest
 
 URL = "https://example.org/lab/maze.git"
 COMMIT = "0123456789" * 4

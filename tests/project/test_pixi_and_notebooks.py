@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder.core.errors import InputError
-from envbuilder.sources.index import default_index
+from envbuilder.sources.uv import default_index
 
 PIXI = """\
 [workspace]

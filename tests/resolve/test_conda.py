@@ -1,11 +1,12 @@
 import os
 import sys
+from datetime import date
 
 import pytest
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.resolve.conda import CondaSolver
-from envbuilder.resolve.explain import WITHOUT_GIT
+from envbuilder.resolve.locker import WITHOUT_GIT
 from envbuilder.sources.sources import Source, Sources
 
 
@@ -22,7 +23,7 @@ def test_the_solver_leaves_no_variable_thread_or_process(empty_channel):
     variables, threads = dict(os.environ), set(sys._current_frames())
     solver = CondaSolver(empty_channel)
     for _ in range(100):
-        assert solver.native_among(["zlib"]) == set()
+        assert solver.limits_as_of(["zlib"], date.today()) == {"zlib": None}
         assert set(sys._current_frames()) <= threads
     worker = solver._worker
     del solver

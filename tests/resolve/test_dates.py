@@ -1,11 +1,14 @@
 """A project is resolved as of its own date, and only what has to be is newer."""
 
+import pickle
+
 import pytest
 
 from envbuilder import api
-from envbuilder.core.errors import InputError, UnsolvableError
+from envbuilder.core.errors import IncompatibleError, InputError, UnsolvableError
+from envbuilder.core.progress import Progress
 from envbuilder.environment.render.dockerfile import variables_of
-from envbuilder.resolve.soft_pins import dropping_pins
+from envbuilder.resolve import conflict
 from tests.fixtures.mirror import Mirror
 
 
@@ -179,14 +182,60 @@ def test_a_pin_that_the_project_s_installer_never_checked_gives_way(world):
     assert world.lock(as_of="2021-06-01")["arrays"] == "2.0"
 
 
-def test_a_pin_that_a_failure_only_mentions_is_kept():
-    def attempt(dropped):
-        if "tools" not in dropped:
-            evidence = ["plots depends on arrays>=1, and your project needs arrays>=1 and tools==1"]
-            raise UnsolvableError("No solution.", "", evidence=evidence)
-        return "solved"
+def test_a_pin_that_a_conflict_only_mentions_is_put_back(world):
+    world.publish("plots", "1.0", requires=["arrays>=1", "tools==2.0"])
+    world.publish("arrays", "1.0", requires=["tools==2.0"])
+    for name, version in (("arrays", "0.5"), ("tools", "1.0"), ("tools", "2.0")):
+        world.publish(name, version)
+    world.write_recipe(python=["3.9"])
+    world.require("frame", "arrays==1.0", "tools==1.0", "plots==1.0")
+    assert world.lock(as_of="2020-06-01").items() >= {("plots", "1.0"), ("arrays", "1.0"), ("tools", "2.0")}
+    assert world.evidence("pin-changed") == ["project/requirements.txt:3: tools==1.0"]
 
-    assert dropping_pins(["arrays", "tools"], attempt) == ("solved", ["tools"])
+
+def publish_a_long_proof(world, steps):
+    """Each release of plots needs another release of arrays, so uv has to rule them out one by one."""
+    world.publish("arrays", "1.0")
+    for number in range(2, steps + 2):
+        world.publish("arrays", f"{number}.0")
+        world.publish(f"mid{number}", "1.0", requires=[f"arrays=={number}.0"])
+        world.publish("plots", f"{number}.0", requires=[f"mid{number}"])
+    world.write_recipe(python=["3.9"])
+    world.require("frame", "plots", "arrays==1.0")
+
+
+@pytest.mark.parametrize("steps", [12, 25])
+def test_an_unchecked_pin_gives_way_however_long_the_proof_is(world, steps):
+    publish_a_long_proof(world, steps)
+    said = []
+    progress = type("Steps", (Progress,), {"step": staticmethod(said.append)})()
+    assert world.lock(as_of="2020-06-01", progress=progress)["arrays"] == f"{steps + 1}.0"
+    assert world.evidence("pin-changed") == ["project/requirements.txt:3: arrays==1.0"]
+    assert "Trying without the pin of arrays" in said
+
+
+def test_a_long_proof_is_shown_with_its_conclusion(world):
+    publish_a_long_proof(world, 25)
+    with pytest.raises(UnsolvableError) as caught:
+        world.lock(as_of="2021-06-01")
+    evidence = pickle.loads(pickle.dumps(caught.value)).finding.evidence
+    assert "unsatisfiable" in " ".join(evidence) and "project/requirements.txt:3: arrays==1.0" in evidence
+    assert len(evidence) < 30
+
+
+def test_the_number_of_retries_is_bounded(world, monkeypatch):
+    monkeypatch.setattr(conflict, "MAX_RETRIES", 0)
+    publish_a_long_proof(world, 2)
+    with pytest.raises(IncompatibleError, match="No lock was found in 0 attempts"):
+        world.lock(as_of="2020-06-01")
+
+
+def test_a_variable_of_uv_does_not_change_the_lock(world, monkeypatch):
+    for version in ("1.0", "2.0"):
+        world.publish("plots", version)
+    world.require("frame", "plots")
+    monkeypatch.setenv("UV_RESOLUTION", "lowest")
+    assert world.lock(as_of="now")["plots"] == "2.0"
 
 
 def test_packages_that_write_into_one_folder_get_one_release(world):

@@ -294,3 +294,22 @@ def test_a_wheel_in_the_project_is_installed_and_add_saves_no_login(repository, 
     saved = (Path(name).read_text() for name in ("envbuilder.toml", "envbuilder.lock"))
     assert "hunter2" not in "".join((added.stdout, added.stderr, built.stderr, *saved))
     assert envbuilder("run", "--", "python", "-c", "import maze, walls").returncode == 0
+
+
+def test_files_in_git_lfs_are_named_as_left_out(repository, world):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+    backend = """
+def prepare_metadata_for_build_wheel(folder):
+    import pathlib
+    pathlib.Path(folder, "m.dist-info").mkdir()
+    text = "Metadata-Version: 2.1\\nName: maze\\nVersion: 1.0"
+    pathlib.Path(folder, "m.dist-info/METADATA").write_text(text)
+    return "m.dist-info"
+"""
+    declared = '[build-system]\nrequires = ["tool"]\nbuild-backend = "backend"\nbackend-path = ["."]'
+    maze = repository("maze")
+    maze.commit({"pyproject.toml": declared, "backend.py": backend, "maze/weights.bin": pointer})
+    world.publish("tool", "1.0")
+    world.require("frame", f"git+{maze.url}")
+    world.lock(as_of="now")
+    assert world.evidence("not-reproduced") == ["maze/weights.bin"]

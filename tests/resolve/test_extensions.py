@@ -16,7 +16,8 @@ from envbuilder.core.progress import Progress
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import find_recipe
 from envbuilder.resolve import prebuilt
-from envbuilder.resolve.source_builds import folder_traits, source_build
+from envbuilder.resolve.sdists import read_folder
+from envbuilder.resolve.source_builds import source_build
 from tests.binaries.made import fatbin, library, wheel, write_files
 from tests.fixtures.mirror import Mirror
 
@@ -218,7 +219,7 @@ def test_without_a_wheel_that_serves_it_says_why_and_compiles(world, site, monke
 def test_a_package_outside_the_table_gets_what_its_sources_call_for(tmp_path, setup_py, sources, variables):
     write_files(tmp_path, dict.fromkeys(sources, "") | {"setup.py": setup_py})
     recipe = find_recipe("pytorch")
-    build = source_build("paper-ops", folder_traits(tmp_path), recipe, make_plan(recipe, ()).stack)
+    build = source_build("paper-ops", read_folder(tmp_path), recipe, make_plan(recipe, ()).stack)
     assert {name.removeprefix("ENVBUILDER_") for name in build.build_env} == variables
     assert build.wants_nvcc == bool(variables)
 
@@ -266,7 +267,7 @@ def test_a_local_extension_gets_its_variables_and_locks_again(world, site):
     assert "ENVBUILDER_NEEDS_GPU_CODE" in world.locked.local.packages[0].build_env
     write_files(world.project / "ops", {"a.cu": "// changed"})
     lock(world, "./ops")
-    assert "  ~ the sources in project/ops" in world.steps
+    assert "  ~ the source code in project/ops" in world.steps
 
 
 def variant(version, cuda):

@@ -5,7 +5,9 @@ import json
 
 import pytest
 
+from envbuilder import api
 from envbuilder.model.lockfile import format_lock, read_lock
+from envbuilder.sources.settings import user_sources
 from tests.fixtures.mirror import Mirror
 
 pytestmark = pytest.mark.usefixtures("no_engine")
@@ -117,3 +119,31 @@ def test_what_condas_pip_brings_is_not_installed_twice(lock, recipe, index):
     index.publish("setuptools", "9999")
     assert versions(lock(*recipe(pip=["setuptools"]))[0].python) == {"setuptools": conda["setuptools"]}
     assert versions(lock(*recipe(pip=["setuptools>9000"]))[0].python) == {"setuptools": "9999"}
+
+
+def test_packages_on_the_command_line_are_added_to_the_saved_ones(world):
+    for name, version in (("plots", "1.0"), ("plots", "2.0"), ("tables", "1.0")):
+        world.publish(name, version)
+    world.require("frame")
+    assert api.init(**world.options(with_=["plots"])).ok
+    assert world.lock(with_=["tables"]).items() >= {("plots", "2.0"), ("tables", "1.0")}
+    assert world.lock(with_=["plots<2"])["plots"] == "1.0"
+
+
+def test_a_lock_without_settings_follows_its_edited_files(world):
+    world.publish("plots", "1.0")
+    world.require("frame")
+    world.lock()
+    world.require("frame", "plots")
+    assert [finding.cause for finding in api.lock(locked=True).findings] == ["lock-outdated"]
+    assert api.lock().ok and "plots" in read_lock(world.folder / "envbuilder.lock").package_names()
+    (world.project / "requirements.txt").unlink()  # as for a colleague who was sent only the lock
+    assert [finding.cause for finding in api.lock().findings] == ["lock-outdated"]
+
+
+def test_the_project_s_uv_settings_apply_in_a_subfolder(tmp_path, monkeypatch):
+    (tmp_path / "envbuilder.toml").write_text("format = 1")
+    (tmp_path / "uv.toml").write_text('[[index]]\nurl = "http://127.0.0.1:1/private"')
+    (tmp_path / "scripts").mkdir()
+    monkeypatch.chdir(tmp_path / "scripts")
+    assert "http://127.0.0.1:1/private" in [index.url for index in user_sources().extra_indexes]

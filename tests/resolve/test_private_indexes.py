@@ -14,8 +14,8 @@ from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.progress import SILENT
 from envbuilder.environment.install.prefetch import host_files
 from envbuilder.environment.install.supply import Supply
-from envbuilder.sources.index import default_index
 from envbuilder.sources.settings import user_sources
+from envbuilder.sources.uv import default_index
 from tests.fixtures.mirror import Mirror, wheel
 
 PROJECT = '[project]\nname = "p"\ndependencies = ["frame", "secret==1.0", "plain"]\n'

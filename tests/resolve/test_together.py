@@ -6,9 +6,9 @@ import tarfile
 import pytest
 
 from envbuilder import api
-from envbuilder.api._plan import problem_of
 from envbuilder.core.errors import UnavailableError, UnsolvableError
 from envbuilder.model.request import Request
+from envbuilder.resolve.request import read_request, targets_for
 from tests.fixtures.mirror import Mirror, wheel
 
 
@@ -66,7 +66,10 @@ def test_the_recipes_toolchain_pins_give_way_and_its_other_pins_do_not(world):
 @pytest.mark.parametrize(("driver", "limits"), [("570", ("torch<=2.10.0",)), ("600", ())])
 def test_a_second_framework_is_kept_to_what_the_driver_runs(driver, limits):
     request = Request(framework="jax", with_=("torch",), gpu=("A100",), driver=driver)
-    assert problem_of(request, None).answer().constraints.pip_constraints == limits
+    request = request
+    assert (
+        read_request(request, targets_for(request, None), None).answer().constraints.pip_constraints == limits
+    )
 
 
 def test_another_python_is_taken_only_for_a_package_that_has_wheels_for_it(world):

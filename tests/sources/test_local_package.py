@@ -205,3 +205,16 @@ def test_a_downloaded_repository_cannot_make_git_run_a_program():
     track("a.py")
     git("config", "core.fsmonitor", "touch ran; false")
     assert list(local_tree.walk(Path())) == ["a.py"] and not Path("ran").exists()
+
+
+def test_a_package_s_own_data_is_installed_as_it_is():
+    address = "https://data.example/set.zip?split=train"
+    write({"setup.py": SETUP, "net/__init__.py": "", "net/configs/env.yaml": f"url: {address}"})
+    track(".")
+    assert packed(locked())["net/configs/env.yaml"] == f"url: {address}".encode()
+
+
+def test_a_subpackage_that_git_ignores_is_named():
+    write({"setup.py": SETUP, ".gitignore": "data/", "net/__init__.py": "", "net/data/__init__.py": ""})
+    track("setup.py", ".gitignore", "net/__init__.py")
+    assert PackageSources(Path()).untracked == ["net/data/__init__.py"]
