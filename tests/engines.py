@@ -184,3 +184,16 @@ def _serving(folder, command, path):
         yield engine
     finally:
         engine.stop()
+
+
+@contextmanager
+def cdi_engine(name, folder):
+    """Yields an engine that takes CDI devices, and the folder in which it reads their specs."""
+    if name == "podman":
+        with podman() as engine:
+            yield engine, engine.folder / "cdi"
+        return
+    require_dockerd(25, "CDI")
+    folder.mkdir()
+    with dockerd(features={"cdi": True}, **{"cdi-spec-dirs": [str(folder)]}) as engine:
+        yield engine, folder

@@ -139,7 +139,6 @@ gpu-ambiguous: {fix: "Give the GPU's full name or its compute capability."}
 gpu-unknown: {fix: "Give the compute capability, as in --gpu sm_86."}
 gpus-hidden: {fix: "Unset CUDA_VISIBLE_DEVICES, or pass --devices all."}
 mig-without-instances: {fix: "Create a MIG instance, or leave MIG mode."}
-engine-unavailable: {fix: "Install or start Docker or Podman, or install into a folder with --prefix."}
 engine-missing: {fix: "Install Docker or Podman, or install into a folder with --prefix."}
 engine-stopped: {fix: "Start the container engine."}
 engine-forbidden: {fix: "Join the group that owns the engine's socket, and log in again."}

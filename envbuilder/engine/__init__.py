@@ -1,1 +1,1 @@
-"""Docker and Podman: finding the engine, and starting containers with GPUs."""
+"""Work with Docker and Podman: find the engine, manage images, and start containers with GPUs."""

@@ -1,12 +1,14 @@
-"""Where the container engine listens, by the rules of the docker command."""
+"""Find the container engine's address as the docker command does, and say why nothing answers there."""
 
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.paths import home_dir
+from envbuilder.core.text import without_password
 
 DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
 
@@ -54,6 +56,48 @@ def is_remote(address: str) -> bool:
         return name != "localhost"
 
 
+def no_engine_error(address: str, error: Exception) -> UnavailableError:
+    """Return the error for a failed attempt to reach the engine, with one of four exact causes."""
+    reason, shown = root_cause(error), without_password(address)
+    or_folder = "or install into a folder with `envbuilder build --prefix DIR`."
+    if isinstance(reason, PermissionError):
+        return UnavailableError(
+            f"You are not allowed to use the container engine at {shown}.",
+            "Join its group (`sudo usermod -aG docker $USER`, then log in again), use rootless Docker or "
+            f"Podman, {or_folder}",
+            cause="engine-forbidden",
+        )
+    evidence = [without_password(str(reason))]
+    if not socket_path(address):
+        return UnavailableError(
+            f"Cannot reach the container engine at {shown}.",
+            "Check DOCKER_HOST or `docker context ls`, and that `docker version` gets an answer.",
+            cause="engine-unreachable",
+            evidence=evidence,
+        )
+    is_installed = any(map(shutil.which, ("dockerd", "podman")))
+    if isinstance(reason, FileNotFoundError) and address == DEFAULT_ADDRESS and not is_installed:
+        return UnavailableError(
+            "There is no container engine on this machine.",
+            f"Install Docker or Podman, {or_folder}",
+            cause="engine-missing",
+        )
+    return UnavailableError(
+        f"No container engine answers at {shown}.",
+        "Start it: `sudo systemctl start docker`, or `systemctl --user start podman.socket`. If the address "
+        "is wrong, check DOCKER_HOST and `docker context ls`.",
+        cause="engine-stopped",
+        evidence=evidence,
+    )
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Return the system's error that the SDK and its transports have wrapped."""
+    while not isinstance(error, TimeoutError) and (inner := error.__cause__ or error.__context__):
+        error = inner
+    return error
+
+
 def _context_address(config: Path, context: str) -> str:
     for description in (config / "contexts/meta").glob("*/meta.json"):
         if _lookup(description, "Name") == context:
@@ -61,7 +105,7 @@ def _context_address(config: Path, context: str) -> str:
     raise UnavailableError(
         f"The Docker context {context!r} does not exist.",
         "Choose one from `docker context ls`, or set DOCKER_HOST.",
-        cause="engine-unavailable",
+        cause="engine-unreachable",
     )
 
 

@@ -1,11 +1,19 @@
-"""The connection to Docker or Podman, and what to say when it fails."""
+"""Connect to Docker or Podman, also through ssh, and turn the SDK's errors into envbuilder's."""
 
+import atexit
 import os
 import shutil
+import socket
+import subprocess
+import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cache
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import docker
 import requests
@@ -18,13 +26,10 @@ from docker.utils import kwargs_from_env
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
-from envbuilder.core.text import without_password
-from envbuilder.engine.address import DEFAULT_ADDRESS, engine_address, socket_path
-from envbuilder.engine.tunnel import open_tunnel
+from envbuilder.engine.address import engine_address, no_engine_error, root_cause, socket_path
 
 HANDSHAKE_SECONDS = 20
 
-_START = "Start it: `sudo systemctl start docker`, or `systemctl --user start podman.socket`."
 _TRANSPORT_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, HTTPException, ConnectionError)
 
 
@@ -32,12 +37,12 @@ def connect() -> docker.DockerClient:
     """Return a client that speaks the engine's own API version."""
     address = engine_address()
     try:
-        url = open_tunnel(address) if address.startswith("ssh://") else address
+        url = _open_tunnel(address) if address.startswith("ssh://") else address
         with closing(_client(url, MINIMUM_DOCKER_API_VERSION)) as greeter:
             greeter.api.timeout = HANDSHAKE_SECONDS
             return _client(url, greeter.api.version(api_version=False)["ApiVersion"])
     except (*_TRANSPORT_ERRORS, DockerException, OSError, ValueError, LookupError, TypeError) as error:
-        raise _unreachable(address, error) from None
+        raise no_engine_error(address, error) from None
 
 
 def _client(url: str, version: str) -> docker.DockerClient:
@@ -60,13 +65,13 @@ def engine_errors() -> Iterator[None]:
             "The connection to the container engine was lost.",
             "Check that the engine is running (`journalctl -u docker` has its log), and try again.",
             cause="engine-stopped",
-            evidence=[str(_root_cause(error))],
+            evidence=[str(root_cause(error))],
         ) from None
 
 
 def check_running(client: docker.DockerClient) -> None:
-    """Raise if the engine has stopped, which kills a build's step just as running out of memory does."""
-    client.api.close()  # it still answers on the connections that are open
+    """Raise if the engine has stopped. To a build, that looks the same as running out of memory."""
+    client.api.close()  # a stopping engine still answers on connections that are open
     client.ping()
 
 
@@ -77,11 +82,12 @@ def stream_error(event: Mapping[str, Any]) -> str | None:
 
 
 def engine_refusal(text: str) -> UnavailableError:
+    """Return the error for a request that the engine answered with this text."""
     if is_disk_full(text):
         return disk_full("The container engine's disk is full.", [text])
     return UnavailableError(
         "The container engine refused a request.",
-        "Correct what it names; `journalctl -u docker` may say more.",
+        "Correct what the engine reports. `journalctl -u docker` may say more.",
         cause="engine-error",
         evidence=text.splitlines(),
     )
@@ -95,39 +101,33 @@ def _tls(address: str) -> TLSConfig | bool:
     return tls
 
 
-def _unreachable(address: str, error: Exception) -> UnavailableError:
-    reason = _root_cause(error)
-    address, said = map(without_password, (address, str(reason)))
-    if isinstance(reason, PermissionError):
-        return UnavailableError(
-            f"You are not allowed to use the container engine at {address}.",
-            "Join its group (`sudo usermod -aG docker $USER`, then log in again), use rootless Docker or "
-            "Podman, or install into a folder with `envbuilder build --prefix DIR`.",
-            cause="engine-forbidden",
+@cache
+def _open_tunnel(address: str) -> str:
+    """Return the address of a private socket that leads to an `ssh://` engine until this process ends.
+
+    It uses the user's own ssh. The SDK's transport needs paramiko, logs in again for each request, and cannot
+    close a command's input.
+    """
+    if shutil.which("ssh") is None:
+        raise UnavailableError(
+            f"The engine at {address} needs ssh.", "Install OpenSSH's client.", cause="engine-unreachable"
         )
-    if not socket_path(address):
-        return UnavailableError(
-            f"Cannot reach the container engine at {address}.",
-            "Check DOCKER_HOST or `docker context ls`, and that `docker version` gets an answer.",
-            cause="engine-unreachable",
-            evidence=[said],
-        )
-    installed = any(map(shutil.which, ("dockerd", "podman")))
-    if isinstance(reason, FileNotFoundError) and address == DEFAULT_ADDRESS and not installed:
-        return UnavailableError(
-            "There is no container engine on this machine.",
-            "Install Docker or Podman, or install into a folder with `envbuilder build --prefix DIR`.",
-            cause="engine-missing",
-        )
-    return UnavailableError(
-        f"No container engine answers at {address}.",
-        f"{_START} If the address is wrong, check DOCKER_HOST and `docker context ls`.",
-        cause="engine-stopped",
-        evidence=[said],
-    )
+    parts = urlsplit(address)
+    remote_socket = ["--host", f"unix://{parts.path}"] if parts.path.strip("/") else []
+    command = ["ssh", "-T", "--", f"ssh://{parts.netloc}", "docker", *remote_socket, "system", "dial-stdio"]
+    folder = Path(tempfile.mkdtemp(prefix="envbuilder-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(str(folder / "engine"))
+    listener.listen()
+    threading.Thread(target=_serve_tunnel, args=(listener, command), daemon=True).start()
+    return f"unix://{folder / 'engine'}"
 
 
-def _root_cause(error: BaseException) -> BaseException:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return error
+def _serve_tunnel(listener: socket.socket, command: list[str]) -> None:
+    while True:
+        connection, _ = listener.accept()
+        with connection:
+            # Ctrl-C must not reach ssh, which must still carry the request that removes the container.
+            shielded = ["sh", "-c", 'trap "" INT; exec "$@"', "ssh", *command]
+            subprocess.Popen(shielded, stdin=connection.fileno(), stdout=connection.fileno())

@@ -1,7 +1,7 @@
-"""What a container is to run and as which user, and the engine API's request that creates it.
+"""Describe a container with a ContainerSpec, and turn that into the engine API's request to create it.
 
-Sources: NVIDIA/cloud-native-docs `container-toolkit/docker-specialized.md` for the driver's capabilities;
-moby/moby `oci/devices_linux.go`, by which a folder stands for every device in it.
+Citations: NVIDIA/cloud-native-docs `container-toolkit/docker-specialized.md` for the driver's capabilities;
+moby/moby `oci/devices_linux.go`, which shows that a folder of devices passes every device in it.
 """
 
 import getpass
@@ -19,11 +19,20 @@ from envbuilder.model import layout
 from envbuilder.model.host import Host
 from envbuilder.model.stack import Stack
 
+HOME = "/home/envbuilder"
+HOSTNAME = "envbuilder"  # fixed, because JIT caches are keyed by it
+SPARE_WORKDIR = "/workspace"  # for a project that cannot be mounted at its own path
 CAPABILITIES = ("graphics", "video", "display", "compat32")
 UNLIMITED = -1
 
 _CUDA_CAPABILITIES = ("compute", "utility")
 _INFINIBAND = "/dev/infiniband"
+
+# git refuses a repository of another owner ("dubious ownership"). A container sees only shared folders.
+_TRUSTING_GIT = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
+
+_SYSTEM_FOLDERS = ("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "usr")
+_IMAGE_FOLDERS = (layout.IMAGE_PREFIX, HOME, *(f"/{name}" for name in _SYSTEM_FOLDERS))
 
 
 class Ulimit(Struct, frozen=True):
@@ -33,13 +42,15 @@ class Ulimit(Struct, frozen=True):
 
 
 class Access(Struct, frozen=True, kw_only=True):
+    """What a container may use beyond CUDA: more of the driver, InfiniBand, and resource limits."""
+
     capabilities: tuple[str, ...] = ()
     infiniband: bool = False
     ulimits: tuple[Ulimit, ...] = ()
 
     @property
     def variables(self) -> dict[str, str]:
-        """The toolkit's variable replaces its default, so CUDA's own capabilities are named too."""
+        """The variable that asks for the capabilities. It replaces the default, so it names CUDA's too."""
         names = ",".join(dict.fromkeys([*_CUDA_CAPABILITIES, *self.capabilities]))
         return {"NVIDIA_DRIVER_CAPABILITIES": names} if self.capabilities else {}
 
@@ -49,20 +60,9 @@ class Access(Struct, frozen=True, kw_only=True):
 
     @property
     def limits(self) -> tuple[Ulimit, ...]:
-        """The limits to set; of two with one name, the later. RDMA pins the memory that it registers."""
+        """The limits to set. The later of two with one name wins. InfiniBand needs locked memory."""
         implied = [Ulimit("memlock", UNLIMITED, UNLIMITED)] if self.infiniband else []
         return tuple({limit.name: limit for limit in (*implied, *self.ulimits)}.values())
-
-
-HOME = "/home/envbuilder"
-HOSTNAME = "envbuilder"  # fixed, because JIT caches are keyed by it
-SPARE_WORKDIR = "/workspace"
-
-# git refuses a repository of another owner ("dubious ownership"). A container sees only what was shared.
-_TRUSTING_GIT = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
-
-_SYSTEM_FOLDERS = ("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "usr")
-_IMAGE_FOLDERS = (layout.IMAGE_PREFIX, HOME, *(f"/{name}" for name in _SYSTEM_FOLDERS))
 
 
 class Mount(Struct, frozen=True):
@@ -79,9 +79,11 @@ class Port(Struct, frozen=True):
 
 
 class ContainerSpec(Struct, frozen=True, kw_only=True):
+    """Everything that envbuilder chooses about one container."""
+
     image: str
     command: tuple[str, ...]
-    gpus: Host | None = None  # the engine's machine, narrowed to the GPUs to pass; None runs on the CPU
+    gpus: Host | None = None  # the engine's machine with only the GPUs to pass, or None for the CPU
     env: dict[str, str] = {}
     home: str | None = None  # the key of a home folder that outlives the container
     workdir: str | None = None
@@ -89,13 +91,13 @@ class ContainerSpec(Struct, frozen=True, kw_only=True):
     ports: tuple[Port, ...] = ()
     network: str | None = None
     access: Access = Access()
-    files: dict[str, bytes] = {}  # by absolute path, copied in before the start
+    files: dict[str, bytes] = {}  # files to copy in before the start, by absolute path
     stdin: bool = False
     tty: bool = False
 
 
 def mount_point(folder: Path) -> Path:
-    """Return the folder's own path, so that paths mean the same inside, unless that hides the image's."""
+    """Return where to mount a folder: at its own path, unless that would hide files of the image."""
     clashes = any(folder.is_relative_to(own) or Path(own).is_relative_to(folder) for own in _IMAGE_FOLDERS)
     return Path(SPARE_WORKDIR) if clashes else folder
 
@@ -128,12 +130,13 @@ def home_key(stack: Stack) -> str:
 def creation_request(
     spec: ContainerSpec, gpu_request: GpuRequest, info: dict[str, Any], home: str | None
 ) -> dict[str, Any]:
+    """Return the request that creates the container. `home` is the name of its home volume, if any."""
     user, groups = container_user(info)
     variables = {
         "HOME": HOME,
         "USER": user_name(),
         layout.DEVICE_VARIABLE: "gpu" if spec.gpus else "cpu",
-        # The init then signals the command's whole process group, as Ctrl-C on a terminal does.
+        # The init process then signals the command's whole process group, as Ctrl-C on a terminal does.
         "TINI_KILL_PROCESS_GROUP": "1",
         **(_TRUSTING_GIT if spec.mounts else {}),
         **gpu_request.env,
@@ -174,12 +177,12 @@ def creation_request(
             ],
             "PortBindings": bindings,
             "NetworkMode": spec.network or "default",
-            # On these two the engine leaves the name unresolvable, and distributed training looks it up.
+            # On these networks the engine leaves the name unresolvable, and distributed training looks it up.
             "ExtraHosts": [f"{HOSTNAME}:127.0.0.1"] if spec.network in ("none", "host") else [],
-            # Linux's own default. It is a ceiling, and costs nothing until it is used.
+            # Half of the memory is Linux's own default. Only what is used is allocated.
             "ShmSize": info["MemTotal"] // 2,
             "LogConfig": {"Type": "none"},
-            # SELinux would bar the GPU, and the user's files unless they were relabelled for good.
+            # SELinux would block the GPU, and also the user's files unless they were relabelled for good.
             "SecurityOpt": ["label=disable"] if has_security_option(info, "selinux") else [],
             "UsernsMode": "host" if has_security_option(info, "userns") else "",
             **gpu_request.host_config,

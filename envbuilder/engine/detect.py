@@ -1,4 +1,4 @@
-"""The container engine, and the ways in which it can pass GPUs."""
+"""Describe the container engine, and find the ways in which it can pass GPUs to a container."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.processes import within
 from envbuilder.core.text import without_password
-from envbuilder.engine.address import engine_address, is_remote, socket_path
+from envbuilder.engine.address import engine_address, is_remote, no_engine_error, socket_path
 
 GpuMethod = Literal["runtime", "gpus", "cdi"]
 
@@ -28,7 +28,7 @@ NO_GPU_SUPPORT = Finding(
 )
 
 CDI_KIND = "nvidia.com/gpu"
-# The whole word: on a Kubernetes node, other kinds end in it, such as management.nvidia.com/gpu.
+# Match the whole name: a Kubernetes node has other kinds that end in it, such as management.nvidia.com/gpu.
 _NAMES_THE_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?nvidia\.com/gpu(?![\w.-])""")
 _CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
 _TOOLKIT_SETTINGS = Path("/etc/nvidia-container-runtime/config.toml")
@@ -41,10 +41,12 @@ class GpuRefusedError(UnavailableError):
     """The engine would not start a container with a GPU."""
 
     default_cause = NO_GPU_SUPPORT.cause
-    refusals: Sequence[str] = ()  # the engine's words, for each way of asking
+    refusals: Sequence[str] = ()  # the engine's error for each way of asking for GPUs
 
 
 class Engine(Struct, frozen=True, kw_only=True):
+    """A container engine, as `detect` reports it."""
+
     name: str
     version: str | None
     address: str
@@ -53,21 +55,22 @@ class Engine(Struct, frozen=True, kw_only=True):
 
 
 def gpu_methods(info: Mapping[str, Any], *, local: bool) -> tuple[GpuMethod, ...]:
-    """From the engine's `/info`, best first. `local` allows a look at this machine's hooks and CDI files.
+    """Return the ways to pass GPUs that the engine's `/info` shows, best first.
 
-    No engine reports its hook for --gpus, so where we cannot look, that is the last thing to try.
-    `nvidia-cdi-hook` is no such hook: before Docker 29.2 it is ignored, and since then it only leads to CDI.
+    If the engine is `local`, this machine's programs and CDI files count too. No engine reports its hook for
+    --gpus, so for a remote engine that way is always tried last. `nvidia-cdi-hook` is not such a hook: Docker
+    ignored it before 29.2, and since then uses it only for CDI.
     """
     if is_podman(info):
         return ("cdi",) if not local or cdi_specs(_CDI_FOLDERS) else ()
-    local = local and "Docker Desktop" not in str(info.get("OperatingSystem"))  # which lives in a VM
+    local = local and "Docker Desktop" not in str(info.get("OperatingSystem"))  # it runs in a VM
     discovered = any(
         str(device.get("ID")).startswith(f"{CDI_KIND}=") for device in info.get("DiscoveredDevices") or ()
     )
-    heeded = not (local and toolkit_ignores_requests())
+    obeys_requests = not (local and toolkit_ignores_requests())
     offered: tuple[tuple[GpuMethod, bool], ...] = (
-        ("runtime", heeded and "nvidia" in (info.get("Runtimes") or ())),
-        ("gpus", heeded and local and shutil.which("nvidia-container-runtime-hook") is not None),
+        ("runtime", obeys_requests and "nvidia" in (info.get("Runtimes") or ())),
+        ("gpus", obeys_requests and local and shutil.which("nvidia-container-runtime-hook") is not None),
         ("cdi", discovered or (local and bool(cdi_specs(info.get("CDISpecDirs") or ())))),
         ("gpus", not local),
     )
@@ -75,7 +78,7 @@ def gpu_methods(info: Mapping[str, Any], *, local: bool) -> tuple[GpuMethod, ...
 
 
 def toolkit_ignores_requests() -> bool:
-    """So set, NVIDIA's runtime and hook start a container that asks for GPUs with none, and say nothing."""
+    """Return whether the NVIDIA toolkit is configured to ignore requests for GPUs silently."""
     try:
         return _IGNORING.search(_TOOLKIT_SETTINGS.read_bytes()) is not None
     except OSError:
@@ -101,9 +104,8 @@ def cdi_specs(folders: Iterable[str]) -> list[bytes]:
 
 
 def detect_engine() -> Engine:
-    """Raises UnavailableError for an engine that is missing, forbidden or hung."""
+    """Return the user's engine. Raise an UnavailableError if it is missing, forbidden or hung."""
     address = engine_address()
-    shown = without_password(address)
     path = socket_path(address)
     try:
         info = within(TIMEOUT_SECONDS, lambda: _ask_socket(path) if path else _ask_sdk())
@@ -111,24 +113,16 @@ def detect_engine() -> Engine:
         return Engine(
             name="Podman" if is_podman(info) else "Docker",
             version=info["ServerVersion"],
-            address=shown,
+            address=without_password(address),
             remote=remote,
             gpu_methods=gpu_methods(info, local=not remote),
         )
-    except PermissionError:
-        problem = f"You have no permission to use the container engine at {shown}."
-        fix = "Run `sudo usermod -aG docker $USER` and log in again, or use rootless Docker or Podman."
-    except TimeoutError:
-        problem = f"The container engine at {shown} did not answer in {TIMEOUT_SECONDS} s."
-        fix = "Check that it is running and reachable, or restart it."
-    except (OSError, ValueError, LookupError, TypeError):
-        problem = f"No container engine answers at {shown}."
-        fix = "Install and start Docker, or run `systemctl --user start podman.socket`, or set DOCKER_HOST."
-    raise UnavailableError(problem, fix, cause="engine-unavailable")
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise no_engine_error(address, error) from None
 
 
 def _ask_socket(path: str) -> Any:
-    """Importing an HTTP client takes longer than all the rest of `detect`. HTTP/1.0 is never chunked."""
+    """Return `/info` over plain HTTP/1.0, since importing an HTTP client would slow `detect` down."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(path)
         connection.sendall(b"GET /info HTTP/1.0\r\nHost: engine\r\n\r\n")
@@ -137,10 +131,7 @@ def _ask_socket(path: str) -> Any:
 
 
 def _ask_sdk() -> Any:
-    from envbuilder.engine.client import connect, engine_errors
+    from envbuilder.engine.client import connect, engine_errors  # imports the Docker SDK
 
-    try:
-        with engine_errors():
-            return connect().api.info()
-    except UnavailableError as error:
-        raise ConnectionError from error
+    with engine_errors():
+        return connect().api.info()

@@ -32,7 +32,7 @@ def temporary_container(
     name, container = f"envbuilder-{os.urandom(4).hex()}", None
     with if_killed(sys.executable, "-m", __name__, name):
         try:
-            # An abandoned request would still create the container, after we had looked for it.
+            # The engine completes an interrupted request, which would leave a container behind.
             with _uninterrupted():
                 container = create(client, config, name)
             yield container
@@ -43,18 +43,18 @@ def temporary_container(
 
 
 def _remove(client: docker.DockerClient, container: str) -> None:
-    with suppress(APIError):  # it has ended already; Podman would otherwise wait ten seconds for that
+    with suppress(APIError):  # it may have ended already. Without the kill, Podman waits ten seconds
         client.api.kill(container)
     try:
         client.api.remove_container(container, v=True, force=True)
     except APIError as error:
-        if error.status_code not in (404, 409):  # gone, or going
+        if error.status_code not in (404, 409):  # it is gone, or is being removed
             raise
 
 
 @contextmanager
 def handling(numbers: Iterable[int], handler: Callable[[int], object]) -> Iterator[None]:
-    """Handle these signals inside the block. Those that are ignored, as under nohup, stay ignored."""
+    """Handle these signals inside the block. Signals that are ignored, as under nohup, stay ignored."""
     if threading.current_thread() is not threading.main_thread():
         numbers = ()
     previous = {number: signal.getsignal(number) for number in numbers}
@@ -70,6 +70,7 @@ def handling(numbers: Iterable[int], handler: Callable[[int], object]) -> Iterat
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
+    """Delay Ctrl-C and other ending signals until the block ends. The third one interrupts anyway."""
     held: list[int] = []
 
     def hold(number: int) -> None:
@@ -85,5 +86,5 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(held[0])
 
 
-if __name__ == "__main__":
+if __name__ == "__main__":  # `temporary_container` arranges this call for when envbuilder is killed
     _remove(connect(), sys.argv[1])

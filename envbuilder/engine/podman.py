@@ -1,6 +1,6 @@
-"""Creating a container through Podman's own API, on the same socket.
+"""Create a container through Podman's own API, which is on the same socket as its Docker API.
 
-Its Docker-compatible call drops device requests without a word before 5.4
+Before Podman 5.4, the Docker-compatible call silently drops requests for devices
 (https://github.com/lablup/backend.ai/pull/13829). Every other call is compatible.
 """
 
@@ -43,7 +43,7 @@ def _translate(request: dict[str, Any]) -> dict[str, Any]:
             *({"path": name} for wanted in host["DeviceRequests"] for name in wanted["DeviceIDs"]),
             *({"path": device["PathOnHost"]} for device in host["Devices"]),
         ],
-        # These are unsigned, so -1 is written as the kernel's RLIM_INFINITY.
+        # The limits are unsigned, so -1 is written as the kernel's RLIM_INFINITY.
         "r_limits": [
             {"type": limit["Name"], "soft": limit["Soft"] % 2**64, "hard": limit["Hard"] % 2**64}
             for limit in host["Ulimits"]

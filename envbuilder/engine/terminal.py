@@ -1,4 +1,4 @@
-"""Joins this process's streams, terminal and signals to a container, until its command ends."""
+"""Connect this process's streams, terminal and signals to a container, until its command ends."""
 
 import os
 import select
@@ -16,7 +16,7 @@ from msgspec import Struct
 from envbuilder.engine.containers import Container
 from envbuilder.engine.lifetime import ENDING_SIGNALS, INTERRUPTS_BEFORE_KILL, handling
 
-# Time to save a checkpoint, and still to be gone before a scheduler's 30 seconds are over.
+# The command has this long to save a checkpoint after SIGTERM. Schedulers usually kill after 30 seconds.
 GRACE_SECONDS = 25
 TAIL_BYTES = 2**16
 
@@ -39,6 +39,7 @@ def has_terminal() -> bool:
 
 
 def relay(container: Container, *, terminal: bool) -> Ending:
+    """Copy input, output and signals until the container's command ends, and return how it ended."""
     signals = _Forwarder(container)
     with ExitStack() as stack:
         stack.enter_context(handling((*_FORWARDED, signal.SIGWINCH) if terminal else _FORWARDED, signals.put))
@@ -57,7 +58,7 @@ def relay(container: Container, *, terminal: bool) -> Ending:
 
 
 class _Forwarder:
-    """Forwards signals from a thread, because a signal handler may interrupt another request."""
+    """Forwards signals from a thread, since a signal handler could interrupt a request to the engine."""
 
     def __init__(self, container: Container) -> None:
         self.interruptions = 0
@@ -75,7 +76,7 @@ class _Forwarder:
             self.interruptions += number in ENDING_SIGNALS
             repeated = number in ENDING_SIGNALS and self.interruptions >= INTERRUPTS_BEFORE_KILL
             self._container.send_signal(signal.SIGKILL if repeated else number)
-            if number in (signal.SIGTERM, signal.SIGHUP):  # a scheduler sends it only once
+            if number in (signal.SIGTERM, signal.SIGHUP):  # a scheduler does not repeat its signal
                 deadline = threading.Timer(GRACE_SECONDS, self.put, [signal.SIGKILL])
                 deadline.daemon = True
                 deadline.start()
@@ -93,9 +94,9 @@ def _raw_terminal() -> Iterator[None]:
 
 
 def _read_input() -> Iterator[bytes]:
-    if sys.stdin is None:  # closed at the start, so its number now belongs to something else
+    if sys.stdin is None:  # closed at the start, so descriptor 0 may now be another file
         return
-    # In a background job, reading the terminal then ends the input where it would stop the whole process.
+    # With SIGTTIN blocked, a background job that reads the terminal gets an error instead of being stopped.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     while select.select([_STDIN], [], []) and (piece := os.read(_STDIN, 2**16)):
         yield piece

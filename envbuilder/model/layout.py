@@ -1,9 +1,9 @@
-"""Where things are in an environment, and how envbuilder's images are marked."""
+"""The paths and variables inside an environment, and the labels of envbuilder's images and volumes."""
 
 IMAGE_PREFIX = "/opt/env"
 
-# Relative to the prefix, in an image and in a folder install alike.
-ENTER = "envbuilder/enter"  # `enter COMMAND...` sets the variables and runs the command; the entry point
+# These paths are relative to the prefix, both in an image and in a folder install.
+ENTER = "envbuilder/enter"  # `enter COMMAND...` sets the variables and runs the command
 LOCK = "envbuilder/envbuilder.lock"
 MODES = "envbuilder/modes"  # the links and programs that were installed, for `verify`
 PROJECT = "envbuilder/project"  # in a folder install with editable packages: the path of its project
@@ -11,7 +11,7 @@ RECIPE = "envbuilder/recipe"
 CUDA_HOME = "cuda"  # bin/nvcc, include/ and lib64/, as NVIDIA's own installer lays them out
 GPU_LIBRARIES = "gpu-libs"  # a link to that lib64/; some frameworks warn of a library path with `cuda` in it
 
-# `enter` reads `cpu` or `gpu` from this variable, and else looks for the driver's device file.
+# `enter` reads `cpu` or `gpu` from this variable, and otherwise looks for the driver's device file.
 DEVICE_VARIABLE = "ENVBUILDER_DEVICE"
 
 # Names the project's folder, in which an editable package finds its working copy.
@@ -22,4 +22,4 @@ KIND_LABEL = "envbuilder.kind"  # `environment`, `stack` or `base`; containers i
 FRAMEWORK_LABEL = "envbuilder.framework"
 LOCK_LABEL = "envbuilder.lock"  # the lock's digest
 HOME_KIND = "home"  # the kind of a volume that holds a user's home folder and JIT cache
-UID_LABEL = "envbuilder.uid"  # whose volume it is
+UID_LABEL = "envbuilder.uid"  # the user to whom a home volume belongs

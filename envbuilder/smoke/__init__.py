@@ -1,1 +1,1 @@
-"""Starts the probe in an environment, and turns what it prints into a report."""
+"""The smoke test: start the probe in an environment, and turn its output into a report. See launch.py."""

@@ -1,4 +1,7 @@
-"""Merge many nodes' logs into one result. Each node has a log from the start, so a silent one shows."""
+"""Merge the probe's logs from many nodes into one result, for `smoke --collect`.
+
+The exported scripts create each node's log before they submit its job, so a node that never answers shows.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -19,27 +22,31 @@ from envbuilder.smoke.events import Report, Speed
 from envbuilder.smoke.faults import warning_for
 from envbuilder.smoke.judge import ProbeLog
 
-RESULTS = "envbuilder-results"  # holds a folder for each run, and that a NODE.log for each node
+RESULTS = "envbuilder-results"  # has a folder for each run, with a NODE.log for each node
 NO_ANSWER = "no-answer"
 
 MAX_FILES = 20_000
+# A node below this share of the others' speed is slow. A PCIe link with half its lanes gives about 0.5.
+SLOW_SHARE = 0.7
 
 _RUN = re.compile(r"[0-9]{8}-[0-9]{6}(-[0-9]+)?")
 _LOG_SUFFIX = re.compile(r"(\.(log|out|err|txt))+(\.[0-9]+)?$", re.IGNORECASE)
-# What lies beside logs and is none. Any other file may be a node's, and so counts.
+# Files with these suffixes are skipped. Any other file may be a node's log, and so is judged.
 _NOT_LOGS = (".sh", ".sbatch", ".py", ".pyz", ".json", ".yaml", ".yml", ".toml", ".lock", ".md", ".sif")
 _WORST_FIRST = ("fail", "hang", "blocked", NO_ANSWER, "incomplete", "cpu-only", "pass")
 _SHOWN_LINES = 5
 
 
 class Collection(Struct, frozen=True):
+    """The reports of many nodes."""
+
     logs: tuple[Path, ...]
     nodes: tuple[Report, ...]  # one for each log; a verdict may also be NO_ANSWER
     skipped: tuple[Path, ...] = ()
 
     @property
     def verdict(self) -> str:
-        """The worst verdict. A silent node proves nothing against the environment, so it is `blocked`."""
+        """The worst verdict. A node with no answer says nothing about the environment, so it is `blocked`."""
         worst = min((node.verdict for node in self.nodes), key=_WORST_FIRST.index)
         return "blocked" if worst == NO_ANSWER else worst
 
@@ -53,23 +60,23 @@ class Collection(Struct, frozen=True):
         shared = [replace(f, message=f"{', '.join(names)}: {f.message}") for f, names in groups.values()]
         if self.skipped:
             cause, names = "files-skipped", tuple(map(str, self.skipped[:20]))
-            message = f"Files that hold nothing from the probe were skipped: {len(self.skipped)}."
+            message = f"Files with no output of the probe were skipped: {len(self.skipped)}."
             shared.append(Finding(cause, message, causes()[cause].fix, names, "warning"))
         return tuple(shared)
 
 
 def collect(paths: Sequence[Path]) -> Collection:
-    """Judge every log in these files and folders, at any depth. Of a folder's dated runs, the last counts."""
+    """Judge every log in these files and folders, at any depth. Of dated runs, only the last counts."""
     paths = paths or [Path(RESULTS)]
     files = dict.fromkeys(file for path in paths for file in _files_in(path))
-    heard = {file for file in files if _holds_events(file)}
-    error_streams = {file.with_suffix(".err") for file in heard}
-    others = (file for file in files if file not in heard and file not in paths)
+    with_events = {file for file in files if _has_events(file)}
+    error_streams = {file.with_suffix(".err") for file in with_events}
+    others = (file for file in files if file not in with_events and file not in paths)
     skipped = [file for file in others if file.suffix in _NOT_LOGS or file in error_streams]
     if not (logs := [file for file in files if file not in skipped]):
         raise _no_logs(paths[0])
     read = list(map(_judge_log, logs))
-    reports = _named_apart(logs, [report for report, _ in read])
+    reports = _with_distinct_names(logs, [report for report, _ in read])
     for position, warning in slow_nodes([speeds for _, speeds in read]):
         reports[position] = replace(reports[position], findings=(*reports[position].findings, warning))
     judged = sorted(zip(logs, reports, strict=True), key=lambda pair: _natural_order(*pair))
@@ -81,9 +88,7 @@ def _files_in(path: Path) -> list[Path]:
         return [path]
     files = list(islice(files_under(path, _without_older_runs), MAX_FILES + 1)) if path.is_dir() else []
     if len(files) > MAX_FILES:
-        raise InputError(
-            f"{path} holds more than {MAX_FILES:,} files.", "Name the folder of the logs itself."
-        )
+        raise InputError(f"{path} has more than {MAX_FILES:,} files.", "Name the folder of the logs itself.")
     if not files:
         raise _no_logs(path)
     return files
@@ -96,12 +101,12 @@ def _without_older_runs(folders: list[str]) -> list[str]:
 
 def _no_logs(path: Path) -> InputError:
     return InputError(
-        f"{path} holds no NODE.log." if path.exists() else f"There is no {path}.",
+        f"{path} has no NODE.log." if path.exists() else f"There is no {path}.",
         "Run the `smoke` script of `envbuilder export slurm` or `kubernetes`, and name the folder it prints.",
     )
 
 
-def _holds_events(path: Path) -> bool:
+def _has_events(path: Path) -> bool:
     try:
         return f'"{MARK}":' in read_text(path, "log")
     except InputError:
@@ -112,8 +117,8 @@ def _stem(path: Path) -> str:
     return _LOG_SUFFIX.sub("", path.name)
 
 
-def _named_apart(logs: Sequence[Path], reports: Sequence[Report]) -> list[Report]:
-    """Put the folder before a name that several logs share, as with one folder a node."""
+def _with_distinct_names(logs: Sequence[Path], reports: Sequence[Report]) -> list[Report]:
+    """Return the reports, with the log's folder and file as the name wherever two nodes have one name."""
     times = Counter(report.node for report in reports)
     return [
         replace(report, node=f"{log.parent.name}/{log.name}") if times[report.node] > 1 else report
@@ -128,7 +133,7 @@ def _judge_log(path: Path) -> tuple[Report, list[Speed]]:
         report = log.read(read_text(path, "log").split("\n"))
     except InputError as error:
         return _no_answer(_stem(path), error.finding.message, error.finding.fix), []
-    # A container's host name is not the node's, so the probe's word counts only in a scheduler's own file.
+    # In a container the probe reports the container's host name, so use that name only for Slurm's .out file.
     name = report.node if path.suffix == ".out" and report.node else _stem(path)
     if not log.stopped_early:
         return replace(report, node=name), log.speeds
@@ -148,12 +153,8 @@ def _natural_order(log: Path, report: Report) -> tuple[str, Path]:
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), str(report.node)), log
 
 
-# Our own choice: a link of half its lanes or of the generation before gives about 0.5.
-SLOW_SHARE = 0.7
-
-
 def slow_nodes(nodes: Sequence[Sequence[Speed]]) -> Iterator[tuple[int, Finding]]:
-    """Yield a node's position and a warning, for each measure in which its slowest GPU is far behind."""
+    """Yield a node's position and a warning for each speed at which one of its GPUs is far behind."""
     alike: dict[tuple[str, str], dict[int, list[Speed]]] = defaultdict(lambda: defaultdict(list))
     for position, speeds in enumerate(nodes):
         for speed in speeds:

@@ -1,4 +1,8 @@
-"""What to ask of the probe: for a locked environment, or for the frameworks of the current Python."""
+"""Make the probe's settings.
+
+`locked_config` and `local_config` say what to check in the environment. `project_checks` adds the project's
+imports and commands.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,15 +21,19 @@ from envbuilder.probe.config import USUAL_LIBRARIES, Config, ProjectChecks, Stat
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.smoke.faults import lacks_gpu_pattern
 
-# libcublas, cuda-nvrtc and cudnn on conda-forge; nvidia-cublas-cu12, nvidia-cuda-nvrtc on PyPI.
+# Finds the library in names such as libcublas and cuda-nvrtc (conda-forge), or nvidia-cublas-cu12 (PyPI).
 _PACKAGE = re.compile(r"(?:lib|nvidia-)?(?:cuda-)?(?P<library>.+?)(?:-cu[0-9]+)?")
 _ALSO_PROVIDES = {"cudatoolkit": ("cudart", "nvrtc"), "runtime": ("cudart",), "cublas": ("cublaslt",)}
 
+# The project's code may not set these variables, because the test chooses the GPUs.
+_OUR_VARIABLES = ("CUDA_VISIBLE_DEVICES",)
+
 
 def locked_config(lock: Lock, prefix: str) -> Config:
+    """Return the settings that check an environment at `prefix` against its lock."""
     stack = lock.stack
     locked = _library_versions(lock)
-    # A recipe names none where some of its releases link them in and others bring them as wheels.
+    # If the recipe lists no libraries, check the usual ones that the lock contains.
     usual = USUAL_LIBRARIES if stack.api == "cuda" else ()
     libraries = list(stack.libraries) or [name for name in usual if name in locked]
     versions = {name: locked[name] for name in libraries if name in locked}
@@ -46,9 +54,8 @@ def locked_config(lock: Lock, prefix: str) -> Config:
 
 
 def _library_versions(lock: Lock) -> dict[str, str]:
-    """Return each library's locked version. A wheel's wins over conda's, as the probe loads it."""
-    installed = lock.python_packages
-    wheels = [package for package in installed if package.name.lower().startswith("nvidia")]
+    """Return each library's locked version. A wheel wins over a conda package, as it does in the probe."""
+    wheels = [package for package in lock.python_packages if package.name.lower().startswith("nvidia")]
     versions = {}
     for package in (*lock.conda, *wheels):
         if match := _PACKAGE.fullmatch(package.name.lower().replace("_", "-")):
@@ -58,13 +65,14 @@ def _library_versions(lock: Lock) -> dict[str, str]:
 
 
 def local_config(recipes: Iterable[Recipe]) -> Config:
+    """Return the settings that check the frameworks which are installed in the current Python."""
     found = [recipe for recipe in recipes if SMOKE_SCRIPT in recipe.files and _is_installed(recipe.module)]
     return Config(
         api="opencl" if found and all(recipe.api == "opencl" for recipe in found) else "cuda",
         nvcc=any(recipe.nvcc for recipe in found),
         scripts={recipe.name: recipe.files[SMOKE_SCRIPT] for recipe in found},
         modules=[recipe.module for recipe in found if recipe.module],
-        # A value with a placeholder names a part of an environment that envbuilder built.
+        # A value with a placeholder such as {prefix} applies only to an environment that envbuilder built.
         cpu_env={
             name: value for recipe in found for name, value in recipe.cpu_env.items() if "{" not in value
         },
@@ -72,7 +80,7 @@ def local_config(recipes: Iterable[Recipe]) -> Config:
 
 
 def _is_installed(module: str | None) -> bool:
-    """Tell whether a module is installed without importing it, which could abort or take minutes."""
+    """Return whether a module is installed, without importing it, which could abort or take minutes."""
     if not module:
         return False
     top, *rest = module.split(".")
@@ -82,10 +90,6 @@ def _is_installed(module: str | None) -> bool:
         spec = PathFinder.find_spec(name, places) if places else None
     # A bare folder of that name, such as a checkout in the current folder, is not an installation.
     return spec is not None and spec.origin is not None
-
-
-# The test chooses the GPUs.
-_OUR_VARIABLES = ("CUDA_VISIBLE_DEVICES",)
 
 
 def project_checks(
@@ -133,14 +137,14 @@ def project_checks(
 
 
 def _start(folder: Path) -> str:
-    """Return where in the project the user's own command starts: where they are, if that is inside it."""
+    """Return the subfolder in which the user's command starts: the current one, if it is in the project."""
     return str(Path.cwd().relative_to(folder)) if Path.cwd().is_relative_to(folder) else "."
 
 
 def _for_another_folder(
     lock: Lock, checks: ProjectChecks
 ) -> tuple[ProjectChecks | None, tuple[Finding, ...]]:
-    """Return the checks of an environment that is not the current folder's, whose code must not run."""
+    """Return the checks for an environment of another project. This folder's code must not run in it."""
     has_saved_commands = bool(checks.commands) and not checks.users_command
     looks_like_project = lock_path().exists() or any(in_project(name).exists() for name in lock.inputs)
     if has_saved_commands:
@@ -151,12 +155,12 @@ def _for_another_folder(
     if not lock.checks.project:
         return checks if checks.commands or checks.packages else None, ()
     message = "The project's code is not in this folder, so only the environment was checked."
-    fix = "To check the project too, run smoke in the folder that holds its envbuilder.lock."
+    fix = "To check the project too, run smoke in the folder that has its envbuilder.lock."
     return checks, (Finding("project-unchecked", message, fix, severity="warning"),)
 
 
 def _statements(code: Code) -> Iterator[Statement]:
-    """Yield each distinct statement once, at its first place in the main code if it has one there."""
+    """Yield each distinct statement to check. A statement of the main code keeps its location there."""
     seen = set()
     for use in (*code.main_uses, *code.demanded_uses(), *code.optional_uses()):
         if (key := (use.item.statement, use.item.attribute)) not in seen and use.item.top != "__future__":

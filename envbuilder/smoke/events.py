@@ -1,4 +1,4 @@
-"""The probe's events, read from lines that may be mixed with anything else."""
+"""The events that the probe prints, how a line is parsed into one, and the report that they add up to."""
 
 import json
 from typing import Any, Literal
@@ -14,13 +14,6 @@ from envbuilder.probe.events import FORMAT, MARK
 Status = Literal["pass", "skipped", "fail", "hang", "blocked", "incomplete"]
 
 
-class Stage(Struct, frozen=True):
-    name: str
-    status: Status
-    seconds: float
-    summary: str
-
-
 class SeenGpu(Struct, frozen=True):
     """A GPU as the probe saw it from inside the environment."""
 
@@ -29,38 +22,10 @@ class SeenGpu(Struct, frozen=True):
     uuid: str | None = None
 
 
-class Report(Struct, frozen=True, kw_only=True):
-    verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
-    stages: tuple[Stage, ...]
-    findings: tuple[Finding, ...]
-    node: str | None = None
-    gpus: tuple[SeenGpu, ...] = ()
-
-
-class _Event(Struct, frozen=True, tag_field="event"):
-    pass
-
-
-class Start(_Event, frozen=True, tag="start"):
-    node: str
-    stages: tuple[str, ...]
-
-
-class Begin(_Event, frozen=True, tag="begin"):
-    stage: str
-
-
-class Working(_Event, frozen=True, tag="progress"):
-    stage: str
-    seconds: float
-    busy: tuple[str, ...]
-    line: str
-
-
 class Speed(Struct, frozen=True):
     gpu: str  # the model
     uuid: str | None
-    of: str
+    of: str  # what was measured
     value: float
     unit: str
 
@@ -76,14 +41,16 @@ class InstalledPackage(Struct, frozen=True):
 
 
 class FailedImport(Struct, frozen=True):
+    """An import statement of the project that failed in the environment."""
+
     statement: Statement
     where: str  # for an import of the project's own module, the line in it that failed
     main: bool
     error: str
     trace: tuple[str, ...] = ()
     missing: str = ""  # the module that was not found
-    package: InstalledPackage | None = None  # the one that the statement names
-    suspects: tuple[InstalledPackage, ...] = ()  # the likeliest first
+    package: InstalledPackage | None = None  # the package that the statement imports
+    suspects: tuple[InstalledPackage, ...] = ()  # the packages that may be at fault, likeliest first
     unsettled: str = ""  # why the failure proves nothing: a key of `reasons` in import_faults.yaml
 
 
@@ -96,7 +63,35 @@ class StageData(Struct, frozen=True):
     imports: tuple[FailedImport, ...] = ()
 
 
+class _Event(Struct, frozen=True, tag_field="event"):
+    """One line of the probe's output. probe/events.py writes these lines."""
+
+
+class Start(_Event, frozen=True, tag="start"):
+    """The probe has started, and announces its stages."""
+
+    node: str
+    stages: tuple[str, ...]
+
+
+class Begin(_Event, frozen=True, tag="begin"):
+    """A stage has begun."""
+
+    stage: str
+
+
+class Working(_Event, frozen=True, tag="progress"):
+    """A stage is still running. `busy` names its processes that are doing work."""
+
+    stage: str
+    seconds: float
+    busy: tuple[str, ...]
+    line: str
+
+
 class Done(_Event, frozen=True, tag="stage"):
+    """A stage has ended."""
+
     stage: str
     status: Status
     seconds: float
@@ -108,7 +103,7 @@ class Done(_Event, frozen=True, tag="stage"):
 
 
 class End(_Event, frozen=True, tag="end"):
-    pass
+    """The probe has finished all its stages."""
 
 
 Event = Start | Begin | Working | Done | End
@@ -130,3 +125,22 @@ def parse_event(line: str) -> Event | None:
     except (ValueError, RecursionError, msgspec.ValidationError):
         return None
     return event
+
+
+class Stage(Struct, frozen=True):
+    """The result of one stage."""
+
+    name: str
+    status: Status
+    seconds: float
+    summary: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """The result of a whole smoke test on one machine."""
+
+    verdict: str  # `pass`, `cpu-only`, `incomplete`, `blocked`, `fail` or `hang`
+    stages: tuple[Stage, ...]
+    findings: tuple[Finding, ...]
+    node: str | None = None
+    gpus: tuple[SeenGpu, ...] = ()

@@ -1,4 +1,4 @@
-"""Find the release with which a failed import works, by trying releases beside the environment."""
+"""Find a release of a package with which a failed import works, by trying releases one by one."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.processes import within
@@ -32,28 +32,31 @@ _SUSPECTS = 3
 _TRIED_PAST_THE_CHANGE = 3
 
 
-class Result(Enum):
+class Trial(Enum):
+    """The result of trying the import with another release."""
+
     WORKS = auto()
     SAME_ERROR = auto()
     OTHER_ERROR = auto()
 
 
-def nearest_that_works(count: int, attempt: Callable[[int], Result]) -> int | None:
-    """Return the first of `count` ever more distant releases that works, in about 2 log(count) attempts.
+def nearest_that_works(count: int, attempt: Callable[[int], Trial]) -> int | None:
+    """Return the index of the nearest of `count` releases that works, in about 2 log(count) attempts.
 
-    The error stays the same up to some release. That one or one of the next few is the answer, if any is.
+    The releases are ordered by distance from the installed one. A bisection finds the first release at which
+    the error changes. That release and the next few are then tried.
     """
     attempt = cache(attempt)
     same, step = -1, 1
-    while same < count - 1 and attempt(changed := min(same + step, count - 1)) is Result.SAME_ERROR:
+    while same < count - 1 and attempt(changed := min(same + step, count - 1)) is Trial.SAME_ERROR:
         same, step = changed, step * 2
     if same == count - 1:
         return None
     while changed - same > 1:
         middle = (same + changed) // 2
-        same, changed = (middle, changed) if attempt(middle) is Result.SAME_ERROR else (same, middle)
+        same, changed = (middle, changed) if attempt(middle) is Trial.SAME_ERROR else (same, middle)
     nearby = range(changed, min(changed + _TRIED_PAST_THE_CHANGE, count))
-    return next((index for index in nearby if attempt(index) is Result.WORKS), None)
+    return next((index for index in nearby if attempt(index) is Trial.WORKS), None)
 
 
 class VersionSearch:
@@ -78,11 +81,11 @@ class VersionSearch:
         return max(self._deadline - time.monotonic(), 0.0)
 
     def _working_pins(self, failure: FailedImport) -> Iterator[str]:
-        # The framework is gigabytes, and the GPU has a say in its version.
-        # The name of a package from elsewhere may be private, and a stranger's on the user's indexes.
+        # Skip the framework: it takes gigabytes, and its version depends on the GPU. Also skip packages from
+        # other sources, since on the user's indexes the same name may be a stranger's package.
         locked = self._lock.python_packages
-        spared = {self._lock.framework_package, *(package.name for package in locked if package.origin)}
-        suspects = [one for one in failure.suspects if canonicalize_name(one.name) not in spared]
+        skipped = {self._lock.framework_package, *(package.name for package in locked if package.origin)}
+        suspects = [one for one in failure.suspects if canonicalize_name(one.name) not in skipped]
         for suspect in suspects[:_SUSPECTS]:
             self._progress.step(f"Looking for a release of {suspect.name} with which {failure.where} works")
             with suppress(InvalidVersion):
@@ -91,7 +94,7 @@ class VersionSearch:
     def _working_pins_of(self, suspect: InstalledPackage, failure: FailedImport) -> Iterator[str]:
         wheels = within(self._time_left(), lambda: self._wheels(suspect.name))
         series = sorted({version.release[:2]: version for version in sorted(wheels)}.values())
-        installed = Version(suspect.version)
+        installed = PackageVersion(suspect.version)
         older, newer = [v for v in reversed(series) if v < installed], [v for v in series if v > installed]
         for versions in (older, newer):
             if (found := self._search([wheels[version] for version in versions], failure)) is not None:
@@ -100,7 +103,7 @@ class VersionSearch:
     def _search(self, urls: Sequence[str], failure: FailedImport) -> int | None:
         return nearest_that_works(len(urls), lambda index: self._attempt(urls[index], failure))
 
-    def _wheels(self, name: str) -> dict[Version, str]:
+    def _wheels(self, name: str) -> dict[PackageVersion, str]:
         """Return the address of a wheel that fits the environment, for each final release that has one."""
         sources = self._workspace.sources
         tags = set(supported_tags(self._lock.stack.python, self._lock.glibc.minor, self._lock.platform))
@@ -115,21 +118,21 @@ class VersionSearch:
                         wheels[version] = url
         return wheels
 
-    def _attempt(self, url: str, failure: FailedImport) -> Result:
+    def _attempt(self, url: str, failure: FailedImport) -> Trial:
         self._progress.detail(f"Trying {file_name(url)}")
         wheel = within(self._time_left(), lambda: self._workspace.downloader.fetch(url))
         with TemporaryDirectory(prefix="envbuilder-") as folder:
             if not self._unpack(wheel, Path(folder)):
-                return Result.OTHER_ERROR
+                return Trial.OTHER_ERROR
             with closing(self._starter.probe(self._config_for(failure, folder))) as lines:
                 events = list(map(parse_event, lines))
         done = next((event for event in reversed(events) if isinstance(event, Done)), None)
         if done and done.status == "hang":
             raise TimeoutError
         if done and done.status == "pass" and not done.facts.imports:
-            return Result.WORKS
+            return Trial.WORKS
         errors = [_without_details(one.error) for one in done.facts.imports] if done else []
-        return Result.SAME_ERROR if _without_details(failure.error) in errors else Result.OTHER_ERROR
+        return Trial.SAME_ERROR if _without_details(failure.error) in errors else Trial.OTHER_ERROR
 
     def _unpack(self, wheel: Path, folder: Path) -> bool:
         """Return whether the wheel is whole and is meant for the environment's Python."""
@@ -139,11 +142,12 @@ class VersionSearch:
         except BadZipFile:
             return False
         headers = (BytesHeaderParser().parsebytes(path.read_bytes()) for path in folder.glob("*/METADATA"))
-        with suppress(ValueError):  # installers pass over a malformed range too
+        with suppress(ValueError):  # installers ignore a malformed range too
             return all(allows(one["Requires-Python"], f"{self._lock.stack.python}.99") for one in headers)
         return True
 
     def _config_for(self, failure: FailedImport, overlay: str) -> Config:
+        """Return settings that run only the failed statement, with the folder `overlay` first on the path."""
         assert self._config.project
         project = replace(
             self._config.project,
@@ -160,6 +164,5 @@ class VersionSearch:
 
 def _without_details(error: str) -> str:
     """Return an error's words without the paths, sizes and suggestions that vary between releases."""
-    return " ".join(word for word in error.split()[:8] if "/" not in word and not word[0].isdigit()).rstrip(
-        "."
-    )
+    words = (word for word in error.split()[:8] if "/" not in word and not word[0].isdigit())
+    return " ".join(words).rstrip(".")

@@ -37,9 +37,10 @@ def judge(lines: Iterable[str], progress: Progress = SILENT, find_pin: FindPin |
 
 
 def judge_file(path: Path, progress: Progress = SILENT) -> Report:
+    """Return the report on a file in which the probe's output was saved."""
     text = read_text(path, "probe's output")
     if MARK not in text:
-        raise InputError(f"{path} holds nothing that the probe printed.", "Check that this is the job's log.")
+        raise InputError(f"{path} has no output of the probe.", "Check that this is the job's log.")
     return judge(text.split("\n"), progress)
 
 
@@ -68,17 +69,17 @@ class ProbeLog:
         self._next_notice = 0.0
 
     def read(self, lines: Iterable[str]) -> Report:
-        """Return the report. Stop at a failure that the probe cannot see, so that the caller can end it."""
+        """Return the report. Stop early if the GPU code does not fit, which the probe does not judge."""
         for line in lines:
             if not self._read_line(line):
                 break
         return self._report()
 
     def _read_line(self, line: str) -> bool:
-        """Return whether to read on."""
+        """Handle one line, and return whether to read the next one."""
         match event := parse_event(line):
             case Start() if self._start:
-                raise InputError("The probe's output is that of more than one run.", "Judge each by itself.")
+                raise InputError("The log has more than one run of the probe.", "Judge each run separately.")
             case Start():
                 self._start = event
             case Begin():
@@ -113,6 +114,7 @@ class ProbeLog:
         )
 
     def _finish_stage(self, done: Done) -> bool:
+        """Record a stage's result, and return whether to read on."""
         self._gpus = self._gpus or done.facts.gpus
         self.speeds += done.facts.speeds
         self._warnings += [warning_for(warning.code, warning.message) for warning in done.facts.warnings]
@@ -138,7 +140,7 @@ class ProbeLog:
     def _show_progress(self, work: Working) -> None:
         state, doing = ("working", ", ".join(work.busy)) if work.busy else ("waiting", "")
         row = f"{work.stage:<10} {state:<8}{work.seconds:>6.0f} s  {doing}".rstrip()
-        if work.busy and work.seconds >= self._next_notice:  # a log has no live line
+        if work.busy and work.seconds >= self._next_notice:  # a log file cannot show a live status line
             self._next_notice = work.seconds + _NOTICE_SECONDS
             self._progress.step(row)
         self._progress.detail(f"{row}  {work.line}")
@@ -154,6 +156,6 @@ def _judge_code(done: Done) -> tuple[Stage, list[Finding]]:
     if findings:
         return Stage(done.stage, "fail", done.seconds, findings[0].message), findings
     if not (archs and inspection.libraries):
-        reason = "no compiled GPU code" if archs else "no GPU to judge it by"
+        reason = "no compiled GPU code" if archs else "no target GPU to compare the code with"
         return Stage(done.stage, "skipped", done.seconds, reason), []
     return Stage(done.stage, "pass", done.seconds, f"the libraries hold code for SM {listed(archs)}"), []

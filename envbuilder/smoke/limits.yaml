@@ -1,6 +1,6 @@
 # What the project's code gets while `smoke` runs it outside a container.
 
-# The variables that it keeps, beside those that the environment sets. Names are whole: a pattern such as
+# The variables that the code keeps, beside those that the environment sets. Names are whole: a pattern such as
 # NVIDIA_* would also match an API key.
 variables:
   - names: [PATH, LANG, LC_ALL, LC_CTYPE, TZ, USER, LOGNAME, LD_LIBRARY_PATH, LD_PRELOAD]
@@ -14,7 +14,7 @@ variables:
   - names: [ENVBUILDER_PREFIX, ENVBUILDER_ARCHS, ENVBUILDER_DEVICE, ENVBUILDER_PROJECT]
     source: envbuilder's own
 
-# The caches that it can write. `folder` is under the home folder, or under the value of `variable`.
+# The caches that the code can write. `folder` is under the home folder, or under the value of `variable`.
 caches:
   - folder: .cache/envbuilder/bytecode
     source: dockerfiles/enter.j2

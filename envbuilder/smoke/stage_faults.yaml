@@ -19,7 +19,7 @@
 
 - codes: ["cuda:34"]
   cause: library-conflict
-  meaning: It hides the real driver.
+  meaning: The stub library hides the real driver.
   fix: Take the `stubs` folder off LD_LIBRARY_PATH, and delete any copy of its libcuda.so from the library path.
   source: *cuda-h
 
@@ -31,7 +31,7 @@
 
 - codes: ["cuda:46"]
   cause: gpu-unavailable
-  meaning: The GPU is in exclusive mode and another process holds it, or its compute mode is "Prohibited".
+  meaning: The GPU is in exclusive mode and another process is using it, or its compute mode is "Prohibited".
   fix: Wait for that process, or choose another GPU with --devices. `nvidia-smi -q -d COMPUTE` shows the mode.
   source: *cuda-h
 
@@ -98,9 +98,9 @@
 
 - codes: [driver-unopened, "cuda:304", "cuda:999"]
   cause: gpu-unavailable
-  meaning: The driver gives this when it cannot open /dev/nvidia-uvm, and after a suspend.
+  meaning: The driver gives this error when it cannot open /dev/nvidia-uvm, and after a suspend.
   fix: >-
-    Run `sudo nvidia-modprobe -u -c=0` on the host, or reboot. If only containers fail, the CDI spec may hold an old
+    Run `sudo nvidia-modprobe -u -c=0` on the host, or reboot. If only containers fail, the CDI spec may have an old
     device number: run `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.
   source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/1934; the suspend is unconfirmed
 
@@ -119,11 +119,11 @@
 - codes: [remap-failed, memory-pattern, burn-in]
   cause: gpu-fault
   meaning: Do not trust results from this GPU.
-  fix: Take it out of service, undo any overclocking, and look for Xid errors with `sudo dmesg | grep NVRM`.
+  fix: Take the GPU out of service, undo any overclocking, and look for Xid errors with `sudo dmesg | grep NVRM`.
 
 - codes: [gpu-lost]
   cause: gpu-fault
-  meaning: It has fallen off the bus, or needs a reset.
+  meaning: The GPU has fallen off the bus, or needs a reset.
   source: *nvml-h
 
 - codes: [fabric]
@@ -148,7 +148,7 @@
 
 - codes: [slow-node]
   cause: gpu-degraded
-  fix: Check that nothing else ran on it, then its cooling, power limit and PCIe link with `nvidia-smi -q`.
+  fix: Check that nothing else ran on the GPU. Then check its cooling, power limit and PCIe link with `nvidia-smi -q`.
 
 - codes: [nccl]
   cause: nccl-failure
@@ -194,11 +194,11 @@
 
 - codes: [library-missing]
   cause: library-missing
-  fix: Install what it names, or build the environment again with `envbuilder build`.
+  fix: Install the missing library, or build the environment again with `envbuilder build`.
 
 - codes: [library-conflict, version-mismatch]
   cause: library-conflict
-  meaning: Another copy has taken the place of the right one.
+  meaning: Another copy of the library has taken the place of the right one.
   fix: Check LD_LIBRARY_PATH, LD_PRELOAD and PYTHONPATH, or build the environment again with `envbuilder build --locked`.
 
 - codes: [nvcc-failed]
@@ -216,7 +216,7 @@
 - codes: [cpu-fallback]
   cause: cpu-only-build
   vague: true
-  meaning: It is a CPU-only build, or did not find its CUDA libraries.
+  meaning: The framework is a CPU-only build, or did not find its CUDA libraries.
 
 - codes: [import-failed]
   cause: import-failed
@@ -232,7 +232,7 @@
 
 - codes: [cannot-confine]
   cause: consent-needed
-  meaning: This system does not let envbuilder confine it with Linux's namespaces, so it could change your files.
+  meaning: This system does not let envbuilder confine the code with Linux's namespaces, so it could change your files.
   fix: If you trust the project, agree when `envbuilder smoke` asks in a terminal, or pass --trust. An image needs neither.
 
 - codes: [unchecked]
@@ -252,7 +252,7 @@
 
 - codes: [timeout]
   cause: timeout
-  meaning: It was using the CPU or the disk, so it may only be slow.
+  meaning: The stage was using the CPU or the disk, so it may only be slow.
 
 - codes: [killed]
   cause: out-of-memory

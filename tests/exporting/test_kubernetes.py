@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.engines import wait_for
-from tests.exporting.test_collect import log as passing_log
+from tests.exporting.logs import log as passing_log
 from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, free_port, run, serving, verdicts
 from tests.standins.driver import build_driver
 

@@ -85,7 +85,7 @@ def test_nvml_describes_each_gpu(detected, nvml):
     second = report["gpus"][1]
     assert (second["uuid"], second["memory_mib"], second["pci_id"]) == (gpu_uuid(1), 143771, "2335")
     assert (second["mig"], len(second["mig_instances"])) == (True, 2)
-    assert (report["engine"], causes(report)) == (None, ["engine-unavailable"])
+    assert (report["engine"], causes(report)) == (None, ["engine-stopped"])
 
 
 def test_an_old_driver_lacks_most_calls(detected, tmp_path):

@@ -6,7 +6,11 @@ from envbuilder.core.causes import causes
 from tests.release.calls import CALLS, RELEASES, call, interface, recorded, repeatable
 
 # The changelog has an upgrade step for each of these.
-RENAMED_CAUSES = {"driver-missing": "driver-not-loaded", "gpu-lost": "gpu-fault"}
+RENAMED_CAUSES = {
+    "driver-missing": "driver-not-loaded",
+    "gpu-lost": "gpu-fault",
+    "engine-unavailable": "engine-stopped",
+}
 
 # An older release's calls take as long again, and the newest release passed them all.
 MADE = [

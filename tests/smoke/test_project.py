@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
-from envbuilder.smoke.find_working_version import Result, nearest_that_works
+from envbuilder.smoke.find_working_version import Trial, nearest_that_works
 from tests.smoke.folders import smoke
 
 
@@ -154,7 +154,7 @@ def test_the_search_finds_the_nearest_release_in_few_attempts():
     for seed in range(300):
         chance = random.Random(seed)
         same, working, broken = chance.randrange(60), chance.randrange(4), chance.randrange(20)
-        results = [Result.SAME_ERROR] * same + [Result.WORKS] * working + [Result.OTHER_ERROR] * broken
+        results = [Trial.SAME_ERROR] * same + [Trial.WORKS] * working + [Trial.OTHER_ERROR] * broken
         tried = []
 
         def attempt(index, results=results, tried=tried):

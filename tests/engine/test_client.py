@@ -21,7 +21,7 @@ def failure():
 
 def test_no_engine_at_all_suggests_a_folder_install(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
-    monkeypatch.setattr(engine, "DEFAULT_ADDRESS", os.environ["DOCKER_HOST"])
+    monkeypatch.setattr("envbuilder.engine.address.DEFAULT_ADDRESS", os.environ["DOCKER_HOST"])
     monkeypatch.setenv("PATH", str(tmp_path))
     assert (failure().cause, "--prefix" in failure().fix) == ("engine-missing", True)
     (tmp_path / "dockerd").touch(0o755)

@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from envbuilder.core.errors import InputError
-from envbuilder.engine.container_spec import Mount, Port, container_user
-from envbuilder.engine.gpus import ways_to_pass
+from envbuilder.engine.container_spec import Mount, Port
 from envbuilder.environment.start.options import parse_access, parse_mount, parse_port, parse_variables
-from envbuilder.model.host import Device, Host
 
 
 @pytest.mark.parametrize(
@@ -51,24 +49,3 @@ def test_any_option_is_read_or_refused(text):
     ):
         with suppress(InputError):
             assert parse(text) is not None
-
-
-def test_under_a_rootless_engine_root_is_the_caller():
-    assert container_user({"SecurityOptions": ["name=seccomp,profile=default", "name=rootless"]}) == (
-        "0:0",
-        [],
-    )
-
-
-def test_wsl_passes_every_gpu_and_narrows_inside():
-    host = Host(gpus=(Device(name="RTX 4090", index=1, uuid="GPU-1"),), windows_driver=True)
-    way = ways_to_pass(host, {"Runtimes": {"nvidia": {}}})[0]
-    assert way.env == {"NVIDIA_VISIBLE_DEVICES": "all", "CUDA_VISIBLE_DEVICES": "GPU-1"}
-
-
-def test_docker_is_asked_for_cdi_devices_by_uuid_and_then_by_index():
-    host = Host(gpus=(Device(name="RTX 4090", index=1, uuid="GPU-1"),))
-    ways = ways_to_pass(host, {"DiscoveredDevices": [{"ID": "nvidia.com/gpu=1"}]})
-    assert [way.host_config["DeviceRequests"] for way in ways[-2:]] == [
-        [{"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={name}"]}] for name in ("GPU-1", "1")
-    ]

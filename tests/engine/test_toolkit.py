@@ -10,8 +10,7 @@ import pytest
 
 from envbuilder.engine.gpus import has_current_cdi_spec
 from envbuilder.host.detect import detect_host
-from tests.containers.test_other_engines import cdi_engine
-from tests.engines import dockerd
+from tests.engines import cdi_engine, dockerd
 from tests.standins.runtime import LIBRARIES, Machine, uuid
 from tests.standins.toolkit import RealToolkit
 

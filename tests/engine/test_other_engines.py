@@ -2,14 +2,13 @@
 
 import json
 import os
-from contextlib import contextmanager
 
 import pytest
 
 from envbuilder.model.request import Request
 from envbuilder.resolve.remote_host import detect_remote
 from envbuilder.resolve.targets import resolve_targets
-from tests.engines import dockerd, podman, require_dockerd
+from tests.engines import cdi_engine
 from tests.standins.runtime import LIBRARIES, uuid
 
 pytestmark = pytest.mark.integration
@@ -33,7 +32,7 @@ def test_the_gpus_that_count_are_the_remote_ones(envbuilder, remote, image):
     script = "cat; echo $PWD $NVIDIA_VISIBLE_DEVICES /dev/nvidia[0-9]"
     result = envbuilder("run", "--image", image, "--devices", 1, "sh", "-c", script, input="piped\n")
     assert result.stdout.split() == ["piped", "/home/envbuilder", uuid(1), "/dev/nvidia1"]
-    assert "does not see the current folder" in result.stderr
+    assert "does not see the project's folder" in result.stderr
 
 
 def test_a_remote_engine_is_the_target_of_a_plan(remote):
@@ -49,19 +48,6 @@ def test_a_remote_toolkit_that_fails_is_not_taken_for_no_gpu(envbuilder, remote,
     result = envbuilder("run", "--image", image, "echo", "ran", input="")
     assert (result.returncode, result.stdout) == (125, "")
     assert "failed to add device rules" in result.stderr
-
-
-@contextmanager
-def cdi_engine(name, folder):
-    """The engine, and where it reads specs."""
-    if name == "podman":
-        with podman() as engine:
-            yield engine, engine.folder / "cdi"
-        return
-    require_dockerd(25, "CDI")
-    folder.mkdir()
-    with dockerd(features={"cdi": True}, **{"cdi-spec-dirs": [str(folder)]}) as engine:
-        yield engine, folder
 
 
 @pytest.mark.slow

@@ -9,8 +9,8 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import write_atomically
 from envbuilder.engine import gpus, podman
-from envbuilder.engine.container_spec import ContainerSpec, creation_request
-from envbuilder.engine.gpus import device_nodes, has_current_cdi_spec
+from envbuilder.engine.container_spec import ContainerSpec, container_user, creation_request
+from envbuilder.engine.gpus import device_nodes, has_current_cdi_spec, ways_to_pass
 from envbuilder.environment.start.options import parse_access
 from envbuilder.model.host import Device, Host
 
@@ -92,3 +92,24 @@ def test_under_systemd_the_runtime_is_given_the_device_files(ways, stale):
 def test_a_damaged_spec_is_not_current(tmp_path, rest):
     (tmp_path / "nvidia.yaml").write_text(f"kind: nvidia.com/gpu\n{rest}")
     assert not has_current_cdi_spec(HOST, [str(tmp_path)])
+
+
+def test_under_a_rootless_engine_root_is_the_caller():
+    assert container_user({"SecurityOptions": ["name=seccomp,profile=default", "name=rootless"]}) == (
+        "0:0",
+        [],
+    )
+
+
+def test_wsl_passes_every_gpu_and_narrows_inside():
+    host = Host(gpus=(Device(name="RTX 4090", index=1, uuid="GPU-1"),), windows_driver=True)
+    way = ways_to_pass(host, {"Runtimes": {"nvidia": {}}})[0]
+    assert way.env == {"NVIDIA_VISIBLE_DEVICES": "all", "CUDA_VISIBLE_DEVICES": "GPU-1"}
+
+
+def test_docker_is_asked_for_cdi_devices_by_uuid_and_then_by_index():
+    host = Host(gpus=(Device(name="RTX 4090", index=1, uuid="GPU-1"),))
+    ways = ways_to_pass(host, {"DiscoveredDevices": [{"ID": "nvidia.com/gpu=1"}]})
+    assert [way.host_config["DeviceRequests"] for way in ways[-2:]] == [
+        [{"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={name}"]}] for name in ("GPU-1", "1")
+    ]

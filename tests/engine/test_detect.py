@@ -21,6 +21,12 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + self.server.body)
 
 
+@pytest.fixture(autouse=True)
+def _no_engine_settings(no_engine, monkeypatch):
+    for name in ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     """Points DOCKER_HOST at a server of the test's own. Without a body, it never answers."""
@@ -65,8 +71,12 @@ def test_something_else_at_the_address_is_no_engine(serve, body):
 def test_a_hung_engine_is_given_up(serve, monkeypatch):
     monkeypatch.setattr(engine, "TIMEOUT_SECONDS", 0.1)
     serve(None)
-    with pytest.raises(UnavailableError, match="did not answer"):
+    with pytest.raises(UnavailableError, match="No container engine answers") as caught:
         detect_engine()
+    assert (caught.value.finding.cause, caught.value.finding.evidence) == (
+        "engine-stopped",
+        ("no answer in 0.1 s",),
+    )
 
 
 def test_a_forbidden_engine_says_so(serve, tmp_path):
@@ -75,8 +85,9 @@ def test_a_forbidden_engine_says_so(serve, tmp_path):
     me = os.geteuid()
     os.seteuid(me or 12345)  # root may open anything
     try:
-        with pytest.raises(UnavailableError, match="no permission"):
+        with pytest.raises(UnavailableError, match="not allowed") as caught:
             detect_engine()
+        assert caught.value.finding.cause == "engine-forbidden"
     finally:
         os.seteuid(me)
 
@@ -134,7 +145,7 @@ def test_docker_host_comes_before_the_context(tmp_path, monkeypatch):
     meta.write_text(json.dumps({"Name": "lab", "Endpoints": {"docker": {"Host": "ssh://lab.invalid"}}}))
     (tmp_path / "config.json").write_text('{"currentContext": "lab"}')
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-    assert engine_address().endswith("absent.sock")
+    assert engine_address().endswith("no-socket")
     monkeypatch.delenv("DOCKER_HOST")
     assert engine_address() == "ssh://lab.invalid"
     monkeypatch.setenv("DOCKER_CONTEXT", "gone")
