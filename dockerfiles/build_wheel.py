@@ -1,6 +1,6 @@
 """Build a wheel against this environment: `build_wheel.py ARCHIVE SUBDIRECTORY SCRATCH DESTINATION`.
 
-The wheel may be installed into other folders, so its libraries' search paths are cut loose from this one.
+The wheel may be installed into other environments too, so its libraries' search paths are made relative.
 This runs inside the environment: standard library only.
 """
 
@@ -21,11 +21,11 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-# What one compiler process may take. A package's variables can name more in ENVBUILDER_JOB_MEGABYTES.
+# The memory that one compiler process may need. A package can set another value in ENVBUILDER_JOB_MEGABYTES.
 JOB_MEGABYTES = 2500
 CGROUP = Path("/sys/fs/cgroup")
 LOCAL_SOURCE = "source.tar"
-BOUND_MARK = "bound"  # beside a wheel that names this environment's folder, and so serves no other
+BOUND_MARK = "bound"  # an empty file, written beside a wheel that works only at this environment's path
 
 SHT_DYNAMIC, DT_RPATH, DT_RUNPATH = 6, 15, 29
 
@@ -54,7 +54,7 @@ def own_cgroups() -> list[Path]:
 
 
 def unpack(archive: Path, folder: Path) -> Path:
-    """Return the root of the sources, which most archives wrap in one folder."""
+    """Unpack the archive, and return the root of the source tree. Most archives have one top folder."""
     shutil.rmtree(folder, ignore_errors=True)
     if archive.suffix == ".zip":
         shutil.unpack_archive(str(archive), folder)
@@ -82,7 +82,7 @@ def search_paths(elf: bytes) -> list[tuple[int, int]]:
 
 
 def relocate(elf: bytes, name: str, prefix: bytes) -> bytes | None:
-    """Return a file of site-packages with search paths relative to itself, or None if they do not fit."""
+    """Return the library with relative search paths, or None if they are too long to replace the old ones."""
     up = b"/.." * (name.count("/") + len(("lib", "python3", "site-packages")))
     for tag, start in search_paths(elf):
         room = elf.index(b"\0", start) - start
@@ -122,8 +122,8 @@ def write_into(wheel: Path, files: Mapping[str, bytes | None]) -> None:
             archive.writestr(member, data)
 
 
-def serve_working_copy(wheel: Path, sources: Path, editable_path: str) -> None:
-    """Add working_copy.py to a local package's wheel. An editable one keeps only what its build has made."""
+def add_working_copy_hook(wheel: Path, sources: Path, editable_path: str) -> None:
+    """Add working_copy.py to a local package's wheel. If it is editable, keep only the generated files."""
     with zipfile.ZipFile(wheel) as archive:
         files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
     module = "_working_copy_" + re.sub(r"\W", "_", wheel.name.partition("-")[0])
@@ -142,11 +142,11 @@ def serve_working_copy(wheel: Path, sources: Path, editable_path: str) -> None:
 
 
 def find_places(files: dict[str, bytes], originals: dict[str, bytes]) -> tuple[dict[str, str], list[str]]:
-    """Return where the wheel's packages and modules lie in the sources, and the files copied from there.
+    """Return where the wheel's packages and modules are in the source tree, and which files are copies.
 
-    Each backend has its own way to declare the layout, so it is read from the result: a folder of the wheel
-    comes from the folder of the sources that holds most of its files. A subpackage is listed only if it
-    lies outside its parent.
+    Each build backend declares the layout in its own way, so the layout is inferred from the wheel. A folder
+    of the wheel is matched with the folder of the source tree that has most of its files. A subpackage is
+    listed only if it is outside its parent's folder.
     """
     sources_of: dict[tuple[str, bytes], list[str]] = {}
     for name, data in originals.items():
@@ -180,7 +180,7 @@ def find_places(files: dict[str, bytes], originals: dict[str, bytes]) -> tuple[d
 def script_launchers(
     files: dict[str, bytes], originals: dict[str, bytes], module: str, path: str
 ) -> dict[str, bytes]:
-    """Return, for each of the wheel's scripts, one that starts the same script in the working copy."""
+    """Return a replacement for each of the wheel's scripts, which runs that script in the working copy."""
     launchers = {}
     for name, data in files.items():
         if re.match(r"[^/]+\.data/scripts/", name) and data.startswith(b"#!"):
@@ -195,7 +195,7 @@ def script_launchers(
 
 
 def make_portable(wheel: Path, prefix: bytes) -> bool:
-    """Rewrite a wheel for use in any folder. Return False if it still depends on this one."""
+    """Rewrite a wheel for use in any folder. Return False if it still contains this environment's path."""
     with zipfile.ZipFile(wheel) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     portable, changed = True, {}
@@ -206,18 +206,18 @@ def make_portable(wheel: Path, prefix: bytes) -> bool:
         relocated = relocate(data, name, prefix) if is_library else None
         if relocated:
             changed[name] = relocated
-        elif not name.endswith(".a"):  # it holds the headers' paths, for debuggers
+        elif not name.endswith(".a"):  # a static library has the path only in its debug information
             portable = False
     write_into(wheel, changed)
     return portable
 
 
 def assume_true(expression: str, script: Path) -> None:
-    """Answer a setup.py's question whether there is a GPU, in the copy that is being built."""
+    """Replace the expression with which setup.py checks for a GPU by True. Only a temporary copy changes."""
     text = script.read_bytes()
     script.unlink()  # it may be a link
     script.write_bytes(text.replace(expression.encode(), b"True"))
-    print(f"Taking {expression} in setup.py to be true: the target has a GPU", flush=True)
+    print(f"Assuming that {expression} in setup.py is true, because the target has a GPU", flush=True)
 
 
 def has_gpu_code(wheel: Path) -> bool:
@@ -233,7 +233,7 @@ def main(archive: Path, subdirectory: str, scratch: Path, destination: Path) -> 
     source = unpack(archive, scratch) / subdirectory
     if "ENVBUILDER_ASSUMED_TRUE" in os.environ:
         assume_true(os.environ["ENVBUILDER_ASSUMED_TRUE"], source / "setup.py")
-    # Not uv, which puts the bare nvcc before its wrapper on the PATH, and so loses the target's GPUs.
+    # pip is used because uv puts nvcc before envbuilder's wrapper on the PATH. The wrapper selects the GPUs.
     command = [sys.executable, "-m", "pip", "wheel", "--isolated", "--verbose", "--no-index", "--no-deps"]
     command += ["--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check"]
     command += ["--wheel-dir", str(destination), str(source)]
@@ -242,10 +242,10 @@ def main(archive: Path, subdirectory: str, scratch: Path, destination: Path) -> 
         sys.exit(128 - status if status < 0 else status)
     (wheel,) = destination.glob("*.whl")
     if os.environ.get("ENVBUILDER_NEEDS_GPU_CODE") and not has_gpu_code(wheel):
-        shutil.rmtree(destination)  # so that it reaches neither the store nor a retry
+        shutil.rmtree(destination)  # so that the wheel is not stored, and a retry builds it again
         sys.exit(f"{wheel.name} was built without GPU code.")
     if archive.name == LOCAL_SOURCE:
-        serve_working_copy(wheel, archive, os.environ.get("ENVBUILDER_EDITABLE", ""))
+        add_working_copy_hook(wheel, archive, os.environ.get("ENVBUILDER_EDITABLE", ""))
     if not make_portable(wheel, os.fsencode(sys.prefix)):
         (destination / BOUND_MARK).touch()
     shutil.rmtree(scratch)

@@ -1,12 +1,12 @@
-# Shared by the install steps, which set $step to their own folder.
-# They run as they are in an image build and in a folder install.
+# Settings and functions for all install steps, in an image's build and in a folder install.
+# Each step sets $step to its own folder before it reads this file.
 
 prefix=$ENVBUILDER_PREFIX
 common=$step/../common
 export PYTHONDONTWRITEBYTECODE=1 SOURCE_DATE_EPOCH=315532800
 umask 022
 
-# Beside the environment, so that installers can link their files instead of copying them.
+# The scratch folder is on the environment's file system, so that installers can link files instead of copying.
 scratch=$step/scratch
 mkdir -p "$scratch"
 trap 'rm -rf "$scratch"' EXIT
@@ -16,30 +16,30 @@ export HOME="$scratch" XDG_CACHE_HOME="$scratch"
 stored=$step from_store=
 export SSL_CERT_FILE="$common/certificates.pem"
 if [ -e "$common/from-store" ]; then
-    # envbuilder builds this image, and lends each step its packages, which so stay out of the layer.
+    # `envbuilder build` mounts or copies the packages in for this step only, so they are not saved in the layer.
     stored=$step/stored from_store=yes SSL_CERT_FILE=$step/stored/certificates.pem
-    if [ ! -d "$stored" ]; then # a builder that mounts nothing: they are copied into this container
+    if [ ! -d "$stored" ]; then # Docker's classic builder has no mounts, so envbuilder copies them in
         trap 'rm -rf "$scratch" "$stored"' EXIT
         mkdir "$stored"
-        echo "Waiting for packages from the store"
+        echo "Waiting for packages from the store" # builders.py waits for this line
         until [ -e "$stored/complete" ]; do sleep 0.05; done
     fi
 fi
 
-# Gives the files of a folder the modes that they have in any image: those from the store are read-only.
+# plain_modes FOLDER: gives every file the mode 644 or 755. Files that come from the store are read-only.
 plain_modes() {
     find "$1" -type f ! -perm 644 ! -perm 755 -exec chmod u=rwX,go=rX {} +
 }
 
 export UV_HTTP_TIMEOUT=60 # as long as micromamba waits for a stalled download
 
-# patiently COMMAND...: runs it again after a pause while a busy mirror answers 429 or 5xx.
-# apt's helper gives up on those, and micromamba spends all its retries in one instant.
-# After a transfer that broke off, apt calls such an answer undetermined.
-patiently() {
+# with_retries COMMAND...: runs the command again, after a pause, while a busy mirror answers 429 or 5xx.
+# apt's helper does not retry on those answers, and micromamba retries with no pause.
+# If an earlier transfer broke off, apt reports such an answer as "Undetermined".
+with_retries() {
     for pause in 1 3 9 none; do
         { "$@" 2>&1 && echo 0 >"$scratch/status" || echo $? >"$scratch/status"; } | tee "$scratch/output"
-        read -r status <"$scratch/status" # a pipe's own is that of tee
+        read -r status <"$scratch/status" # the pipeline's own status is that of tee
         if [ "$status" = 0 ] || [ $pause = none ]; then break; fi
         grep -Eq '(finalized, status:|Failed to fetch \S+) +(429|5[0-9][0-9]|Undetermined) ' \
             "$scratch/output" || break
@@ -48,8 +48,8 @@ patiently() {
     return "$status"
 }
 
-# fetch ADDRESS SHA256 [NAME]: leaves the file in $scratch, from $stored if it is there.
-# A slim Debian has no curl, but apt's helper retries, uses proxies and checks hashes.
+# fetch ADDRESS SHA256 [NAME]: puts the file into $scratch. It is downloaded unless $stored has it.
+# Debian's slim image has no curl. apt's helper is used instead: it retries, uses proxies and checks hashes.
 fetch() {
     set -- "$1" "$2" "${3:-${1##*/}}"
     if [ -f "$stored/files/$3" ]; then
@@ -60,7 +60,7 @@ fetch() {
         for host in ${UV_INSECURE_HOST:-}; do
             set -- -o "Acquire::https::${host%:*}::Verify-Peer=false" "$@"
         done
-        patiently /usr/lib/apt/apt-helper -o Acquire::Retries=3 -o APT::Sandbox::User=root \
+        with_retries /usr/lib/apt/apt-helper -o Acquire::Retries=3 -o APT::Sandbox::User=root \
             -o Acquire::https::CaInfo="$SSL_CERT_FILE" "$@"
     fi
 }

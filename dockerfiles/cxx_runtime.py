@@ -1,13 +1,13 @@
 """Load the environment's C++ runtime when Python starts. A .pth file in site-packages imports this module.
 
-A process holds one libstdc++: the first that any library asks for. Many wheels ask for the system's, which
-may be too old for the environment's other libraries. Loading ours first settles that for any order of
-imports, and sets no variable that would reach other programs.
+A process loads only one libstdc++: the first that any library asks for. Many wheels ask for the system's,
+which may be too old for the environment's other libraries. Loading the environment's first makes the order of
+imports irrelevant, and needs no environment variable, which would also affect other programs.
 
-Where the host has a newer one, that is loaded instead. It serves all that was built for ours, and the
-host's own libraries, such as its OpenGL driver or MPI, may need it.
+If the host has a newer libstdc++, that one is loaded instead. It is backward compatible, and the host's own
+libraries, such as its OpenGL driver or MPI, may need it.
 
-This runs at every start, so it imports nothing that is slow to import.
+This module runs at every start, so it imports nothing that is slow to import.
 """
 
 import os
@@ -15,7 +15,7 @@ import os
 LIBSTDCXX = "libstdc++.so.6"
 LIBGCC = "libgcc_s.so.1"
 
-# Where Debian, Red Hat and Arch keep them.
+# Where Debian, Red Hat and Arch keep these two libraries.
 SYSTEM_FOLDERS = (f"/usr/lib/{os.uname().machine}-linux-gnu", "/usr/lib64", "/usr/lib")
 
 
@@ -29,7 +29,7 @@ def version_in(folder: str) -> "list[int]":
 
 
 def load(own: str) -> None:
-    """Load the runtime in the folder `own`, or a newer one of the host's."""
+    """Load the runtime in the folder `own`, or the host's runtime if that is newer."""
     from _ctypes import dlopen
 
     def opens(name: str, flags: int = 0) -> bool:
@@ -46,7 +46,7 @@ def load(own: str) -> None:
     newer = [folder for folder in (*named, *SYSTEM_FOLDERS) if version_in(folder) > own_version]
     folders = [*sorted(newer, key=version_in, reverse=True), own]
     for name in (LIBGCC, LIBSTDCXX):
-        # One that is there already, as through LD_PRELOAD, stays the only one.
+        # Never load a second copy of a library that is loaded already, for example through LD_PRELOAD.
         if not opens(name, os.RTLD_NOLOAD):
             any(opens(f"{folder}/{name}") for folder in folders)
 

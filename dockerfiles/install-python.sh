@@ -1,6 +1,6 @@
-# Installs wheels.txt, then builds and installs what builds/ describes, in order. Nothing is resolved here.
-# A recipe's prepare.sh runs first and its finish.sh last; its sdist-env.sh is sourced for the builds alone.
-# A folder install takes wheels from the store, so it calls single functions: install.sh FUNCTION [ARGUMENT]
+# Installs the Python packages of one step: install.sh [FUNCTION [ARGUMENT]]. Nothing is resolved here.
+# With no argument it calls the functions that step-actions.sh lists, as an image's build does.
+# A folder install calls the same functions one at a time, but links the wheels from the store itself.
 set -eu
 step=$(cd "$(dirname "$0")" && pwd)
 . "$step/../common/common.sh"
@@ -8,7 +8,7 @@ step=$(cd "$(dirname "$0")" && pwd)
 # Vendors add a build's CUDA and framework to the version in a wheel's name, but not to its metadata.
 export UV_SKIP_WHEEL_FILENAME_CHECK=1
 
-# The store has checked its wheels, and one that it holds unpacked is packed anew.
+# The store has checked the hashes already. A wheel that it keeps unpacked is zipped again, with another hash.
 hashes=--require-hashes
 if [ "$from_store" ]; then hashes=--no-verify-hashes; fi
 
@@ -17,7 +17,7 @@ uv_pip() {
         --no-deps --index-strategy unsafe-best-match
 }
 
-# install_list FILE [OPTION...]
+# install_list FILE [OPTION...]: installs the requirements in FILE.
 install_list() {
     [ -s "$1" ] || return 0
     set -- --requirement "$@"
@@ -26,27 +26,35 @@ install_list() {
     uv_pip install --no-config "$hashes" "$@"
 }
 
-link_cuda() {
-    if [ -f "$step/link_cuda.py" ]; then "$prefix/bin/python" "$step/link_cuda.py" "$prefix"; fi
+# uv records the time of each local file that it installs. Two builds would then differ, so remove the record.
+remove_file_times() {
+    for record in "$prefix"/lib/python*/site-packages/*.dist-info/uv_cache.json; do
+        if [ -f "$record" ]; then rm "$record" && sed -i '/\/uv_cache\.json,/d' "${record%/*}/RECORD"; fi
+    done
 }
 
-# uv leaves this file of conda's setuptools behind when an older one replaces it. Python would then complain at each start.
+install_wheels() {
+    install_list "$step/wheels.txt"
+    if [ -s "$step/direct-wheels.txt" ]; then # the user's indexes lack these wheels, so envbuilder supplies them
+        uv_pip install --no-config "$hashes" --no-index --find-links "$stored/files" -r "$step/direct-wheels.txt"
+    fi
+    remove_file_times
+}
+
+# When an older setuptools replaces conda's, uv leaves this file behind, and Python would warn at every start.
 drop_orphans() {
     for hook in "$prefix"/lib/python*/site-packages/distutils-precedence.pth; do
         [ -d "${hook%/*}/_distutils_hack" ] || rm -f "$hook"
     done
 }
 
-prepare() {
-    link_cuda
-    if [ -f "$step/prepare.sh" ]; then (cd "$step" && sh -eu ./prepare.sh); fi
-}
+link_cuda() { "$prefix/bin/python" "$step/link_cuda.py" "$prefix"; }
 
-finish() {
-    if [ -f "$step/finish.sh" ]; then (cd "$step" && sh -eu ./finish.sh); fi
-}
+# The recipe's scripts, which run before and after its packages are installed.
+prepare() (cd "$step" && sh -eu ./prepare.sh)
+finish() (cd "$step" && sh -eu ./finish.sh)
 
-# Leaves the sdist $file in $scratch. Only uv knows its default index, so uv is asked for the address.
+# Downloads the sdist $file into $scratch. Only uv knows its default index, so uv is asked for the address.
 fetch_sdist() {
     address=$file
     if [ ! -f "$stored/files/$file" ]; then
@@ -58,10 +66,10 @@ fetch_sdist() {
     fetch "$address" "$sha256" "$file"
 }
 
-# build FOLDER: leaves a wheel in FOLDER/wheel.
+# build FOLDER: builds the package that FOLDER describes, and writes its wheel to FOLDER/wheel.
 build() (
     job=$1 tools=$scratch/tools
-    . "$job/source.sh"
+    . "$job/package.sh"
     archive=$job/source.tar
     if [ -n "$name" ]; then
         fetch_sdist
@@ -72,11 +80,11 @@ build() (
     export PYTHONPATH="$tools" PATH="$PATH:$tools/bin"
     install_list "$job/tool-sdists.txt" --target "$tools" --no-build-isolation
 
-    # What a build downloads is not in the lock. Nothing can listen on port 0.
+    # A build must not download anything outside the lock. Its proxy is port 0, where nothing can listen.
     off=http://127.0.0.1:0
     export PIP_NO_INDEX=1 UV_OFFLINE=1 no_proxy= NO_PROXY=
     export http_proxy=$off https_proxy=$off HTTP_PROXY=$off HTTPS_PROXY=$off
-    # There is no GPU to ask, so CMake is told which ones to compile for.
+    # CMake cannot detect a GPU here, so it is told which architectures to compile for.
     CUDAARCHS=$(echo "$ENVBUILDER_ARCHS" | tr -d . | tr ' ' ';')
     export CUDAARCHS
     . "$job/env.sh"
@@ -92,7 +100,7 @@ install_built() (
     elif [ ! -d "$1/wheel" ]; then
         build "$1"
     fi
-    . "$1/source.sh"
+    . "$1/package.sh"
     if [ -n "$name" ]; then
         uv_pip install --no-config --reinstall --no-index --find-links "$1/wheel" "$requirement"
     else
@@ -100,35 +108,21 @@ install_built() (
     fi
 )
 
-# The stage that builds the local packages. Only their wheels go on into the image.
+# Runs in the stage that builds the local packages. Only their wheels are copied into the image.
 build_local() {
     for job in "$step"/builds/*; do
-        install_built "$job" # a later build may need it
+        install_built "$job" # a later build may need this package
         rm "$job/source.tar"
     done
 }
 
-everything() {
-    prepare
-    install_list "$step/wheels.txt"
-    if [ -s "$step/given.txt" ]; then # from elsewhere than the indexes, so they came with the context
-        uv_pip install --no-config "$hashes" --no-index --find-links "$stored/files" -r "$step/given.txt"
-    fi
-    drop_orphans
-    link_cuda # wheels bring CUDA libraries too
-    for job in "$step"/builds/*; do
-        [ -d "$job" ] || continue
-        install_built "$job"
-        # A newly compiled wheel stays, so that envbuilder can take it into the store.
-        rm -f "$job"/wheel/*-none-any.whl
-        if [ -d "$stored/built/${job##*/}" ]; then rm -f "$job"/wheel/*; fi
-    done
-
-    # uv notes when a file that came with the build context was written, which no two builds share.
-    for note in "$prefix"/lib/python*/site-packages/*.dist-info/uv_cache.json; do
-        if [ -f "$note" ]; then rm "$note" && sed -i '/\/uv_cache\.json,/d' "${note%/*}/RECORD"; fi
-    done
-    finish
+# install_build NUMBER: installs the package of builds/NUMBER.
+# A newly compiled wheel stays in the image, so that envbuilder can copy it into the store. Others are removed.
+install_build() {
+    install_built "$step/builds/$1"
+    remove_file_times
+    rm -f "$step/builds/$1"/wheel/*-none-any.whl
+    if [ -d "$stored/built/$1" ]; then rm -f "$step/builds/$1"/wheel/*; fi
 }
 
-"${@:-everything}"
+if [ $# = 0 ]; then . "$step/step-actions.sh"; else "$@"; fi

@@ -1,7 +1,7 @@
 """Lay out PREFIX/cuda as NVIDIA's installer would, with links: `link_cuda.py PREFIX`.
 
-Build systems want bin/nvcc, include/ and lib64/ under one root, while conda-forge, Debian and wheels each
-spread them differently. Only CUDA's libraries are linked, so lib64/ is safe on the library path.
+Build systems expect bin/nvcc, include/ and lib64/ under one root, but conda-forge, Debian and wheels each
+use other places. Only CUDA's libraries are linked, so lib64/ is safe on the library path.
 This runs inside the environment: standard library only.
 """
 
@@ -20,18 +20,18 @@ CUDA_LIBRARY = re.compile(
     r"lib(cudart|cudadevrt|culibos|cublas|cudnn|cufft|cupti|curand|cusolver|cusparse"
     r"|nccl|npp|nvJitLink|nvjpeg|nvrtc|nvToolsExt|nvvm)[\w-]*\.(a|so[0-9.]*)"
 )
-# All that an `nvidia-*` wheel has: a library that is loaded through a link seeks its plug-ins beside it.
+# Every library of an `nvidia-*` wheel is linked, because a library looks for its plug-ins beside the link.
 WHEEL_LIBRARY = re.compile(r"(?!libcuda\.|libnvidia-)[\w-]+\.(a|so[0-9.]*)")
 TOOLS = ("bin2c", "cuobjdump", "fatbinary", "nvdisasm", "nvlink", "nvprune", "ptxas")
 SITE_PACKAGES = "lib/python3.*/site-packages"
 CUDA_ERROR_STUB_LIBRARY = 34
 
 
-def link(source: Path, name: Path) -> None:
-    """Link a name to a source. The first source to claim a name keeps it."""
-    if source.exists() and not os.path.lexists(name):
+def link(target: Path, name: Path) -> None:
+    """Create the symbolic link `name` to `target`, unless the name exists or the target does not."""
+    if target.exists() and not os.path.lexists(name):
         name.parent.mkdir(parents=True, exist_ok=True)
-        name.symlink_to(os.path.relpath(source, name.parent))
+        name.symlink_to(os.path.relpath(target, name.parent))
 
 
 def entries(folders: Iterable[Path]) -> list[Path]:
@@ -42,7 +42,7 @@ def link_libraries(prefix: Path, toolkits: list[Path], wheels: list[Path]) -> No
     lib64 = prefix / "cuda/lib64"
     libraries = [path for path in entries(toolkits) if CUDA_LIBRARY.fullmatch(path.name)]
     libraries += [path for path in entries(w / "lib" for w in wheels) if WHEEL_LIBRARY.fullmatch(path.name)]
-    # cuDNN 8 opens libnvrtc.so by that name, and a wheel that bundles the two has put a hash in it.
+    # cuDNN 8 opens libnvrtc.so by that name, but a wheel that bundles both adds a hash to the name.
     libraries += sorted(prefix.glob(f"{SITE_PACKAGES}/*/lib/libnvrtc-*.so*"))
     for library in libraries:
         link(library, lib64 / library.name)
@@ -66,13 +66,13 @@ def make_driver_stub(prefix: Path, stub: Path) -> None:
 
 
 def link_driver_stub(prefix: Path, official: Path) -> None:
-    """Let `-lcuda` link with no driver, or with one that lacks the name libcuda.so, as on WSL2."""
+    """Make `-lcuda` work where there is no driver, or where it has no file named libcuda.so, as on WSL2."""
     stub = prefix / "cuda/lib64/stubs/libcuda.so"
     if (official / stub.name).exists():
         link(official, stub.parent)
     elif (prefix / "bin/gcc").exists():
         make_driver_stub(prefix, stub)
-    # For Triton, which asks for either name. In stubs/, a stray run path would find libcuda.so.1 and load it.
+    # Triton links with either name. libcuda.so.1 is kept out of stubs/, where an RPATH could load it.
     for name in ("libcuda.so", "libcuda.so.1"):
         link(stub, prefix / "cuda/link-only" / name)
 

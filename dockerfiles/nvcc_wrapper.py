@@ -22,7 +22,7 @@ def joined_gencodes(arguments: list[str]) -> list[str]:
 
 
 def serves(gencode: str, arch: str) -> bool:
-    """Tell whether a -gencode makes machine code that runs on a GPU such as `8.6`."""
+    """Return whether a -gencode option makes machine code that runs on a GPU such as `8.6`."""
     major, minor = arch.split(".")
     return any(
         own == minor if suffix == "a" else own <= minor
@@ -31,7 +31,7 @@ def serves(gencode: str, arch: str) -> bool:
 
 
 def for_targets_only(arguments: list[str], archs: list[str]) -> list[str]:
-    """Keep the best machine code for each target. If one has none, it may need any PTX, so keep all."""
+    """Keep only the best -gencode for each target. Keep all if a target has none, since it may need PTX."""
     arguments = joined_gencodes(arguments)
     gencodes = [argument for argument in arguments if argument.startswith(GENCODE)]
     fitting = [[gencode for gencode in gencodes if serves(gencode, arch)] for arch in archs]
@@ -42,7 +42,7 @@ def for_targets_only(arguments: list[str], archs: list[str]) -> list[str]:
 
 
 def completed(arguments: list[str], compiler: str, archs: list[str]) -> list[str]:
-    """Return the arguments with what the caller left open."""
+    """Add the host compiler and the target architectures, unless the arguments name them already."""
     added = ["-Wno-deprecated-gpu-targets"]
     if not any(argument.startswith(("-ccbin", "--compiler-bindir")) for argument in arguments):
         added += ["-ccbin", compiler]

@@ -14,7 +14,7 @@ SITE = os.path.dirname(os.path.abspath(__file__))
 
 
 class BuiltModules:
-    """Finds the modules that only the build has made. It is the last finder that Python asks."""
+    """Finds the modules that the build compiled or generated. It is the last finder that Python asks."""
 
     def __init__(self, packages: list[str]) -> None:
         self._packages = packages
@@ -59,7 +59,7 @@ def missing_working_copy(name: str, path: str) -> str:
 
 
 def find_working_copy(path: str) -> str | None:
-    """Return the package's folder, given its path from the project's. The project holds the lock."""
+    """Return the package's folder. `path` is relative to the project, which is the folder with the lock."""
     projects = [os.environ.get("ENVBUILDER_PROJECT", "")]
     try:
         with open(os.path.join(sys.prefix, "envbuilder/project"), "rb") as stream:  # in a folder install
@@ -74,10 +74,10 @@ def find_working_copy(path: str) -> str | None:
         folder = os.path.dirname(folder)
     projects.append(folder.rstrip("/"))
     candidates = (os.path.normpath(os.path.join(project, path)) for project in projects if project)
-    return next((one for one in candidates if holds_package(one)), None)
+    return next((one for one in candidates if is_package_folder(one)), None)
 
 
-def holds_package(folder: str) -> bool:
+def is_package_folder(folder: str) -> bool:
     return os.path.isfile(f"{folder}/pyproject.toml") or os.path.isfile(f"{folder}/setup.py")
 
 

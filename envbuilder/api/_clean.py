@@ -1,10 +1,9 @@
 """`clean`: list and remove envbuilder's own images and caches."""
 
 from envbuilder.api._result import Result
-from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
-from envbuilder.engine.client import connect, engine_errors
 from envbuilder.environment import cleanup
+from envbuilder.workspace import Workspace
 
 
 class Item(Result, frozen=True):
@@ -23,25 +22,9 @@ class CleanResult(Result, frozen=True):
 def clean(*, yes: bool = False, homes: bool = False, unused: bool = False) -> CleanResult:
     """List envbuilder's images, store and caches and, with `yes`, remove them.
 
-    `homes` adds the JIT caches. `unused` leaves only the packages in the store that no folder uses.
+    `homes` adds the containers' home folders, with their JIT caches. `unused` selects only the packages in
+    the store that no folder uses.
     """
-    if unused and homes:
-        raise InputError("--unused is about the store alone.", "Drop --homes, or --unused.")
-    found, findings = list(cleanup.stored(unused_only=unused)), []
-    with engine_errors():
-        try:
-            if not unused:
-                found += cleanup.caches()
-                client = connect()
-                found += [*cleanup.images(client), *cleanup.build_cache(client)]
-                found += cleanup.homes(client) if homes else ()
-        except UnavailableError as error:
-            if error.finding.cause != "engine-missing":
-                findings.append(error.finding)
-        for item in found if yes else ():
-            try:
-                item.remove()
-            except UnavailableError as error:
-                findings.append(error.finding)
+    found, findings = cleanup.clean(Workspace(), remove=yes, homes=homes, unused=unused)
     items = tuple(Item(item.kind, item.name, item.size) for item in found)
-    return CleanResult(not findings, yes, items, tuple(dict.fromkeys(findings)))
+    return CleanResult(not findings, yes, items, tuple(findings))

@@ -1,4 +1,4 @@
-"""List what envbuilder has left on the engine and in its cache, for `clean` to remove."""
+"""List and remove envbuilder's images, store and caches."""
 
 import os
 import re
@@ -13,11 +13,14 @@ from typing import Any, get_args
 from docker import DockerClient
 from docker.errors import APIError
 
-from envbuilder.core.errors import UnavailableError
+from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import CacheFolder, cache_dir
+from envbuilder.engine.client import engine_errors
 from envbuilder.model import layout
 from envbuilder.model.migrations import FIRST_RELEASE_CACHE_FOLDERS
 from envbuilder.sources import store
+from envbuilder.workspace import Workspace
 
 _STORE_PARTS = {
     "files": "downloads",
@@ -26,12 +29,13 @@ _STORE_PARTS = {
     "drafts": "unfinished entries",
 }
 
-# Users' images inherit our labels, and users add tags of their own, so only tags of our making count.
+# Users' images inherit envbuilder's labels, and users add their own tags. Only tags of this form are removed.
 _OUR_TAG = re.compile(rf"(localhost/)?{layout.REPOSITORY}/[a-z0-9._-]+:[\w.]+-[0-9a-f]{{12}}")
 
-# BuildKit's records have no labels. It describes a step by its command, and only newer ones describe a COPY.
+# BuildKit's records have no labels. A RUN is described by its command; only newer versions describe a COPY.
 _OUR_RUN = re.compile(
-    r"exec /bin/sh -c (sh /opt/envbuilder/\w+/install\.sh$|install -d -m 1777 /home/envbuilder )"
+    r"exec /bin/sh -c (sh /opt/envbuilder/\w+/install\.sh( build_local)?$"
+    r"|install -d -m 1777 /home/envbuilder )"
 )
 _OUR_COPY = re.compile(r"\] COPY (\w+)/ /opt/(envbuilder|env)/\1/$")
 
@@ -44,6 +48,32 @@ class Removable:
     remove: Callable[[], object]
 
 
+def clean(
+    workspace: Workspace, *, remove: bool, homes: bool, unused: bool
+) -> tuple[list[Removable], list[Finding]]:
+    """Return what can be removed, and the problems that were met. With `remove`, also remove it."""
+    if unused and homes:
+        raise InputError(
+            "--unused cleans only the store, so --homes cannot be used with it.", "Remove one option."
+        )
+    found, findings = list(stored(unused_only=unused)), []
+    with engine_errors():
+        try:
+            if not unused:
+                found += caches()
+                found += [*images(workspace.engine), *build_cache(workspace.engine)]
+                found += home_volumes(workspace.engine) if homes else ()
+        except UnavailableError as error:
+            if error.finding.cause != "engine-missing":
+                findings.append(error.finding)
+        for item in found if remove else ():
+            try:
+                item.remove()
+            except UnavailableError as error:
+                findings.append(error.finding)
+    return found, list(dict.fromkeys(findings))
+
+
 def caches() -> Iterator[Removable]:
     """Yield the folders of the cache, apart from the store."""
     names = {*get_args(CacheFolder), *FIRST_RELEASE_CACHE_FOLDERS} - {"store"}
@@ -54,8 +84,13 @@ def caches() -> Iterator[Removable]:
 
 
 def stored(*, unused_only: bool) -> Iterator[Removable]:
-    """Yield the parts of the store. `unused_only` spares compiled wheels, and what a folder uses."""
-    used = {key for prefix, keys in store.users() if os.access(prefix / layout.LOCK, os.F_OK) for key in keys}
+    """Yield the parts of the store. `unused_only` omits compiled wheels and packages that a folder uses."""
+    used = {
+        key
+        for prefix, keys in store.recorded_uses()
+        if os.access(prefix / layout.LOCK, os.F_OK)
+        for key in keys
+    }
     for part, title in _STORE_PARTS.items():
         entries = sorted((store.store_dir() / part).glob("*"))
         stats = {entry: [path.lstat() for path in entry.rglob("*") if not path.is_dir()] for entry in entries}
@@ -72,12 +107,13 @@ def _remove_from_store(entries: Iterable[Path]) -> None:
     try:
         with store.unused(), store.draft_folder() as draft:
             for entry in entries:
-                with suppress(FileNotFoundError):  # in one step, so that no half of an entry stays
+                with suppress(FileNotFoundError):  # a rename never leaves half of an entry in the store
                     entry.rename(draft / entry.name)
             shutil.rmtree(store.store_dir() / "locks", ignore_errors=True)
     except BlockingIOError:
         raise UnavailableError(
-            "An install is using the store, so nothing was removed from it.", "Try again when it has ended."
+            "An install is using the store, so nothing was removed from it.",
+            "Try again when that install has ended.",
         ) from None
 
 
@@ -92,7 +128,7 @@ def images(client: DockerClient) -> Iterator[Removable]:
 
 
 def build_cache(client: DockerClient) -> Iterator[Removable]:
-    """Yield envbuilder's layers in BuildKit's cache, which outlive their images."""
+    """Yield envbuilder's layers in BuildKit's cache, which stay there after their images are removed."""
     api = client.api
     url = f"{api.base_url}/v{api.api_version}/system/df"
     usage = api.get(url, params={"type": "build-cache", "verbose": "1"}).json()
@@ -103,7 +139,7 @@ def build_cache(client: DockerClient) -> Iterator[Removable]:
     ours = [r for r in records if r["ID"] in ids or _OUR_COPY.search(r.get("Description", ""))]
 
     def remove() -> None:
-        # The filter takes one id, and a record stays while it has a child.
+        # The filter takes one id, and BuildKit keeps a record that has a child, so the newest go first.
         for record in sorted(ours, key=lambda record: record["CreatedAt"], reverse=True):
             api.prune_builds(filters={"id": record["ID"]}, all=True)  # type: ignore[arg-type]
 
@@ -118,7 +154,7 @@ def _parents(record: Mapping[str, Any]) -> list[str]:
     return record.get("Parents") or record.get(" Parents") or [record.get("Parent", "")]
 
 
-def homes(client: DockerClient) -> Iterator[Removable]:
+def home_volumes(client: DockerClient) -> Iterator[Removable]:
     """Yield the current user's home volumes."""
     labels = [f"{layout.KIND_LABEL}={layout.HOME_KIND}", f"{layout.UID_LABEL}={os.getuid()}"]
     for volume in client.api.volumes(filters={"label": labels})["Volumes"] or ():
@@ -133,5 +169,5 @@ def _remove_unless_in_use(remove: Callable[[str], object], name: str) -> None:
         if error.status_code != 409:
             raise
         raise UnavailableError(
-            f"{name} is in use and was not removed.", "Remove its container first."
+            f"{name} is in use and was not removed.", "Remove the containers that use it, and try again."
         ) from None

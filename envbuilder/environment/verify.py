@@ -13,8 +13,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.environment.find import displacement, remember
 from envbuilder.environment.install import manifest, ownership
 from envbuilder.environment.install.folder import install_folder
-from envbuilder.environment.install.refresh import refresh
-from envbuilder.environment.install.repair import discard_stored
+from envbuilder.environment.install.repair import discard_stored, refresh
 from envbuilder.environment.kinds import Environment, Folder
 from envbuilder.environment.render.dockerfile import startup_files
 from envbuilder.model.lock import Lock
@@ -75,11 +74,11 @@ def repair_environment(environment: Environment, lock: Lock, workspace: Workspac
         with store.locked(prefix):
             refresh(prefix, environment.lock, workspace.progress)
         return before
-    set_aside = install_folder(lock, prefix, workspace.progress, repair=True).findings
+    set_aside = install_folder(lock, prefix, workspace, repair=True).findings
     after = verify_environment(folder, lock, workspace)
     if after.changed_packages:  # the damage came from the store
         discard_stored(lock, prefix, after.changed_packages)
-        set_aside += install_folder(lock, prefix, workspace.progress, repair=True).findings
+        set_aside += install_folder(lock, prefix, workspace, repair=True).findings
         after = verify_environment(folder, lock, workspace)
     remember(folder)
     return msgspec.structs.replace(after, findings=after.findings + set_aside, repaired=before.findings)

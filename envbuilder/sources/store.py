@@ -1,8 +1,9 @@
 """The store: every download, unpacked package and compiled wheel, kept once under its hash.
 
-files/SHA256/NAME         a download, as it came
+files/SHA256/NAME         a downloaded file, unchanged
 unpacked/SHA256/tree/     a wheel or a conda package, unpacked; folder installs are made from its files
-compiled/KEY/tree/        a wheel that was built here; the key covers its source and its toolchain
+compiled/KEY/tree/        a wheel that was built here; the key covers its source code and its toolchain
+drafts/                   temporary folders, which are renamed to become entries
 """
 
 import fcntl
@@ -26,7 +27,7 @@ Kind = Literal["unpacked", "compiled"]
 
 
 class _Manifest(msgspec.Struct, frozen=True):
-    """What a tree held when it was stored. A write changes a file's time, so it shows without hashing."""
+    """The files of an entry when it was stored. An edit changes a file's time, so no hashing is needed."""
 
     mtime: int
     folders: list[str]  # parents first
@@ -35,9 +36,13 @@ class _Manifest(msgspec.Struct, frozen=True):
 
 
 class Tree(_Manifest, frozen=True):
-    """An intact entry: read-only files below `root`."""
+    """An undamaged entry of the store. Its files are below `root`, and are read-only."""
 
     root: Path
+
+    @property
+    def key(self) -> str:
+        return self.root.parent.name
 
 
 def store_dir() -> Path:
@@ -45,17 +50,17 @@ def store_dir() -> Path:
 
 
 def has_file(sha256: str) -> bool:
-    """Return whether a download is here, without checking it."""
+    """Return whether the store has this download. Its content is not checked."""
     return any((store_dir() / "files" / sha256).glob("*"))
 
 
 def has_package(sha256: str) -> bool:
-    """Return whether a package is here, packed or unpacked, without checking it."""
+    """Return whether the store has this package, packed or unpacked. Its content is not checked."""
     return has_file(sha256) or (store_dir() / "unpacked" / sha256).is_dir()
 
 
 def stored_file(sha256: str) -> Path | None:
-    """Return the download with this hash. One that no longer has it is removed."""
+    """Return the download with this hash. A file whose content has another hash is removed."""
     for path in (store_dir() / "files" / sha256).glob("*"):
         if file_sha256(path) == sha256:
             return path
@@ -73,7 +78,7 @@ def find_tree(kind: Kind, key: str) -> Tree | None:
             found = os.lstat(f"{root}/{name}")
             if (found.st_size, found.st_mtime) != (size, manifest.mtime) or not stat.S_ISREG(found.st_mode):
                 return None
-            if found.st_mode != mode:  # a `chmod -R` of any folder that links to it; the content is sound
+            if found.st_mode != mode:  # changed by `chmod -R` in a folder that has a hard link to it
                 Path(root, name).chmod(stat.S_IMODE(mode))
         if any(Path(root, name).readlink() != Path(target) for name, target in manifest.links.items()):
             return None
@@ -97,7 +102,7 @@ def obtain_tree(kind: Kind, key: str, fill: Callable[[Path], object]) -> Tree:
             (draft / "new/manifest.json").touch()
             fill(draft / "new/tree")
             manifest = _seal(draft / "new/tree")
-            # Not created here: a draft that was swept while it was being filled must not become an entry.
+            # Opening the existing file fails if `in_use` removed the draft meanwhile. It is then incomplete.
             with (draft / "new/manifest.json").open("r+b") as output:
                 output.write(msgspec.json.encode(manifest))
             if tree := find_tree(kind, key):  # on a file system without locks
@@ -107,16 +112,16 @@ def obtain_tree(kind: Kind, key: str, fill: Callable[[Path], object]) -> Tree:
     return Tree(manifest.mtime, manifest.folders, manifest.files, manifest.links, entry / "tree")
 
 
-def note_user(prefix: Path, keys: Iterable[str]) -> None:
-    """Record which entries a folder was installed from. Copies and reflinks leave no other sign of that."""
+def record_use(prefix: Path, keys: Iterable[str]) -> None:
+    """Record which entries a folder was installed from. `clean --unused` keeps those entries."""
     name = hashlib.sha256(bytes(prefix)).hexdigest()
     write_atomically(
         cache_folder("built") / f"{name}.uses", msgspec.msgpack.encode((bytes(prefix), list(keys)))
     )
 
 
-def users() -> Iterator[tuple[Path, list[str]]]:
-    """Yield each folder that `note_user` has recorded, with its keys. The folder may be gone since."""
+def recorded_uses() -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder that `record_use` has recorded, with its keys. The folder may no longer exist."""
     for path in cache_folder("built").glob("*.uses"):
         with suppress(OSError, msgspec.DecodeError):
             prefix, keys = msgspec.msgpack.decode(path.read_bytes(), type=tuple[bytes, list[str]])
@@ -143,7 +148,7 @@ def draft_folder() -> Iterator[Path]:
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """Keep `clean` from the store. The last user to leave removes the drafts that killed ones left."""
+    """Stop `clean` from changing the store. The last process to finish removes leftover drafts."""
     try:
         with locked(_usage_lock(), fcntl.LOCK_SH):
             yield
@@ -155,7 +160,7 @@ def in_use() -> Iterator[None]:
 
 
 def unused() -> AbstractContextManager[bool]:
-    """Have the store alone, or raise BlockingIOError."""
+    """Lock the store for this process alone. Raise BlockingIOError if another process is using it."""
     return locked(_usage_lock(), fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
@@ -178,11 +183,11 @@ def locked(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
 
 
 def _usage_lock() -> Path:
-    return store_dir().with_suffix(".lock")  # outside, so that it outlives the store
+    return store_dir().with_suffix(".lock")  # outside the store, so that `clean` does not remove it
 
 
 def _seal(root: Path) -> _Manifest:
-    """Make the files read-only, and give them one time that no later write can have."""
+    """Make the files read-only, and give them a time in the past, so that any later write shows."""
     manifest = _Manifest(int(time.time()) - 2, [], {}, {})
     pending = [""]
     for folder in pending:

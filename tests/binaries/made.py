@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -55,3 +56,11 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
+
+
+def compile_library(path, source, *libraries):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    flags = [f"-Wl,--no-as-needed,-soname,{path.name}", *(f"-Wl,-rpath,{lib.parent}" for lib in libraries)]
+    command = ["g++", "-shared", "-fPIC", "-o", path, *flags, *libraries, "-x", "c++", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from envbuilder import api
-from tests.binaries.made import fatbin, library, wheel, write_files
+from tests.binaries.made import compile_library, fatbin, library, wheel, write_files
 
 TARGET = {"gpu": ["A100"], "driver": "580"}
 GPU_CODE = library(fatbin("7.0 8.0 9.0"))
@@ -15,14 +15,6 @@ GPU_CODE = library(fatbin("7.0 8.0 9.0"))
 @pytest.fixture
 def site(tmp_path):
     return write_files(tmp_path / "lib/site-packages", {"torch/lib/libtorch_cuda.so": GPU_CODE})
-
-
-def compile_library(path, source, *libraries):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    flags = [f"-Wl,--no-as-needed,-soname,{path.name}", *(f"-Wl,-rpath,{lib.parent}" for lib in libraries)]
-    command = ["g++", "-shared", "-fPIC", "-o", path, *flags, *libraries, "-x", "c++", "-"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return path
 
 
 def record(site, name, version, file, requires=""):

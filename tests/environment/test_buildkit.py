@@ -13,9 +13,9 @@ import pytest
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.environment.cleanup import build_cache
-from envbuilder.environment.install.builders import BuildJob, build_buildkit, can_use_buildkit
+from envbuilder.environment.install.builders import Builder
 from envbuilder.environment.install.log import BuildLog
-from envbuilder.environment.render.context import write_files
+from envbuilder.environment.render.output_folder import write_files
 from envbuilder.model.lockfile import read_lock
 from tests.engines import dockerd, processes_with, wait_for
 from tests.fixtures.downloads import with_buildx
@@ -49,8 +49,8 @@ def settings(engine, monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
 
 
-def job(context=None, network="none", proxies=()):
-    return BuildJob(context, "built:1", network, dict(proxies), cache=True)
+def builder(engine, log, network="none", proxies=()):
+    return Builder(engine.client, log, network=network, proxies=dict(proxies), cache=True)
 
 
 @pytest.fixture
@@ -62,26 +62,32 @@ def build(engine, tmp_path):
             {"Dockerfile": f"FROM shell:1\n{steps}", "conda/install.sh": script}, tmp_path / "context"
         )
         with BuildLog(STACK, progress) as log:
-            build_buildkit(engine.client, job(tmp_path / "context", **options), log)
+            builder(engine, log, **options).build(tmp_path / "context", "built:1")
         return titles, log.path.read_text().splitlines()
 
     return run
 
 
-def test_it_is_chosen_only_where_it_can_do_the_job(engine, monkeypatch, tmp_path):
-    assert can_use_buildkit(engine.client, job(proxies={"http_proxy": "http://127.0.0.1:1"}))
-    assert not can_use_buildkit(engine.client, job(proxies={"http_proxy": "http://me:word@127.0.0.1:1"}))
-    assert not can_use_buildkit(engine.client, job(network="the-labs-own"))
+def test_it_is_chosen_only_where_it_can_do_the_job_and_the_reason_is_shown(engine, monkeypatch, tmp_path):
+    def choice(**options):
+        said = []
+        chosen = builder(engine, SimpleNamespace(step=said.append), **options)
+        assert bool(chosen.mount) == said[0].startswith("Building with BuildKit") != ("classic" in said[0])
+        return said[0].partition(", because ")[2]
+
+    assert "is available" in choice(proxies={"http_proxy": "http://127.0.0.1:1"})
+    assert "password" in choice(proxies={"http_proxy": "http://me:word@127.0.0.1:1"})
+    assert "the-labs-own" in choice(network="the-labs-own")
     with monkeypatch.context() as change:
         change.setenv("DOCKER_BUILDKIT", "0")
-        assert not can_use_buildkit(engine.client, job())
+        assert "DOCKER_BUILDKIT" in choice()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/out-of-its-reach")
-    assert not can_use_buildkit(engine.client, job())
+    assert "does not work" in choice()
 
 
 def test_a_step_gets_its_proxy_and_the_history_does_not(engine, build):
     titles, lines = build('echo "through $http_proxy"', proxies={"http_proxy": "http://127.0.0.1:7"})
-    assert titles[1:] == ["Installing: conda"] and "through http://127.0.0.1:7" in lines
+    assert titles[2:] == ["Installing: conda"] and "through http://127.0.0.1:7" in lines
     assert "127.0.0.1:7" not in str(engine.client.api.history("built:1"))
 
 

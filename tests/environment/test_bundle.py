@@ -132,10 +132,10 @@ DAMAGE = {
     "a package swapped": (swap(".whl", b"other"), True, "is not the locked file"),
     "a package left out": (lambda members: members.pop(named(members, ".whl")), True, "which is missing"),
     "a package lost": (lambda members: members.pop(named(members, ".whl")), False, "is missing"),
-    "other sources": (swap(".tar", tar_of({"setup.py": b""})), True, "not the locked ones"),
+    "other sources": (swap(".tar", tar_of({"setup.py": b""})), True, "differs from the lock's"),
     "a file added": (put("extra"), False, "was added"),
-    "a path upwards": (put("../outside"), True, "has no place"),
-    "a path upwards, further in": (put(f"compiled/{'0' * 64}/../../../outside.whl"), True, "has no place"),
+    "a path upwards": (put("../outside"), True, "does not belong"),
+    "a path upwards, further in": (put(f"compiled/{'0' * 64}/../../../outside.whl"), True, "does not belong"),
     "a symbolic link": (link(tarfile.SYMTYPE), False, "not a plain file"),
     "a hard link": (link(tarfile.LNKTYPE), False, "not a plain file"),
     "no manifest": (lambda members: members.pop(parts.MANIFEST), False, "does not start with"),
@@ -152,7 +152,7 @@ def refusal(bundle):
 def test_damage_is_refused_before_anything_is_written(lock, elsewhere, tmp_path):
     bundle, _ = elsewhere()
     whole = bundle.read_bytes()
-    absolute = {"an absolute path": (put(f"{tmp_path}/outside"), True, "has no place")}
+    absolute = {"an absolute path": (put(f"{tmp_path}/outside"), True, "does not belong")}
     for title, (change, honest, reason) in (DAMAGE | absolute).items():
         bundle.write_bytes(whole)
         repack(bundle, change, honest=honest)
@@ -201,7 +201,7 @@ def test_another_lock_and_other_options_are_refused(lock, elsewhere):
 
 def test_an_export_replaces_only_a_bundle_and_is_no_part_of_the_sources(lock):
     Path(NAME).write_text("mine")
-    with pytest.raises(api.InputError, match="is yours"):
+    with pytest.raises(api.InputError, match="Will not overwrite"):
         api.export("bundle")
     assert Path(NAME).read_text() == "mine"
     first = api.export("bundle", out="mine/env.tar")

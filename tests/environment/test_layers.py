@@ -1,6 +1,7 @@
-"""Images share their stack's layers, and take their packages from the store."""
+"""Images share their framework layers, and take their packages from the store."""
 
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -13,7 +14,7 @@ import pytest
 from msgspec.structs import replace
 
 from envbuilder.environment.install import unpack
-from envbuilder.environment.install.image import stack_tag_for
+from envbuilder.environment.install.image import framework_image_tag
 from envbuilder.environment.render.dockerfile import render_image
 from envbuilder.model.lock import CondaPackage, PythonLayer, PythonPackage
 from envbuilder.model.lockfile import read_lock
@@ -41,7 +42,7 @@ def wheels(**versions):
     )
 
 
-def test_the_stack_is_what_projects_have_in_common():
+def test_the_framework_image_is_what_projects_have_in_common():
     lock = replace(LOCK, framework_package="mine", python=wheels(mine="1", nvidia_cublas="1", numpy="1"))
     library = CondaPackage(name="libgl", version="1", file="libgl-1-0.conda", sha256="0" * 64)
     other_project = replace(
@@ -51,7 +52,7 @@ def test_the_stack_is_what_projects_have_in_common():
         conda=(*lock.conda, replace(library, added=True)),
         stack=replace(lock.stack, archs=lock.stack.archs[:1], env={"OTHER": "1"}),
     )
-    assert stack_tag_for(other_project) == stack_tag_for(lock)
+    assert framework_image_tag(other_project) == framework_image_tag(lock)
     others = [
         replace(lock, python=wheels(mine="2", nvidia_cublas="1", numpy="1")),
         replace(lock, python=wheels(mine="1", nvidia_cublas="2", numpy="1")),
@@ -60,11 +61,11 @@ def test_the_stack_is_what_projects_have_in_common():
         *(replace(lock, base=replace(lock.base, local=True, digest=f"sha256:{n * 64}")) for n in "12"),
         replace(lock, stack=replace(lock.stack, prune=("share/doc",))),
     ]
-    assert len({stack_tag_for(one) for one in (lock, *others)}) == 1 + len(others)
+    assert len({framework_image_tag(one) for one in (lock, *others)}) == 1 + len(others)
 
     context = render_image(other_project, Sources(conda=Source("https://mirror.invalid")))
     lists = {
-        n.split("/")[0]: text for n, text in context.items() if n.endswith(("wheels.txt", "packages.txt"))
+        n.split("/")[0]: text for n, text in context.items() if n.endswith(("/wheels.txt", "/packages.txt"))
     }
     for name, step in {"libgl": "native", "mine": "gpu", "numpy": "framework", "scipy": "project"}.items():
         assert [found for found, text in lists.items() if f"{name}-1" in text or f"{name}-2" in text] == [
@@ -90,7 +91,7 @@ def test_a_wheel_that_is_packed_anew_holds_the_same(shop, tmp_path):
 
 
 @pytest.mark.integration
-def test_two_projects_share_the_stack_and_the_framework(envbuilder, small_project, tmp_path):
+def test_two_projects_share_their_first_layers(envbuilder, small_project, tmp_path):
     shutil.copy(small_project[0] / "envbuilder.lock", tmp_path)  # for its pins, should the mirror move on
     result = envbuilder("build", *SMALL, "--with-conda", "jq", "--with", "idna", "--json")
     assert result.returncode == 0, result.stderr
@@ -112,16 +113,17 @@ def test_two_projects_share_the_stack_and_the_framework(envbuilder, small_projec
 
 @pytest.fixture(
     params=[
-        pytest.param("classic", marks=pytest.mark.integration),
-        *(pytest.param(name, marks=pytest.mark.slow) for name in ("buildkit", "podman")),
+        *(pytest.param(name, marks=pytest.mark.integration) for name in ("classic builder", "BuildKit")),
+        pytest.param("Podman", marks=pytest.mark.slow),
     ]
 )
 def engine(request, small_project, tmp_path):
     """An engine with the base alone, and no network at all."""
     with ExitStack() as stack:
-        engine = stack.enter_context(podman() if request.param == "podman" else dockerd())
-        engine.variables |= with_buildx(tmp_path) if request.param == "buildkit" else {}
+        engine = stack.enter_context(podman() if request.param == "Podman" else dockerd())
+        engine.variables |= with_buildx(tmp_path) if request.param == "BuildKit" else {}
         engine.copy_image(read_lock(small_project[0] / "envbuilder.lock").base.image)
+        engine.builder = request.param
         yield engine
 
 
@@ -140,6 +142,8 @@ def test_an_image_of_what_a_folder_has_downloads_nothing(
     assert envbuilder("build", "--locked", "--prefix", "env", env=env).returncode == 0
     result = envbuilder("build", "--locked", "--json", env=env | NO_MIRRORS | engine.variables)
     assert result.returncode == 0 and "The store has every package" in result.stderr, result.stderr
+    assert re.search(f"Building with .*{engine.builder}.*, because", result.stderr)
+    assert re.findall(r"Installing: (\w+)", result.stderr) == ["conda", "framework"]
     image = json.loads(result.stdout)["image"]
     assert envbuilder("verify", image, env=env | engine.variables).returncode == 0
     files = listing(engine.client, image)

@@ -2,16 +2,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from envbuilder.environment.install import log as build_log
-from envbuilder.environment.install.prefetch import describe_downloads
+from envbuilder.environment.install.fetch import Fetcher
 from envbuilder.model.lockfile import read_lock
-from envbuilder.sources.sources import Source, Sources
+from envbuilder.workspace import Workspace
 
 LOCK = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
 
 
 def test_downloads_are_counted_by_host_without_credentials(tmp_path, monkeypatch):
     monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
-    line = describe_downloads(LOCK, Sources(conda=Source("https://me:word@mirror.invalid/t/key/conda-forge")))
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", "https://me:word@mirror.invalid/t/key")
+    line = Fetcher(LOCK, Workspace()).describe()
     assert f"{len(LOCK.conda) + 1} conda packages from mirror.invalid" in line
     assert "word" not in line and "key" not in line and "Debian" not in line
 

@@ -3,8 +3,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from envbuilder.environment.render.dockerfile import render_image
+from envbuilder.environment.render.dockerfile import (
+    render_framework_image,
+    render_image,
+    render_project_image,
+)
+from envbuilder.model.lock import DebianPackage, LocalLayer, LocalPackage
 from envbuilder.model.lockfile import read_lock
 from envbuilder.sources.sources import Source, Sources
 
@@ -22,6 +28,46 @@ def test_the_exact_dockerfile():
     assert render_image(read_lock(LOCK), sources)["Dockerfile"] == (HERE / "Dockerfile.expected").read_text()
 
 
+def test_what_build_renders():
+    """`build` takes the steps of `render` in two parts, with mounted packages and no mirror's address."""
+    lock = read_lock(LOCK)
+    lock = replace(
+        lock,
+        framework_package="astunparse",  # a wheel, so that the `gpu` step has something to install
+        conda=(*lock.conda[:-1], replace(lock.conda[-1], added=True)),
+        debian=(DebianPackage(path="pool/nvcc.deb", sha256="0" * 64),),
+        local=LocalLayer(packages=(LocalPackage(path="mine", sha256="0" * 64),)),
+    )
+    first, second = (
+        render_framework_image(lock, "--mount={step} "),
+        render_project_image(lock, "first:1", "--mount={step} "),
+    )
+    whole = render_image(lock, Sources(conda=Source("https://mirror.invalid/conda-forge")))
+
+    def instructions(context, *keywords):
+        return [line for line in context["Dockerfile"].splitlines() if line.startswith(keywords)]
+
+    def run(step):
+        return f"RUN --mount={step} sh /opt/envbuilder/{step}/install.sh"
+
+    assert instructions(first, "FROM", "ARG", "RUN", "LABEL") == [
+        f"FROM debian:bookworm-slim@{lock.base.digest}",
+        'LABEL envbuilder.kind="stack"',
+        *map(run, ("conda", "nvcc", "gpu")),
+    ]
+    assert instructions(second, "FROM", "ARG", "RUN --mount") == [
+        "FROM first:1 AS packages",
+        *map(run, ("framework", "native", "project")),
+        *("FROM packages AS local-build", f"{run('local')} build_local", "FROM packages", run("local")),
+    ]
+    same = ("COPY", "ENV", "ENTRYPOINT", "CMD")
+    assert instructions(first, *same) + instructions(second, *same) == instructions(whole, *same)
+    assert first.keys() & second.keys() == {"Dockerfile"}
+    assert first | second | {"Dockerfile": ""} == whole | {"Dockerfile": "", "common/from-store": ""}
+    assert whole["framework/step-actions.sh"] == "link_cuda\ninstall_build 000\n"
+    assert whole["project/step-actions.sh"] == "install_wheels\ndrop_orphans\nlink_cuda\n"
+
+
 def test_rendering_again_replaces_only_its_own_files(envbuilder, locked, tmp_path):
     out = tmp_path / "out"
     out.mkdir()
@@ -30,7 +76,7 @@ def test_rendering_again_replaces_only_its_own_files(envbuilder, locked, tmp_pat
         assert envbuilder("render", "--locked", "--out", out).returncode == 0
     (out / "Dockerfile").write_text("edited")
     result = envbuilder("render", "--locked", "--out", out)
-    assert result.returncode == 2 and "Dockerfile is yours" in result.stderr
+    assert result.returncode == 2 and f"Will not overwrite {out}/Dockerfile" in result.stderr
     assert ((out / "Dockerfile").read_text(), (out / "notes.txt").read_text()) == ("edited", "mine")
 
 

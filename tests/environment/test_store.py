@@ -1,5 +1,7 @@
 """Folder installs share one store."""
 
+import json
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +16,10 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.environment import cleanup
 from envbuilder.environment.install import links
 from envbuilder.environment.install.ownership import MANIFEST
+from envbuilder.model.lock import CondaPackage
 from envbuilder.sources import store
 from envbuilder.sources.git import pack_commit, pin_commit
-from tests.fixtures.folders import SITE, sources_of, value_of
+from tests.fixtures.folders import SITE, sha256, sources_of, tar_of, value_of
 from tests.fixtures.mirror import Mirror
 
 MODULE = f"{SITE}/alpha/__init__.py"
@@ -209,3 +212,33 @@ def test_the_start_up_hook_of_a_replaced_setuptools_does_not_outlive_its_module(
     files |= {"_distutils_hack/__init__.py": ""} if has_module else {}
     folder = shop.install(shop.lock(shop.wheel("alpha", files=files)))
     assert (folder / SITE / "distutils-precedence.pth").exists() == has_module
+
+
+def test_a_folder_executes_every_step_that_an_image_does(shop):
+    index = {"name": "extra", "version": "1", "build": "0", "build_number": 0, "subdir": "linux-64"}
+    paths = {
+        "paths_version": 1,
+        "paths": [{"_path": "bin/extra", "path_type": "hardlink", "size_in_bytes": 2}],
+    }
+    data = tar_of(
+        {"bin/extra": "#!", "info/index.json": json.dumps(index), "info/paths.json": json.dumps(paths)}, "bz2"
+    )
+    shop.mirror.files["/conda-forge/linux-64/extra-1-0.tar.bz2"] = data
+    extra = CondaPackage(name="extra", version="1", file="extra-1-0.tar.bz2", sha256=sha256(data), added=True)
+    lock = shop.lock(
+        shop.wheel("alpha"),
+        shop.wheel("beta"),
+        framework_package="alpha",
+        project={"packages": [shop.wheel("gamma")]},
+    )
+    prefix = shop.install(replace(lock, conda=(*lock.conda, extra)))
+    (log,) = shop.root.glob("cache/envbuilder/logs/*")
+    assert re.findall(r"Installing: (\w+)", log.read_text()) == [
+        "conda",
+        "gpu",
+        "framework",
+        "native",
+        "project",
+    ]
+    assert all((prefix / "bin" / name).exists() for name in ("tool", "alpha", "beta", "extra", "gamma"))
+    assert api.verify(prefix).ok

@@ -13,7 +13,7 @@ from envbuilder.environment.install.ownership import JOURNAL, MANIFEST, WORK
 from envbuilder.model import layout
 from envbuilder.model.lockfile import format_lock
 from tests.engines import wait_for
-from tests.fixtures.folders import SITE, value_of
+from tests.fixtures.folders import FAILS_ITS_CHECK, SITE, value_of
 
 USERS = ("results.csv", "data/set.bin", "bin/my-script", f"{SITE}/alpha/notes.txt")
 QUIET = "# envbuilder: edits no file in place\n"
@@ -65,7 +65,9 @@ def test_an_update_that_fails_or_is_refused_leaves_the_old_environment(shop):
         shop.install(
             shop.lock(newer, stack={"files": {"finish.sh": 'touch "$ENVBUILDER_PREFIX/bin/x"; false'}})
         )
-    shop.install(shop.lock(newer), passes=lambda: False)
+    with pytest.raises(api.IncompatibleError) as refused:
+        shop.install(shop.lock(newer, stack=FAILS_ITS_CHECK))
+    assert refused.value.finding.cause == "cpu-only-build"
     assert set(prefix.rglob("*")) == before
     assert value_of(prefix, "alpha") == "1.0" and api.verify(prefix).ok
 

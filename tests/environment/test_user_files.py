@@ -4,19 +4,20 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from envbuilder import api
 from envbuilder.core.errors import UnavailableError
-from envbuilder.core.progress import SILENT
 from envbuilder.environment.install import user_files
 from envbuilder.environment.install.folder import install_folder
 from envbuilder.environment.install.ownership import MANIFEST, WORK
 from envbuilder.model.lockfile import format_lock
+from envbuilder.workspace import Workspace
 from tests.environment.test_update import killed_in_finish
-from tests.fixtures.folders import SITE, tar_of, value_of
+from tests.fixtures.folders import FAILS_ITS_CHECK, SITE, tar_of, value_of
 
 
 def write(prefix, *names):
@@ -62,6 +63,9 @@ def test_edited_and_overwritten_files_are_set_aside_and_named(shop, has_manifest
     in_the_way = {"bin/beta", f"{SITE}/beta/__init__.py", "notes/beta.txt", "etc/made-by-script"}
     kept = {"bin/mine", "notes/mine.txt", "etc/private/key"}
     write(prefix, *edited, *in_the_way, *kept)
+    os.utime(
+        prefix / "envbuilder/enter", (time.time() + 1,) * 2
+    )  # no user edits it in the install's last 0.1 s
     (prefix / "etc/private").chmod(0o700)
     (prefix / "share/empty").mkdir()
     checkout = Path(shutil.move(prefix / SITE / "linked", shop.root / "checkout"))
@@ -88,11 +92,12 @@ def test_added_packages_stay_where_they_can_until_a_repair(shop, micromamba):
     conda_install(shop, micromamba, prefix, "unfit", "interpreter >=2")
     conda_install(shop, micromamba, prefix, "needy", "unfit")
     newer, before = shop.lock(shop.wheel("beta")), set(prefix.rglob("*"))
-    assert install_folder(newer, prefix, SILENT, passes=lambda: False).findings == ()
+    with pytest.raises(api.IncompatibleError):
+        shop.install(shop.lock(shop.wheel("beta"), stack=FAILS_ITS_CHECK))
     assert set(prefix.rglob("*")) == before
 
     gone = {"the Python package beta 0.5", "the conda package unfit 1", "the conda package needy 1"}
-    assert named(install_folder(newer, prefix, SILENT).findings) == gone
+    assert named(install_folder(newer, prefix, Workspace()).findings) == gone
     assert (value_of(prefix, "extra"), value_of(prefix, "beta")) == ("0.5", "1.0")
     assert (prefix / "bin/fits").exists() and not (prefix / "bin/unfit").exists()
 
@@ -123,7 +128,7 @@ def test_an_edit_that_keeps_size_and_time_survives_an_interrupted_update(shop, m
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(user_files, "_move_with_folders", interrupt)
         shop.install(newer)
-    assert named(install_folder(newer, prefix, SILENT).findings) == {"share/data"}
+    assert named(install_folder(newer, prefix, Workspace()).findings) == {"share/data"}
     assert (prefix / "bin/mine").exists() and not (prefix / WORK).exists()
 
 
@@ -132,7 +137,7 @@ def test_a_roll_back_keeps_what_was_written_before_and_since(shop):
     prefix = shop.install(old := shop.lock(shop.wheel("alpha")))
     write(prefix, "share/data")
     write(killed_in_finish(shop, shop.wheel("beta")), "bin/alpha")
-    assert named(install_folder(old, prefix, SILENT).findings) == {"bin/alpha"}
+    assert named(install_folder(old, prefix, Workspace()).findings) == {"bin/alpha"}
     assert (prefix / "share/data").read_text() == "data# mine\n" and value_of(prefix, "alpha") == "1.0"
 
 

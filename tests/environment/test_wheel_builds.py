@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 from ast import literal_eval
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -14,12 +15,15 @@ from dockerfiles import build_wheel
 from envbuilder import api
 from envbuilder.core.documents import convert
 from envbuilder.core.errors import UnavailableError
-from envbuilder.core.progress import SILENT
 from envbuilder.engine.client import connect
+from envbuilder.environment.install.compiled import cache_keys
 from envbuilder.environment.install.image import build_image, tag_for
-from envbuilder.environment.render.builds import build_key, builds_of
+from envbuilder.environment.install.installation import Destination
+from envbuilder.environment.render.steps import wheel_builds
 from envbuilder.model.lock import LocalLayer, LocalPackage, PythonLayer
 from envbuilder.model.lockfile import read_lock
+from envbuilder.workspace import Workspace
+from tests.fixtures.downloads import with_buildx
 from tests.fixtures.folders import SITE, Shop, digest_of, sources_of, value_of
 from tests.fixtures.mirror import Mirror
 
@@ -116,7 +120,7 @@ def test_the_key_follows_the_source_and_the_toolchain_alone(shop):
 
     def key(framework=alpha, project=(sdist,), **changes):
         lock = shop.lock(framework, project={"packages": project}, framework_package="alpha", **changes)
-        return build_key(lock, builds_of(lock, "project")[0], {})
+        return cache_keys(lock, wheel_builds(lock)[0], None)[0]
 
     assert key() == key(project=[shop.wheel("unrelated"), sdist])
     others = [
@@ -180,9 +184,12 @@ def test_a_compiled_module_finds_the_libraries_of_its_new_folder(tmp_path):
 
 
 @pytest.mark.integration
+@pytest.mark.parametrize("builder", ["classic builder", "BuildKit"])
 def test_an_image_takes_private_packages_and_the_next_one_takes_its_wheels(
-    small_project, tmp_path, monkeypatch
+    small_project, tmp_path, monkeypatch, builder
 ):
+    for name, value in (with_buildx(tmp_path) if builder == "BuildKit" else {"DOCKER_BUILDKIT": "0"}).items():
+        monkeypatch.setenv(name, value)
     base, client = read_lock(small_project[0] / "envbuilder.lock"), connect()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -198,8 +205,10 @@ def test_an_image_takes_private_packages_and_the_next_one_takes_its_wheels(
         for name in ("alpha", "beta"):
             entries = [p | {"origin": {"index": "https://vendor.invalid"}} for p in (shop.wheel(name), sdist)]
             lock = replace(base, project=convert({"packages": entries}, PythonLayer, "", ""), local=local)
-            build_image(client, lock, tag := tag_for(lock), SILENT)
+            titles, tag = [], tag_for(lock)
+            build_image(lock, Destination(), Workspace(SimpleNamespace(step=titles.append, detail=str)))
             try:
+                assert "Installing: local" in titles and any(f"{builder}, because" in one for one in titles)
                 script = f"python -c 'import {name}, ext, mine; print(ext.VALUE, mine.VALUE)'"
                 script += f"; ! grep -rl {secret} /opt/envbuilder /opt/env/envbuilder"
                 script += "; ! find /opt/envbuilder -name 'source.tar' | grep ."

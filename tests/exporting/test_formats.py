@@ -146,7 +146,7 @@ def test_a_folder_install_is_no_image(tmp_path):
 def test_one_file_of_the_users_stops_the_whole_export(make_mine):
     command("kubernetes", pushed_as=PUSHED, out=Path("out"))
     make_mine(Path("out/smoke"))
-    with pytest.raises(InputError, match="out/smoke is yours"):
+    with pytest.raises(InputError, match=r"Will not overwrite .*out/smoke"):
         command("kubernetes", pushed_as=f"{PUSHED}.1", out=Path("out"))
     assert f"{PUSHED}.1" not in Path("out/job.yaml").read_text()
 

@@ -12,10 +12,10 @@ import pytest
 from envbuilder import api
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.progress import SILENT
-from envbuilder.environment.install.prefetch import host_files
-from envbuilder.environment.install.supply import Supply
-from envbuilder.sources.settings import user_sources
+from envbuilder.environment.install.fetch import Fetcher
+from envbuilder.environment.install.staging import files_from_host
 from envbuilder.sources.uv import default_index
+from envbuilder.workspace import Workspace
 from tests.fixtures.mirror import Mirror, wheel
 
 PROJECT = '[project]\nname = "p"\ndependencies = ["frame", "secret==1.0", "plain"]\n'
@@ -97,7 +97,7 @@ def leaked(world):
 
 
 def download(world):
-    Supply(world.locked, user_sources(), SILENT).files(world.locked.project.packages)
+    Fetcher(world.locked, Workspace()).files(world.locked.project.packages)
 
 
 @pytest.mark.parametrize("kind", [*TIED, *SEARCHED])
@@ -238,7 +238,7 @@ def test_an_image_build_is_given_a_private_tool_and_no_index(world, lab):
     )
     world.lock()
     tools = {f"local/files/{file}" for file in (wheel("inner", "0.5")[0], wheel("plain", "9.0")[0])}
-    assert {"local/no-index", *tools} <= host_files(world.locked, user_sources(), SILENT).keys()
+    assert {"local/no-index", *tools} <= files_from_host(world.locked, Workspace()).keys()
     assert not leaked(world)
 
 

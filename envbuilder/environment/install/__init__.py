@@ -1,1 +1,1 @@
-"""Turn a lock into an image or a folder, and find it again."""
+"""Install a lock as an image or into a folder. Start reading at build.py."""

@@ -17,7 +17,7 @@ _FICLONE = 0x40049409  # linux/fs.h
 
 # In a PyTorch environment, files of this size hold 95% of the bytes and are under 1% of the files.
 LARGE_BYTES = 2**20
-_SAMPLE_BYTES = 8000  # as git does, a file counts as binary if these hold a NUL
+_SAMPLE_BYTES = 8000  # as git does, a file counts as binary if its first bytes contain a NUL
 
 
 def reflink(source: str, target: str) -> None:
@@ -36,17 +36,17 @@ def hard_link(source: str, target: str) -> None:
 
 
 def copy(source: str, target: str) -> None:
-    """Write a new, writable file with the source's content, mode and time. It uses descriptors, for speed."""
+    """Write a new, writable file with the source's content, mode and time. Descriptors make this faster."""
     original = os.open(source, os.O_RDONLY)
     try:
         found = os.fstat(original)
-        # Never write into a file that is there: it may be the store's.
+        # Never write into an existing file, which may be a hard link to the store.
         duplicate = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             try:
                 while os.sendfile(duplicate, original, None, 2**30):
                     pass
-            except OSError:  # some file systems lack sendfile; any other error comes again
+            except OSError:  # some file systems lack sendfile; any other error is raised again here
                 shutil.copyfile(source, target)
             os.fchmod(duplicate, stat.S_IMODE(found.st_mode) | 0o200)
             os.utime(duplicate, ns=(found.st_atime_ns, found.st_mtime_ns))
@@ -64,7 +64,7 @@ def is_large_binary(path: str) -> bool:
 
 
 def hard_link_if_large_binary(source: str, target: str) -> None:
-    """Copy what people may edit, because an edit of a hard link would reach every folder that has it."""
+    """Link a large binary file and copy any other. Editing a hard link would change it in every folder."""
     (hard_link if is_large_binary(source) else copy)(source, target)
 
 
@@ -80,7 +80,7 @@ def unshare(path: Path) -> None:
 
 
 def best_link(stored: Path, folder: Path) -> Link:
-    """Return the first way of sharing that works from a file of the store into the folder."""
+    """Return `reflink`, `hard_link` or `copy`: the first that works from a stored file into the folder."""
     trial = folder / "link-trial"
     for link in (reflink, hard_link):
         try:
@@ -93,10 +93,10 @@ def best_link(stored: Path, folder: Path) -> Link:
 
 
 def link_tree(tree: Tree, part: str, destination: Path, link: Link) -> None:
-    """Put what a tree holds below `part`, which is empty or ends in a slash, into the destination."""
+    """Link the tree's files below `part` into the destination. `part` is empty or ends in a slash."""
     source, start = f"{tree.root}/", len(part)
     destination.mkdir(parents=True, exist_ok=True)
-    for name in below(tree.folders, part):
+    for name in names_below(tree.folders, part):
         with suppress(FileExistsError):
             os.mkdir(f"{destination}/{name}", 0o755)  # noqa: PTH102 (a Path for each would double the time)
     for name in (name for name in (*tree.files, *tree.links) if name.startswith(part)):
@@ -109,15 +109,15 @@ def link_tree(tree: Tree, part: str, destination: Path, link: Link) -> None:
             make(origin, target)
 
 
-def below(names: Iterable[str], part: str) -> list[str]:
+def names_below(names: Iterable[str], part: str) -> list[str]:
     return [name.removeprefix(part) for name in names if name.startswith(part)]
 
 
 @contextmanager
 def unshared(files: Iterable[Path], scratch: Path) -> Iterator[None]:
-    """Replace the large files' hard links by copies for the block, and put back the unchanged ones.
+    """Replace hard links by copies during the block. Afterwards, link the unchanged files again.
 
-    Read-only modes do not stop root, so this is the only way to keep an edit in place from the store.
+    Read-only modes do not stop root, so only a copy protects the store from a script that edits a file.
     """
     scratch.mkdir()
     copies = {}

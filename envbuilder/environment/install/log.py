@@ -1,4 +1,4 @@
-"""A build's output: saved whole, shown live, and explained when it fails."""
+"""Save and show the output of an install, and explain why it failed."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact, strip_escapes
+from envbuilder.diagnosis import explain
 from envbuilder.model.stack import Stack
 from envbuilder.probe.compiler_errors import SHOWN_LINES, continues_error, is_compiler_error
 from envbuilder.sources.download import network_error
@@ -28,7 +29,7 @@ _TRANSFER_FAILED = re.compile(
 _MISSING_HEADER = re.compile(r"error: (\S+): No such file or directory|cannot open source file \"(\S+)\"")
 _MISSING_LIBRARY = re.compile(r"cannot find -l([\w.+-]+)")
 _WITHOUT_GPU_CODE = re.compile(r"\S+\.whl was built without GPU code\.")  # from build_wheel.py
-# A build may try the compiler and survive its errors, which then explain nothing.
+# A build may run test compiles that fail. If the build then succeeds, their errors are not the cause.
 _BUILT = re.compile(r"Successfully built |^\W*Built \S")
 
 
@@ -42,7 +43,7 @@ class BuildLog(Progress):
         self._progress = progress
         self._step = "start"
         self._recent: deque[str] = deque(maxlen=400)
-        self._first_error: list[str] = []  # the compiler's, with the lines that belong to it
+        self._first_error: list[str] = []  # the compiler's first error, with its context lines
         self._error_is_open = False
         self._pending = ""
         self._started = self._reported = time.monotonic()
@@ -61,7 +62,7 @@ class BuildLog(Progress):
         self._progress.step(title)
 
     def detail(self, line: str) -> None:
-        """Show the line, and now and then as one that stays: a redirected stderr gets no others."""
+        """Show the line as progress. A redirected stderr shows only steps, so some lines become steps too."""
         self._progress.detail(line)
         if (now := time.monotonic()) - self._reported >= REPORT_SECONDS:
             self._reported = now
@@ -98,29 +99,33 @@ class BuildLog(Progress):
             self._error_is_open = False
 
     def failure(self, reason: str) -> EnvbuilderError:
-        from envbuilder.diagnosis import explain
-
+        """Return the error for a failed step, with the cause and the fix that its output suggests."""
         self.feed(f"\n{reason}\n")
         text, last = "\n".join(self._recent), list(self._recent)[-_SHOWN_LINES:]
         if is_disk_full(text):
             full = disk_full("The disk is full.").finding
             cause, fix = full.cause, f"{full.message} {full.fix}"
         elif _KILLED.search(text):
-            cause, fix = "out-of-memory", "The step was killed, probably out of memory. Give the engine more."
+            cause, fix = (
+                "out-of-memory",
+                "The step was killed, probably because memory ran out. Give it more memory.",
+            )
         elif built := _WITHOUT_GPU_CODE.search(text):
             cause, last = "cpu-only-build", [built[0]]
-            fix = "A build sees no GPU. Make its setup.py compile the CUDA files without looking for one."
+            fix = (
+                "No GPU is visible during a build. Make the package's setup.py compile its CUDA files anyway."
+            )
         elif self._first_error and not _TRANSFER_FAILED.search("\n".join(last)):
             (cause, fix), last = _explain_compiler_error(self._first_error), self._first_error
         elif _TRANSFER_FAILED.search(text):
             transfer = network_error("", text).finding
             cause, fix = transfer.cause, transfer.fix
             if cause == "network":
-                fix += " Where only the host reaches the mirror, pass --network host."
+                fix += " If only the host can reach the mirror, pass --network host."
         elif findings := explain(text):
             cause, fix = findings[0].cause, f"{findings[0].message} {findings[0].fix}"
         else:
-            cause, fix = "build-failed", "Correct what these lines name, and build again."
+            cause, fix = "build-failed", "Correct the error that the output shows, and build again."
         return UnavailableError(
             f"The build failed in the step `{self._step}`.",
             f"{fix}\nThe whole log is {self.path}",
@@ -130,12 +135,10 @@ class BuildLog(Progress):
 
 
 def _explain_compiler_error(lines: list[str]) -> tuple[str, str]:
-    """Return the cause and the fix, going by this error alone."""
-    from envbuilder.diagnosis import explain
-
+    """Return the cause and the fix for one compiler error."""
     add = "Add the conda-forge package that has it with --with-conda"
     if header := _MISSING_HEADER.search(lines[0]):
-        fix = f"The compiler did not find {header[1] or header[2]}. {add}, or fetch the sources' submodules."
+        fix = f"The compiler did not find {header[1] or header[2]}. {add}, or fetch the git submodules."
         return "library-missing", fix
     if library := _MISSING_LIBRARY.search(lines[0]):
         return "library-missing", f"The linker did not find lib{library[1]}. {add}."
@@ -147,6 +150,6 @@ def _explain_compiler_error(lines: list[str]) -> tuple[str, str]:
             f"{found.message} {choose if found.cause == 'compiler-unsupported' else found.fix}",
         )
     return "build-failed", (
-        "This is the compiler's first error. "
-        "Sources of another time may need the framework of that time, or another compiler (--gcc)."
+        "The output shows the compiler's first error. "
+        "Old code may need an older framework (--as-of) or compiler (--gcc)."
     )

@@ -1,4 +1,4 @@
-"""Record what each file of a folder was when its install ended, and tell whether it has changed since."""
+"""Record the state of each file when a folder's install ends, to find out later which files were changed."""
 
 import base64
 import csv
@@ -13,7 +13,7 @@ from envbuilder.core.files import file_sha256, write_atomically
 from envbuilder.environment.install import links, ownership
 from envbuilder.model import layout
 
-# Installers rewrite these, and none holds anything of the user's.
+# Installers rewrite these files, and they contain nothing of the user's.
 BOOKKEEPING = {"conda-meta/history", layout.LOCK, layout.MODES, ownership.JOURNAL, ownership.MANIFEST}
 
 
@@ -52,7 +52,7 @@ def write(prefix: Path, manifest: Manifest) -> None:
 
 
 def read(prefix: Path) -> Manifest:
-    """Return a folder's manifest. Where it is missing or damaged, the packages' own records stand in."""
+    """Return a folder's manifest. If it is missing or damaged, reconstruct it from the packages' records."""
     try:
         entries = msgspec.msgpack.decode((prefix / ownership.MANIFEST).read_bytes(), type=dict[bytes, Entry])
     except (OSError, ValueError):
@@ -75,14 +75,14 @@ def is_unchanged(path: Path, entry: Entry) -> bool:
 
 
 def _reconstruct(prefix: Path) -> Manifest:
-    """Return what can be known of an install by release 0.1, which may have been changed since."""
+    """Return a manifest from the packages' records and the files' times. The user may have changed files."""
     ended = _end_of_install(prefix)
     manifest, hashes, targets = {}, _recorded_hashes(prefix, ended), _link_targets(prefix)
     for name, found in _installed(prefix).items():
         if name in hashes or name in targets:
             manifest[name] = Entry(hashes.get(name, ""), targets.get(name, ""))
         elif found.st_mtime_ns > ended:
-            manifest[name] = Entry()  # which nothing matches
+            manifest[name] = Entry()  # changed after the install; no file matches an empty entry
         elif stat.S_ISLNK(found.st_mode):
             manifest[name] = Entry(link=os.readlink(prefix / name))  # noqa: PTH115
         else:
@@ -94,13 +94,13 @@ def _end_of_install(prefix: Path) -> int:
     """Return when the install wrote its last file, `enter`. The user may have edited that file since."""
     times = {path.name: path.lstat().st_mtime_ns for path in (prefix / "envbuilder").iterdir()}
     enter = times.get("enter", times["envbuilder.lock"])
-    modes = times.get("modes", enter)  # written a moment before it
+    modes = times.get("modes", enter)  # written just before `enter`
     return enter if 0 <= enter - modes < 10**8 else modes
 
 
 def _installed(prefix: Path) -> dict[str, os.stat_result]:
     found = {}
-    for name in set(ownership.real_names(prefix, ownership.our_files(prefix)).values()) - BOOKKEEPING:
+    for name in set(ownership.real_names(prefix, ownership.installed_files(prefix)).values()) - BOOKKEEPING:
         with suppress(OSError):
             if not stat.S_ISDIR((status := os.lstat(f"{prefix}/{name}")).st_mode):
                 found[name] = status
@@ -115,7 +115,7 @@ def _link_targets(prefix: Path) -> dict[str, str]:
 
 
 def _recorded_hashes(prefix: Path, until_ns: int = 2**63) -> dict[str, str]:
-    """Return the files' hashes from their packages' records. A record written later is the user's."""
+    """Return the files' hashes from their packages' records. Records newer than `until_ns` are skipped."""
     hashes = {}
     for name, record in ownership.conda_records(prefix).items():
         if (prefix / name).lstat().st_mtime_ns <= until_ns:
@@ -125,7 +125,7 @@ def _recorded_hashes(prefix: Path, until_ns: int = 2**63) -> dict[str, str]:
     for info in ownership.distributions(prefix):
         site, listing = info.parent.relative_to(prefix), info / "RECORD"
         with suppress(OSError, ValueError, csv.Error):
-            # The RECORD of a conda package is older than the paths that conda writes into its files.
+            # conda writes the prefix into files, so the hashes in a conda package's RECORD may be wrong.
             is_condas = (info / "INSTALLER").read_bytes().strip() == b"conda"
             if is_condas or listing.stat().st_mtime_ns > until_ns:
                 continue

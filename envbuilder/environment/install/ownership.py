@@ -1,4 +1,4 @@
-"""Which files of a folder install are ours, and moving or removing those alone."""
+"""Tell the files that envbuilder installed in a folder from the user's files, and move or remove them."""
 
 import csv
 import errno
@@ -16,25 +16,30 @@ from packaging.utils import canonicalize_name
 
 from envbuilder.environment.install.unpack import STORE_CHANNEL
 from envbuilder.model import layout
+from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import read_lock
 from envbuilder.model.migrations import first_release_journal
 
-# Holds the steps while they run, and so marks a folder with an unfinished install of ours.
+# The work folder, which has the steps' files. A prefix that contains it has an unfinished install.
 WORK = ".envbuilder-installing"
 
-# What the packages' own records may not show: the output of scripts, and what a killed step had begun.
+# Lists the files that an install wrote. Packages' records omit those of scripts and of a killed step.
 JOURNAL = "envbuilder/written"
 
-# What each file was when the install ended. Folders of release 0.1 lack it.
+# Describes each file as it was when the install ended. Folders of release 0.1 lack it.
 MANIFEST = "envbuilder/manifest"
 
 GENERATED = (layout.CUDA_HOME, layout.GPU_LIBRARIES, "debian-nvcc")
-# Where a script's new files count as ours. Elsewhere in the folder they may be the user's.
+# A file that appears here while a script runs belongs to the install. Any other may be the user's.
 STANDARD = (*GENERATED, "bin", "etc", "include", "lib", "libexec", "share", "targets")
 
 
-def note(prefix: Path, names: Iterable[str]) -> None:
-    """Add to the journal of the running install. Files are noted before they are written, where known."""
+def site_packages(lock: Lock) -> str:
+    return f"lib/python{lock.stack.python.major}.{lock.stack.python.minor}/site-packages"
+
+
+def add_to_journal(prefix: Path, names: Iterable[str]) -> None:
+    """Add files to the journal of the running install. If possible, call this before writing the files."""
     path = prefix / WORK / JOURNAL
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as journal:
@@ -42,15 +47,15 @@ def note(prefix: Path, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def noting_new_files(prefix: Path, roots: Iterable[str]) -> Iterator[set[str]]:
-    """Note the files that the block adds below these roots. The set holds them after the block."""
+def journaling_new_files(prefix: Path, roots: Iterable[str]) -> Iterator[set[str]]:
+    """Journal the files that the block adds below these roots. The yielded set is filled after the block."""
     before, added = set(files_below(prefix, roots)), set[str]()
     try:
         yield added
     finally:
         added.update(set(files_below(prefix, roots)) - before)
-        with suppress(OSError):  # on a full disk, the block's own error says more
-            note(prefix, added)
+        with suppress(OSError):  # on a full disk, the block's own error is more useful
+            add_to_journal(prefix, added)
 
 
 def files_below(prefix: Path, roots: Iterable[str]) -> Iterator[str]:
@@ -77,8 +82,8 @@ def top_level_names(prefix: Path) -> list[str]:
     return sorted(name for name in names if name and os.path.lexists(prefix / name))
 
 
-def our_files(prefix: Path) -> set[str]:
-    """Return what we wrote. Packages that the user added are not among it."""
+def installed_files(prefix: Path) -> set[str]:
+    """Return the files that envbuilder installed. Packages that the user added are not included."""
     names = {layout.ENTER, layout.LOCK, layout.MODES, JOURNAL, MANIFEST, f"{layout.RECIPE}/smoke.py"}
     journals = [path for path in (prefix / JOURNAL, prefix / WORK / JOURNAL) if path.is_file()]
     for journal in journals:
@@ -96,7 +101,7 @@ def our_files(prefix: Path) -> set[str]:
 
 
 def conda_records(prefix: Path) -> dict[str, dict[str, Any]]:
-    """Return the installed conda packages' records, by their file's name. A damaged one is empty."""
+    """Return the installed conda packages' records, by path. A damaged record is returned as empty."""
     records: dict[str, dict[str, Any]] = {}
     for path in prefix.glob("conda-meta/*.json"):
         try:
@@ -128,9 +133,9 @@ def name_of(info: Path) -> str:
 
 
 def real_names(prefix: Path, names: Iterable[str]) -> dict[str, str]:
-    """Return each name with the links among its folders resolved. Names that lead outside are left out.
+    """Resolve the symbolic links among each name's folders, and omit the names that lead out of the prefix.
 
-    A record is not trusted to stay inside, and a folder may have been replaced by a link.
+    A package's record may name any path, and the user may have replaced a folder by a link.
     """
     root, result = f"{prefix.resolve()}/", {}
 
@@ -163,7 +168,7 @@ def remove(prefix: Path, names: Iterable[str]) -> None:
         for path in (prefix / file for file in files):
             if path.is_symlink() or path.is_file():
                 path.unlink()
-        if any(file.endswith(".py") for file in files):  # or the folder would stay, and import as a package
+        if any(file.endswith(".py") for file in files):  # a folder with only bytecode could still be imported
             shutil.rmtree(prefix / folder / "__pycache__", ignore_errors=True)
     emptied = {parent for folder in by_folder for parent in (folder, *folder.parents)}
     for folder in sorted(emptied - {Path()}, reverse=True):
@@ -171,15 +176,15 @@ def remove(prefix: Path, names: Iterable[str]) -> None:
             (prefix / folder).rmdir()
 
 
-def is_folder(path: Path) -> bool:
+def _is_real_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
 
 
 def move(source: Path, target: Path, make_room: Callable[[Path], object] = Path.unlink) -> None:
-    """Move a file or a folder, if it exists. Folders are merged; `make_room` removes other obstacles."""
+    """Move a file or a folder, if it exists. Two folders are merged; `make_room` removes any other target."""
     if not os.path.lexists(source):
         return
-    if not (is_folder(source) and is_folder(target)):
+    if not (_is_real_folder(source) and _is_real_folder(target)):
         if os.path.lexists(target):
             make_room(target)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -187,9 +192,9 @@ def move(source: Path, target: Path, make_room: Callable[[Path], object] = Path.
             source.rename(target)
             return
         except OSError as error:
-            if error.errno != errno.EXDEV or not is_folder(source):
+            if error.errno != errno.EXDEV or not _is_real_folder(source):
                 raise
-        target.mkdir(stat.S_IMODE(source.stat().st_mode))  # overlayfs renames no folder of a lower layer
+        target.mkdir(stat.S_IMODE(source.stat().st_mode))  # overlayfs cannot rename a lower layer's folder
     for child in list(source.iterdir()):
         move(child, target / child.name, make_room)
     source.rmdir()

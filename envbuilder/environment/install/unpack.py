@@ -1,4 +1,9 @@
-"""Unpack wheels and conda packages into trees of the store."""
+"""Unpack wheels and conda packages into the store.
+
+A wheel is split in two. Its modules become plain files, which a folder install links. The rest, which is its
+metadata, scripts and data files, becomes a small wheel: the stub. uv installs the stub, so uv writes the
+scripts and removes an older version of the package, in a folder just as in an image.
+"""
 
 import csv
 import io
@@ -19,13 +24,13 @@ from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.model.lock import CondaPackage
 from envbuilder.sources.store import Tree
 
-# A wheel's tree. uv installs the stub, which is the wheel less its modules; those are linked.
+# The parts of an unpacked wheel.
 STUB = "stub"
 MODULES = "modules"
-MODULES_RECORD = "modules.csv"
-INFO_NAME = "dist-info.txt"  # holds the name of its .dist-info
+MODULES_RECORD = "modules.csv"  # the modules' rows of RECORD
+INFO_NAME = "dist-info.txt"  # contains the name of the .dist-info folder
 
-# micromamba takes an unpacked package only if it came from the address that it is asked for.
+# micromamba reuses an unpacked package only if its recorded address matches, so all have this address.
 STORE_CHANNEL = "file:///envbuilder-store/conda-forge"
 DATA_LINKS = "info/data-links/"
 
@@ -69,8 +74,13 @@ def _split_wheel(archive: zipfile.ZipFile, stub: zipfile.ZipFile, tree: Path) ->
     (tree / MODULES_RECORD).write_text(_csv(module_rows), encoding="utf-8")
 
 
+def record_of(tree: Tree) -> str:
+    """Return the path of an unpacked wheel's RECORD, relative to site-packages."""
+    return f"{(tree.root / INFO_NAME).read_text()}/RECORD"
+
+
 def data_files(tree: Tree) -> list[str]:
-    """Return the files that a wheel installs at places of its own choice, relative to the environment."""
+    """Return the data files of a wheel, which may go anywhere in the environment, relative to the prefix."""
     (stub_name,) = (name for name in tree.files if name.startswith(f"{STUB}/"))
     with zipfile.ZipFile(tree.root / stub_name) as stub:
         matches = (re.fullmatch(r"[^/]+\.data/data/(.+)", name) for name in stub.namelist())
@@ -78,9 +88,9 @@ def data_files(tree: Tree) -> list[str]:
 
 
 def repack_wheel(tree: Tree, wheel: Path) -> None:
-    """Write a wheel that installs the same files as the one which was unpacked. It is not compressed."""
+    """Join an unpacked wheel's stub and modules into an uncompressed wheel that installs the same files."""
     (stub_name,) = (name for name in tree.files if name.startswith(f"{STUB}/"))
-    record = f"{(tree.root / INFO_NAME).read_text()}/RECORD"
+    record = record_of(tree)
     with zipfile.ZipFile(tree.root / stub_name) as stub, zipfile.ZipFile(wheel, "w") as archive:
         for name, (size, mode) in sorted(tree.files.items()):
             if name.startswith(f"{MODULES}/"):
@@ -100,7 +110,7 @@ def _csv(rows: Iterable[Sequence[str]]) -> str:
 
 
 def unpack_installer(package: Path, tree: Path) -> None:
-    """Write micromamba's program alone."""
+    """Extract only the `micromamba` program from its conda package."""
     try:
         with tarfile.open(package) as archive:
             program = archive.extractfile("bin/micromamba")
@@ -116,7 +126,7 @@ def conda_folder(package: CondaPackage) -> str:
 
 
 def unpack_conda(package: CondaPackage, micromamba: Path, archive: Path, tree: Path) -> None:
-    """Write the package as micromamba keeps it in its own cache."""
+    """Unpack a conda package in the layout of micromamba's own cache."""
     command: list[str | Path] = [micromamba, "package", "extract", "--no-rc", archive, tree]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     if result.returncode:
@@ -134,7 +144,7 @@ def unpack_conda(package: CondaPackage, micromamba: Path, archive: Path, tree: P
 
 
 def _take_out_data_links(tree: Path) -> None:
-    """Leave the links in share/ to us: micromamba takes seconds over the thousand of ncurses."""
+    """Move the symbolic links in share/ to DATA_LINKS. micromamba needs seconds for the 1,000 in ncurses."""
     listing = tree / "info/paths.json"
     if not listing.is_file():
         return
@@ -159,7 +169,7 @@ def _unreadable(package: Path, reason: str) -> UnavailableError:
         return disk_full(f"The disk is too full to unpack {package.name}.")
     return UnavailableError(
         f"{package.name} has the locked hash, but cannot be unpacked.",
-        "Pin another version of it, and lock again.",
+        "Pin another version of this package, and lock again.",
         cause="build-failed",
         evidence=reason.strip().splitlines()[-5:],
     )

@@ -1,6 +1,6 @@
-"""Carry the user's files and packages from a folder's old environment into its new one.
+"""Move the user's files and packages from a folder's old environment into its new one.
 
-What cannot stay in its place is set aside: moved below `set-aside/` in the folder, and named in a warning.
+A file that cannot stay in its place is "set aside": it is moved below `set-aside/`, and named in a warning.
 """
 
 import filecmp
@@ -22,7 +22,7 @@ from envbuilder.model.lock import Lock
 
 SET_ASIDE = "set-aside"
 
-# Written before any file is moved, so that an update which is killed then can be finished.
+# Written before any file is moved, so that the next install can finish an update that was killed.
 _DECISION = f"{ownership.WORK}/decision.json"
 
 _BYTECODE = re.compile(r"/__pycache__/[^/]+\.pyc$")
@@ -37,8 +37,8 @@ class _Package(NamedTuple):
     conda_record: dict[str, Any]  # empty for a Python package
 
 
-def decide(old: Path, prefix: Path, lock: Lock, *, keep_packages: bool) -> None:
-    """Write down which of the user's files below `old` go into the new environment, and which aside."""
+def plan_moves(old: Path, prefix: Path, lock: Lock, *, keep_packages: bool) -> None:
+    """Decide which of the user's files below `old` to keep and which to set aside, and save the decision."""
     installed = manifest.read(old)
     present = set(ownership.files_below(old, [path.name for path in old.iterdir()])) - manifest.BOOKKEEPING
     present = {name for name in present if not _BYTECODE.search(name)}
@@ -72,8 +72,8 @@ def decide(old: Path, prefix: Path, lock: Lock, *, keep_packages: bool) -> None:
     write_atomically(prefix / _DECISION, json.dumps(decision))
 
 
-def bring_over(old: Path, prefix: Path) -> tuple[Finding, ...]:
-    """Move the files as `decide` wrote down, if `old` exists. Return a warning if any is set aside."""
+def apply_moves(old: Path, prefix: Path) -> tuple[Finding, ...]:
+    """Move the files as `plan_moves` decided, if `old` exists. Return a warning if any is set aside."""
     if not old.is_dir() or not (prefix / _DECISION).is_file():
         return ()
     decision = json.loads((prefix / _DECISION).read_bytes())
@@ -88,12 +88,12 @@ def bring_over(old: Path, prefix: Path) -> tuple[Finding, ...]:
         _move_with_folders(old, name, place)
         path = place / name
         if not path.is_symlink() and path.is_file() and path.stat().st_nlink > 1 and os.access(path, os.R_OK):
-            links.unshare(path)  # or a change in another folder would reach it
+            links.unshare(path)  # otherwise a change in another folder would change this file too
     return _warning(prefix, place, listing)
 
 
-def put_back(old: Path, prefix: Path) -> tuple[Finding, ...]:
-    """Return the old environment to its place. What was written there in the meantime is set aside."""
+def restore_old_environment(old: Path, prefix: Path) -> tuple[Finding, ...]:
+    """Return the old environment to its place. Files that the user wrote there meanwhile are set aside."""
     place, listing = prefix / _new_place(prefix), []
 
     def make_room(path: Path) -> None:
@@ -137,7 +137,7 @@ def _added_packages(old: Path, added: set[str], present: set[str]) -> Iterator[_
 def _reasons_to_set_aside(
     packages: list[_Package], prefix: Path, lock: Lock, keep_packages: bool
 ) -> dict[str, str]:
-    """Return why each package that cannot stay must go, by its title."""
+    """Return the titles of the packages that cannot stay, each with the reason."""
     python_names = set(map(ownership.name_of, ownership.distributions(prefix)))
     locked = {record.get("name"): record for record in ownership.conda_records(prefix).values()}
     reasons = {}
@@ -148,7 +148,7 @@ def _reasons_to_set_aside(
             reasons[package.title] = "the lock has a package of that name"
         elif any(_is_for_another_python(name, lock) for name in package.files):
             reasons[package.title] = f"Python is now {lock.stack.python}"
-    while True:  # a package that goes may be what another one needs
+    while True:  # setting one package aside may leave another without a dependency
         kept = [package for package in packages if package.conda_record and package.title not in reasons]
         available = locked | {package.conda_record.get("name"): package.conda_record for package in kept}
         unmet = {
@@ -161,11 +161,11 @@ def _reasons_to_set_aside(
 
 def _unmet_need(record: dict[str, Any], available: dict[Any, dict[str, Any]]) -> str | None:
     """Return a dependency of a conda package that the available packages do not satisfy."""
-    from rattler import BuildString, MatchSpec, PackageRecord
+    from rattler import BuildString, MatchSpec, PackageRecord  # late, because it is slow to import
     from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
 
     for need in map(str, record.get("depends", ())):
-        if need.startswith("__"):  # a property of the host, which an update does not change
+        if need.startswith("__"):  # a virtual package describes the host, which has not changed
             continue
         found = available.get(re.split(r"[\s<>=!~\[]", need)[0])
         if not found:
@@ -188,7 +188,7 @@ def _is_for_another_python(name: str, lock: Lock) -> bool:
 
 
 def _is_taken(prefix: Path, name: str) -> bool:
-    """Return whether something is at this name, or a file is where one of its folders would be."""
+    """Return whether this path exists, or one of its parent folders is a file."""
     folders = (prefix / folder for folder in Path(name).parents)
     return os.path.lexists(prefix / name) or any(os.path.lexists(f) and not f.is_dir() for f in folders)
 
@@ -203,7 +203,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 def _move_with_folders(source: Path, name: str, target: Path) -> None:
-    """Move a file. The folders that are made for it get their old modes, so that a private one stays so."""
+    """Move a file. Its new parent folders get the old folders' modes, so that private ones stay private."""
     if not os.path.lexists(source / name):
         return
     for folder in reversed(Path(name).parents):
@@ -224,7 +224,7 @@ def _new_place(prefix: Path) -> str:
 def _warning(prefix: Path, place: Path, listing: list[str]) -> tuple[Finding, ...]:
     if not listing:
         return ()
-    message = f"These files and packages of yours could not stay in {prefix}, and were moved to {place}."
+    message = f"Some of your files or packages could not stay in {prefix}, and were moved to {place}."
     fix = "Apply your changes again, add the packages that you need to the project, and delete that folder."
     shown = tuple(os.fsencode(line).decode(errors="replace") for line in listing)
     return (Finding("set-aside", message, fix, shown, "warning"),)

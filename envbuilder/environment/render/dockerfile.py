@@ -1,23 +1,33 @@
-"""A lock, as the files of a build context. Needs neither the network nor an engine."""
+"""Render a lock's install steps as the files of a build context. This needs no network and no engine."""
 
-import re
 import shlex
-from collections.abc import Iterable, Mapping
-
-import jinja2
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envbuilder.core.paths import shipped
-from envbuilder.environment.render.builds import builds_of, python_steps
-from envbuilder.environment.render.context import Context
-from envbuilder.environment.render.layers import STACK_STEPS, conda_layers, python_layers
+from envbuilder.environment.render.steps import (
+    FRAMEWORK_IMAGE_STEPS,
+    CondaStep,
+    NvccStep,
+    PythonStep,
+    Step,
+    WheelBuild,
+    install_steps,
+)
 from envbuilder.model import layout
 from envbuilder.model.environment import DEFAULT_BASE, reference
-from envbuilder.model.lock import CondaPackage, LocalPackage, Lock, PythonLayer, PythonPackage, lock_digest
+from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage, lock_digest
 from envbuilder.model.lockfile import format_lock
 from envbuilder.model.stack import SMOKE_SCRIPT, Stack, with_prefix
 from envbuilder.sources.sources import Source, Sources
 
-STEPS_FOLDER = "/opt/envbuilder"
+if TYPE_CHECKING:
+    import jinja2
+
+STEPS_FOLDER = "/opt/envbuilder"  # where an image keeps the folders of its steps
+
+Context = dict[str, str | Path]  # by path in the build context: the text, or a file to copy
 
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
 _IMAGE_PATHS = {
@@ -27,85 +37,41 @@ _IMAGE_PATHS = {
 
 
 def render_image(lock: Lock, sources: Sources) -> Context:
-    """Return a context that plain `docker build` builds, downloading from the user's sources."""
-    files = _image_files(lock)
-    return files | {"Dockerfile": _dockerfile(lock, files, "whole", arguments=addresses(lock, sources))}
+    """Return a context for plain `docker build`. Its steps download from the user's sources."""
+    steps = install_steps(lock)
+    dockerfile = _dockerfile(lock, steps, "whole", arguments=_build_arguments(lock, steps, sources))
+    return render_steps(lock, steps, layout.IMAGE_PREFIX) | _image_enter(lock) | dockerfile
 
 
-def render_stack(lock: Lock, mount: str = "") -> Context:
-    """Return the image's first steps alone, for a build from the store. `mount` starts each RUN."""
-    files = {n: file for n, file in _image_files(lock).items() if n.split("/")[0] in ("common", *STACK_STEPS)}
-    dockerfile = _dockerfile(lock, files, "stack", mount=mount, labels={layout.KIND_LABEL: "stack"})
-    return files | {"common/from-store": "", "Dockerfile": dockerfile}
+def render_framework_image(lock: Lock, mount: str = "") -> Context:
+    """Return the context of the first layers, which projects share. Its steps take packages from the store.
+
+    `mount` is the option that each RUN starts with, and `{step}` in it stands for the step's name.
+    """
+    steps = [step for step in install_steps(lock) if step.name in FRAMEWORK_IMAGE_STEPS]
+    dockerfile = _dockerfile(lock, steps, "framework", mount=mount, labels={layout.KIND_LABEL: "stack"})
+    files = _scripts("common", "common.sh", "list-modes.sh") | {"common/from-store": ""}
+    return files | _step_files(lock, steps, layout.IMAGE_PREFIX) | dockerfile
 
 
-def render_project(lock: Lock, stack_image: str, mount: str = "") -> Context:
-    """Return the steps that follow those of `render_stack`."""
-    files = {n: f for n, f in _image_files(lock).items() if n.split("/")[0] not in ("common", *STACK_STEPS)}
-    return files | {"Dockerfile": _dockerfile(lock, files, "project", mount=mount, base=stack_image)}
+def render_project_image(lock: Lock, framework_image: str, mount: str = "") -> Context:
+    """Return the context of the remaining layers, which are built on top of the framework image."""
+    steps = [step for step in install_steps(lock) if step.name not in FRAMEWORK_IMAGE_STEPS]
+    dockerfile = _dockerfile(lock, steps, "project", mount=mount, base=framework_image)
+    return _step_files(lock, steps, layout.IMAGE_PREFIX) | _lock_files(lock) | _image_enter(lock) | dockerfile
 
 
-def steps_in(context: Context) -> list[str]:
-    return [name.removesuffix("/install.sh") for name in context if re.fullmatch(r"\w+/install\.sh", name)]
-
-
-def _image_files(lock: Lock) -> Context:
-    files = render_steps(lock, layout.IMAGE_PREFIX)
-    for step, packages in conda_layers(lock).items():
-        files |= _conda_step(lock, step, packages)
-    for step, layer in python_layers(lock).items():
-        files |= _wheels_step(step, layer)
-    return files | {layout.ENTER: render_enter(lock.stack, layout.IMAGE_PREFIX, exported={})}
-
-
-def _dockerfile(lock: Lock, files: Context, part: str, **values: object) -> str:
-    stack, prefix = lock.stack, layout.IMAGE_PREFIX
-    variables = variables_of(stack, prefix)
-    for name, rest in _IMAGE_PATHS.items():
-        variables[name] = ":".join(filter(None, (variables.get(name), rest)))
-    labels = {
-        layout.KIND_LABEL: "environment",
-        layout.FRAMEWORK_LABEL: stack.framework,
-        layout.LOCK_LABEL: lock_digest(lock),
-    }
-    base = reference(lock.base) if lock.base else DEFAULT_BASE
-    return load_template("Dockerfile.j2").render(
-        {"base": base, "labels": labels, "arguments": {}, "mount": ""} | values,
-        part=part,
-        title=title_of(stack),
-        lock=lock,
-        stack=stack,
-        prefix=prefix,
-        steps=STEPS_FOLDER,
-        present=steps_in(files),
-        enter=f"{prefix}/{layout.ENTER}",
-        variables=variables,
+def render_steps(lock: Lock, steps: Sequence[Step], prefix: str) -> Context:
+    """Return the scripts and package lists that install the lock at this prefix."""
+    return (
+        _scripts("common", "common.sh", "list-modes.sh")
+        | _step_files(lock, steps, prefix)
+        | _lock_files(lock)
     )
 
 
-def render_steps(lock: Lock, prefix: str) -> Context:
-    """Return a folder for each install step, with only what it reads, so that layers are reused."""
-    stack, scripts = lock.stack, shipped("dockerfiles")
-    context: Context = {
-        "common/common.sh": scripts / "common.sh",
-        "common/list-modes.sh": scripts / "list-modes.sh",
-        **_conda_step(lock, "conda", lock.conda),
-        layout.LOCK: format_lock(lock),
-    }
-    if lock.debian:
-        context["nvcc/install.sh"] = scripts / "install-nvcc.sh"
-        context["nvcc/unpack_nvcc.py"] = scripts / "unpack_nvcc.py"
-        context["nvcc/packages.txt"] = "".join(f"{deb.path} {deb.sha256}\n" for deb in lock.debian)
-    for step in python_steps(lock):
-        context |= _python_step(lock, step, prefix)
-        if stack.cuda:
-            context |= {f"{step}/{name}": scripts / name for name in ("link_cuda.py", "nvcc_wrapper.py")}
-    for name, text in stack.files.items():
-        context[f"{layout.RECIPE if name == SMOKE_SCRIPT else 'framework'}/{name}"] = text
-    return context
-
-
 def render_enter(stack: Stack, prefix: str, *, exported: Mapping[str, str]) -> str:
+    """Return the script that runs a command in the environment. `exported` are the variables that it sets."""
     return load_template("enter.j2").render(
         exported=exported, search_paths=_SEARCH_PATHS, cpu_variables=with_prefix(stack.cpu_env, prefix)
     )
@@ -121,7 +87,7 @@ def startup_files() -> dict[str, str]:
 
 
 def variables_of(stack: Stack, prefix: str) -> dict[str, str]:
-    """Return the environment's variables. Search paths hold only its own folders."""
+    """Return the variables of an environment. The search paths list only the environment's own folders."""
     home = f"{prefix}/{layout.CUDA_HOME}"
     variables = {"PATH": f"{prefix}/bin", "ENVBUILDER_ARCHS": " ".join(map(str, stack.archs))}
     if stack.cuda:
@@ -137,7 +103,7 @@ def variables_of(stack: Stack, prefix: str) -> dict[str, str]:
         variables["LIBRARY_PATH"] = ":".join([*libraries, f"{prefix}/lib"])
         variables |= dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), f"{prefix}/include")
     if str(stack.python) == "3.7":
-        # It links with --sysroot=/, where conda's gcc finds no libc, and does not look for its crypt.h.
+        # Python 3.7 links with --sysroot=/, where conda's gcc finds no libc. It also needs conda's crypt.h.
         variables["LDSHARED"] = f"{prefix}/bin/gcc -pthread -shared -L{prefix}/lib -Wl,-rpath={prefix}/lib"
         variables |= dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), f"{prefix}/include")
     for name, value in with_prefix(stack.env, prefix).items():
@@ -147,18 +113,22 @@ def variables_of(stack: Stack, prefix: str) -> dict[str, str]:
     return variables
 
 
-def addresses(lock: Lock, sources: Sources) -> dict[str, str]:
-    """Return the build arguments that name the user's sources, without those that hold secrets."""
+def _build_arguments(lock: Lock, steps: Sequence[Step], sources: Sources) -> dict[str, dict[str, str]]:
+    """Return the ARGs to declare before each step: the addresses of the sources that need no credentials."""
 
-    def shown(*candidates: Source | None) -> str:
+    def public(*candidates: Source | None) -> str:
         return " ".join(source.url for source in candidates if source and not source.host_only)
 
-    return {
-        "CONDA_CHANNEL": shown(sources.conda),
-        "DEBIAN_MIRROR": shown(sources.debian),
-        "UV_DEFAULT_INDEX": shown(sources.index),
-        "UV_INDEX": shown(*sources.indexes_with(lock.python.index or lock.project.index)),
+    indexes = {
+        "UV_DEFAULT_INDEX": public(sources.index),
+        "UV_INDEX": public(*sources.indexes_with(lock.python.index or lock.project.index)),
         "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
+    }
+    return {
+        "conda": {"CONDA_CHANNEL": public(sources.conda)},
+        "nvcc": {"DEBIAN_MIRROR": public(sources.debian)},
+        next(step.name for step in steps if isinstance(step, PythonStep)): indexes,
+        "local": indexes,  # this step has a stage of its own, and a stage inherits no ARG
     }
 
 
@@ -169,56 +139,105 @@ def title_of(stack: Stack) -> str:
 
 
 def requirement_of(sdist: PythonPackage) -> str:
-    """Return what the wheel of an sdist must satisfy. A repository's version may depend on its tags."""
+    """Return the requirement that selects an sdist's wheel. A git package's version depends on its tags."""
     return sdist.name if sdist.origin and sdist.origin.git else f"{sdist.name}=={sdist.version.split('+')[0]}"
 
 
-def _conda_step(lock: Lock, step: str, packages: Iterable[CondaPackage]) -> Context:
-    return {
-        f"{step}/install.sh": shipped("dockerfiles") / "install-conda.sh",
-        f"{step}/installer.txt": _conda_list([lock.installer]),
-        f"{step}/packages.txt": _conda_list(packages),
-        f"{step}/prune.txt": "".join(f"{pattern}\n" for pattern in lock.stack.prune),
-        **{f"{step}/startup/{name}": text for name, text in startup_files().items()},
+def _dockerfile(lock: Lock, steps: Sequence[Step], part: str, **values: object) -> Context:
+    stack, prefix = lock.stack, layout.IMAGE_PREFIX
+    variables = variables_of(stack, prefix)
+    for name, rest in _IMAGE_PATHS.items():
+        variables[name] = ":".join(filter(None, (variables.get(name), rest)))
+    labels = {
+        layout.KIND_LABEL: "environment",
+        layout.FRAMEWORK_LABEL: stack.framework,
+        layout.LOCK_LABEL: lock_digest(lock),
     }
+    base = reference(lock.base) if lock.base else DEFAULT_BASE
+    text = load_template("Dockerfile.j2").render(
+        {"base": base, "labels": labels, "arguments": {}, "mount": ""} | values,
+        part=part,
+        title=title_of(stack),
+        lock=lock,
+        prefix=prefix,
+        steps=steps,
+        folder=STEPS_FOLDER,
+        enter=f"{prefix}/{layout.ENTER}",
+        variables=variables,
+    )
+    return {"Dockerfile": text}
 
 
-def _wheels_step(step: str, layer: PythonLayer) -> Context:
-    wheels = [package for package in layer.packages if package.is_wheel]
-    return {
-        f"{step}/install.sh": shipped("dockerfiles") / "install-python.sh",
-        f"{step}/wheels.txt": _requirements(wheel for wheel in wheels if not wheel.origin),
-        f"{step}/given.txt": _requirements(wheel for wheel in wheels if wheel.origin),
+def _image_enter(lock: Lock) -> Context:
+    return {layout.ENTER: render_enter(lock.stack, layout.IMAGE_PREFIX, exported={})}
+
+
+def _lock_files(lock: Lock) -> Context:
+    """Return the lock itself, and the recipe's files that the lock holds."""
+    files: Context = {layout.LOCK: format_lock(lock)}
+    for name, text in lock.stack.files.items():
+        files[f"{layout.RECIPE if name == SMOKE_SCRIPT else 'framework'}/{name}"] = text
+    return files
+
+
+def _step_files(lock: Lock, steps: Iterable[Step], prefix: str) -> Context:
+    """Return a folder for each step. It holds only what the step reads, so that its layer can be reused."""
+    files: Context = {}
+    for step in steps:
+        if isinstance(step, CondaStep):
+            files |= {
+                f"{step.name}/install.sh": shipped("dockerfiles") / "install-conda.sh",
+                f"{step.name}/installer.txt": _paths_and_hashes([lock.installer]),
+                f"{step.name}/packages.txt": _paths_and_hashes(step.packages),
+                f"{step.name}/prune.txt": "".join(f"{pattern}\n" for pattern in lock.stack.prune),
+                **{f"{step.name}/startup/{name}": text for name, text in startup_files().items()},
+            }
+        elif isinstance(step, NvccStep):
+            files |= _scripts(step.name, "unpack_nvcc.py") | {
+                f"{step.name}/install.sh": shipped("dockerfiles") / "install-nvcc.sh",
+                f"{step.name}/packages.txt": _paths_and_hashes(step.packages),
+            }
+        else:
+            files |= _python_step_files(lock, step, prefix)
+    return files
+
+
+def _python_step_files(lock: Lock, step: PythonStep, prefix: str) -> Context:
+    calls = (f"install_build {Path(a.folder).name}" if isinstance(a, WheelBuild) else a for a in step.actions)
+    files: Context = {
+        f"{step.name}/install.sh": shipped("dockerfiles") / "install-python.sh",
+        f"{step.name}/step-actions.sh": "".join(f"{call}\n" for call in calls),
+        f"{step.name}/wheels.txt": _requirements(wheel for wheel in step.wheels if not wheel.origin),
+        f"{step.name}/direct-wheels.txt": _requirements(wheel for wheel in step.wheels if wheel.origin),
     }
-
-
-def _python_step(lock: Lock, step: str, prefix: str) -> Context:
-    context = _wheels_step(step, python_steps(lock)[step])
-    for build in builds_of(lock, step):
+    if "link_cuda" in step.actions:
+        files |= _scripts(step.name, "link_cuda.py", "nvcc_wrapper.py")
+    for build in step.builds:
         variables = with_prefix(lock.stack.build_env | build.variables, prefix)
-        context |= {
-            **{
-                f"{step}/{name}": shipped("dockerfiles") / name
-                for name in ("build_wheel.py", "working_copy.py")
-            },
-            f"{build.folder}/source.sh": _assignments(_source_variables(build.source)),
+        files |= _scripts(step.name, "build_wheel.py", "working_copy.py") | {
+            f"{build.folder}/package.sh": _assignments(_package_variables(build)),
             f"{build.folder}/env.sh": _assignments(variables, "export "),
             f"{build.folder}/tools.txt": _requirements(tool for tool in build.tools if tool.is_wheel),
             f"{build.folder}/tool-sdists.txt": _requirements(t for t in build.tools if not t.is_wheel),
         }
-    return context
+    return files
 
 
-def _source_variables(source: PythonPackage | LocalPackage) -> dict[str, str]:
-    if isinstance(source, LocalPackage):
+def _scripts(folder: str, *names: str) -> Context:
+    return {f"{folder}/{name}": shipped("dockerfiles") / name for name in names}
+
+
+def _package_variables(build: WheelBuild) -> dict[str, str]:
+    """Return the shell variables that describe the package to build. A local package has an empty name."""
+    if not isinstance(sdist := build.package, PythonPackage):
         return {"name": "", "subdirectory": ""}
     return {
-        "name": source.name,
-        "version": source.version,
-        "requirement": requirement_of(source),
-        "file": source.file,
-        "sha256": source.sha256,
-        "subdirectory": (source.origin and source.origin.subdirectory) or "",
+        "name": sdist.name,
+        "version": sdist.version,
+        "requirement": requirement_of(sdist),
+        "file": sdist.file,
+        "sha256": sdist.sha256,
+        "subdirectory": (sdist.origin and sdist.origin.subdirectory) or "",
     }
 
 
@@ -226,7 +245,7 @@ def _assignments(variables: Mapping[str, str], keyword: str = "") -> str:
     return "".join(f"{keyword}{name}={shlex.quote(value)}\n" for name, value in variables.items())
 
 
-def _conda_list(packages: Iterable[CondaPackage]) -> str:
+def _paths_and_hashes(packages: Iterable[CondaPackage | DebianPackage]) -> str:
     return "".join(f"{package.path} {package.sha256}\n" for package in packages)
 
 
@@ -238,7 +257,9 @@ def _dockerfile_quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("$", "\\$") + '"'
 
 
-def load_template(name: str) -> jinja2.Template:
+def load_template(name: str) -> "jinja2.Template":
+    import jinja2  # late, because it is slow to import and most commands render nothing
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(shipped("dockerfiles")),
         undefined=jinja2.StrictUndefined,

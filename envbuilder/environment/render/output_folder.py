@@ -1,10 +1,12 @@
 """Write files into a user's folder, replacing only those that envbuilder wrote and nobody has edited.
 
-A file is known by its SHA-256. A rendered folder lists these in a manifest. An export has them in the cache
-instead, so that a compose.yaml brings no second file into the user's repository.
+envbuilder recognises its own files by their SHA-256. A rendered folder lists the hashes in a manifest. For an
+export they are kept in the cache, so that a compose.yaml adds no second file to the user's repository.
 """
 
 import json
+import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -13,9 +15,10 @@ from tempfile import TemporaryDirectory
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import file_sha256, write_atomically, write_error
 from envbuilder.core.paths import cache_folder
-from envbuilder.environment.render.context import Files, write_files
 
 MANIFEST = ".envbuilder-rendered.json"
+
+Files = Mapping[str, str | bytes | Path]  # by relative path: the content, or a file to copy
 
 
 def write_folder(files: Files, folder: Path) -> None:
@@ -29,29 +32,33 @@ def write_folder(files: Files, folder: Path) -> None:
 
 
 def write_export(files: Files, folder: Path) -> None:
-    """Write an export's files among the user's own."""
+    """Write an export's files into a folder that may also hold the user's own files."""
     _replace(files, folder)
-    with suppress(UnavailableError):  # without receipts, the next export is only more careful
+    with suppress(UnavailableError):  # without the hashes, the next export refuses to overwrite
         for content in files.values():
-            write_atomically(_receipt(_digest(content)), b"")
+            write_atomically(_export_marker(_digest(content)), b"")
 
 
 def check_folder(files: Files, folder: Path) -> None:
     """Raise if writing the files would overwrite anything of the user's."""
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.", "Give --out a folder, or a new name.")
+        raise InputError(
+            f"{folder} is not a folder.", "Give --out an existing folder, or a name that is not in use."
+        )
     rendered = _unchanged_in_manifest(folder)
     for name, content in files.items():
         path = folder / name
-        if path.is_symlink() or (path.exists() and name not in rendered and not _is_ours(path, content)):
+        if path.is_symlink() or (
+            path.exists() and name not in rendered and not _may_be_replaced(path, content)
+        ):
             raise InputError(
-                f"{path} is yours: envbuilder did not write it, or it was edited since.",
+                f"Will not overwrite {path}: envbuilder did not write it, or it was edited.",
                 "Move it away, or choose another folder with --out.",
             )
 
 
 def _replace(files: Files, folder: Path) -> None:
-    """Write every file aside before moving any, so that a full disk leaves the old ones."""
+    """Write all files to a temporary folder and then move them, so that a full disk leaves the old files."""
     check_folder(files, folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,8 +71,8 @@ def _replace(files: Files, folder: Path) -> None:
         raise write_error(folder, error) from None
 
 
-def _is_ours(path: Path, content: str | bytes | Path) -> bool:
-    return path.is_file() and ((found := _digest(path)) == _digest(content) or _receipt(found).exists())
+def _may_be_replaced(path: Path, content: str | bytes | Path) -> bool:
+    return path.is_file() and ((found := _digest(path)) == _digest(content) or _export_marker(found).exists())
 
 
 def _unchanged_in_manifest(folder: Path) -> set[str]:
@@ -79,7 +86,7 @@ def _unchanged_in_manifest(folder: Path) -> set[str]:
         return set()
 
 
-def _receipt(digest: str) -> Path:
+def _export_marker(digest: str) -> Path:
     return cache_folder("exported") / digest
 
 
@@ -87,3 +94,17 @@ def _digest(content: str | bytes | Path) -> str:
     if isinstance(content, Path):
         return file_sha256(content)
     return sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def write_files(files: Files, folder: Path) -> None:
+    """Write the files with no check for the user's files. Bytes that start with `#!` become executable."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            shutil.copyfile(content, path)
+        elif isinstance(content, bytes):
+            path.touch(0o777 if content.startswith(b"#!") else 0o666)
+            path.write_bytes(content)
+        else:
+            path.write_text(content, encoding="utf-8")

@@ -1,10 +1,11 @@
-"""Bring a lock's packages into the store. Nothing that is there already touches the network."""
+"""Download a lock's packages into the store. A package that is already there needs no network."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import file_sha256
@@ -14,22 +15,44 @@ from envbuilder.core.progress import Progress
 from envbuilder.environment.install.unpack import unpack_conda, unpack_installer, unpack_wheel
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage
 from envbuilder.sources import store
-from envbuilder.sources.download import Downloader
 from envbuilder.sources.git import git_archive
 from envbuilder.sources.locate import locate
-from envbuilder.sources.sources import Sources
+from envbuilder.sources.sources import Source, vendor_index
+from envbuilder.workspace import Workspace
 
 Download = CondaPackage | DebianPackage | PythonPackage
 
 _DOWNLOADS_AT_ONCE = 6
 
 
-class Supply:
-    """The packages of one lock, from the store or else from this machine's sources."""
+class Fetcher:
+    """Returns the packages of one lock from the store, and first downloads those that the store lacks."""
 
-    def __init__(self, lock: Lock, sources: Sources, progress: Progress) -> None:
-        self._lock, self._sources, self._progress = lock, sources, progress
+    def __init__(self, lock: Lock, workspace: Workspace, progress: Progress | None = None) -> None:
+        self.lock, self._workspace, self.sources = lock, workspace, workspace.sources
+        self._progress = progress or workspace.progress
         self._urls: dict[str, str] = {}
+
+    def describe(self) -> str:
+        """Return a line that says how many packages may be downloaded, and from which hosts."""
+        lock, sources, packages = self.lock, self.sources, downloads_of(self.lock).values()
+        if all(store.has_package(package.sha256) for package in packages):
+            return "The store has every package"
+
+        def hosts(*candidates: Source | None, default: str = "") -> str:
+            names = (urlsplit(s.bare_url).netloc or s.bare_url if s else default for s in candidates)
+            return " or ".join(dict.fromkeys(names))
+
+        origins = [package.origin for package in packages if isinstance(package, PythonPackage)]
+        others = [vendor_index(address) for o in origins if o and (address := o.url or o.index)]
+        indexes = (*sources.indexes_with(lock.python.index or lock.project.index), sources.index, *others)
+        groups = (
+            (len({lock.installer, *lock.conda}), "conda", hosts(sources.conda)),
+            (len(lock.debian), "Debian", hosts(sources.debian, default="the base image's mirror")),
+            (len(origins), "Python", hosts(*indexes, default="the default index")),
+        )
+        parts = (f"{n} {kind} package{'s' * (n > 1)} from {host}" for n, kind, host in groups if n)
+        return f"To download, unless cached: {'; '.join(parts)}"
 
     def files(self, packages: Sequence[Download]) -> list[Path]:
         """Return the packages' files as they were published. The store keeps them."""
@@ -39,15 +62,15 @@ class Supply:
         def fetch(package: Download) -> Path:
             if path := found[package.sha256]:
                 return path
-            self._progress.detail(f"Fetching {name_of(package)}")
+            self._progress.detail(f"Fetching {file_name_of(package)}")
             if isinstance(package, PythonPackage) and package.origin and package.origin.git:
                 return git_archive(package)
-            return self._downloader.fetch(self._url(package), package.sha256)
+            return self._workspace.downloader.fetch(self._url(package), package.sha256)
 
         return in_parallel(fetch, packages, _DOWNLOADS_AT_ONCE)
 
     def trees(self, packages: Sequence[CondaPackage | PythonPackage]) -> dict[str, store.Tree]:
-        """Return conda packages and wheels unpacked, by hash. Their archives are not kept as well."""
+        """Return the unpacked conda packages and wheels, by hash. The store does not keep their archives."""
         trees = {p.sha256: tree for p in packages if (tree := store.find_tree("unpacked", p.sha256))}
         missing = [package for package in packages if package.sha256 not in trees]
         self._locate(package for package in missing if not store.stored_file(package.sha256))
@@ -64,62 +87,58 @@ class Supply:
 
     @cached_property
     def micromamba(self) -> Path:
-        return self._obtain(self._lock.installer, unpack_installer).root / "micromamba"
+        return self._obtain(self.lock.installer, unpack_installer).root / "micromamba"
 
     @contextmanager
-    def borrowed(self, package: Download) -> Iterator[Path]:
-        """Yield a package's file under its own name, without adding it to the store."""
+    def temporary_file(self, package: Download) -> Iterator[Path]:
+        """Yield a temporary file with the package's own file name. It is not added to the store."""
         with store.draft_folder() as folder:
-            path = folder / name_of(package)
+            path = folder / file_name_of(package)
             if kept := store.stored_file(package.sha256):
                 path.symlink_to(kept)
             else:
                 self._progress.detail(f"Fetching {path.name}")
-                self._downloader.save(self._url(package), path, package.sha256)
+                self._workspace.downloader.save(self._url(package), path, package.sha256)
             yield path
 
     def _obtain(self, package: Download, unpack: Callable[[Path, Path], None]) -> store.Tree:
         def fill(tree: Path) -> None:
-            with self.borrowed(package) as archive:
+            with self.temporary_file(package) as archive:
                 unpack(archive, tree)
 
         return store.obtain_tree("unpacked", package.sha256, fill)
 
-    @cached_property
-    def _downloader(self) -> Downloader:
-        return Downloader(self._sources)
-
     def _locate(self, packages: Iterable[Download]) -> None:
         if wanted := [p for p in packages if isinstance(p, PythonPackage) and p.file not in self._urls]:
-            self._urls |= locate(wanted, self._lock, self._sources, self._downloader)
+            self._urls |= locate(wanted, self.lock, self.sources, self._workspace.downloader)
 
     def _url(self, package: Download) -> str:
         if isinstance(package, PythonPackage):
             self._locate([package])
             return self._urls[package.file]
         if isinstance(package, CondaPackage):
-            return f"{self._sources.conda.url}/{package.path}"
-        if self._sources.debian is None:
+            return f"{self.sources.conda.url}/{package.path}"
+        if self.sources.debian is None:
             raise UnavailableError(
-                f"nvcc {self._lock.stack.nvcc} comes from Debian, and no Debian mirror is set up here.",
-                "Set ENVBUILDER_DEBIAN_MIRROR to the address of one: the folder that holds pool/.",
+                f"nvcc {self.lock.stack.nvcc} comes from Debian, and no Debian mirror is set up here.",
+                "Set ENVBUILDER_DEBIAN_MIRROR to a Debian mirror's address: the folder that contains pool/.",
             )
-        return f"{self._sources.debian.url}/{package.path}"
+        return f"{self.sources.debian.url}/{package.path}"
 
 
 def nvcc_key(lock: Lock) -> str:
-    """Return the key of the tree that is unpacked from the lock's Debian packages."""
+    """Return the store's key for the nvcc that is unpacked from the lock's Debian packages."""
     hashes = (file_sha256(shipped("dockerfiles") / "unpack_nvcc.py"), *(deb.sha256 for deb in lock.debian))
     return sha256("".join(hashes).encode()).hexdigest()
 
 
 def downloads_of(lock: Lock) -> dict[str, Download]:
-    """Return all that the lock downloads, by its name in a bundle."""
+    """Return every package that the lock downloads, by its path in a bundle and in the store."""
     layers = (lock.python, lock.project, lock.local.tools)
     wheels = (package for layer in layers for package in (*layer.packages, *layer.build_requirements))
     packages: tuple[Download, ...] = (lock.installer, *lock.conda, *lock.debian, *wheels)
-    return {f"files/{p.sha256}/{name_of(p)}": p for p in {p.sha256: p for p in packages}.values()}
+    return {f"files/{p.sha256}/{file_name_of(p)}": p for p in {p.sha256: p for p in packages}.values()}
 
 
-def name_of(package: Download) -> str:
+def file_name_of(package: Download) -> str:
     return package.path.rpartition("/")[2] if isinstance(package, DebianPackage) else package.file

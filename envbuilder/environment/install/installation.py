@@ -1,0 +1,74 @@
+"""What an install is given and what it returns, and the check of GPU code that every install ends with."""
+
+import os
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from envbuilder.binaries.check import check_scan
+from envbuilder.core.files import write_atomically
+from envbuilder.core.findings import Finding
+from envbuilder.core.paths import cache_folder
+from envbuilder.environment.kinds import Environment
+from envbuilder.environment.render.steps import wheel_builds
+from envbuilder.model.lock import lock_digest
+from envbuilder.workspace import Workspace
+
+
+class Destination(msgspec.Struct, frozen=True, kw_only=True):
+    """Where to install a lock: into the folder `prefix`, or else into an image with the other options."""
+
+    prefix: Path | None = None  # an absolute path with no symbolic links
+    tag: str | None = None  # a second name for the image
+    network: str | None = None
+    no_cache: bool = False
+    is_offline: bool = False  # do not pull the image that the lock says was pushed
+    base_archive: Path | None = None  # the lock's base image, from a bundle
+
+
+class Installation(msgspec.Struct, frozen=True):
+    environment: Environment
+    is_new: bool  # False if the lock was installed there already
+    findings: tuple[Finding, ...]
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+
+def check_gpu_code(
+    environment: Environment, workspace: Workspace, *, is_new: bool, no_cache: bool = False
+) -> tuple[Finding, ...]:
+    """Return the errors and warnings about code that would not run on the GPUs that the lock is for.
+
+    The scan takes seconds, so the warnings of a scan that passed are saved and repeated. Downloaded packages
+    are the same in every install of a lock. A compiled wheel may differ, so a new install of it is scanned.
+    """
+    lock, stack, compiles = environment.lock, environment.lock.stack, bool(wheel_builds(environment.lock))
+    key = sha256(os.fsencode(f"{lock_digest(lock)} {environment.name if compiles else ''}")).hexdigest()
+    saved = cache_folder("built") / f"{key}.checked"
+    if no_cache or (is_new and compiles):
+        saved.unlink(missing_ok=True)
+    with suppress(OSError, msgspec.DecodeError):
+        warnings = msgspec.json.decode(saved.read_bytes(), type=tuple[Finding, ...])
+        workspace.progress.warn(warnings)
+        return warnings
+
+    workspace.progress.step("Checking the environment's GPU code")
+    # A stack without CUDA needs no GPU code. For example, the driver compiles OpenCL's kernels at run time.
+    inspection = check_scan(environment.scan(workspace), archs=stack.archs if stack.cuda else ())
+    errors = {finding.cause for finding in inspection.findings if finding.severity == "error"}
+    allowed = {*(lock.request.allow if lock.request else ()), *(["arch-not-in-build"] * stack.archs_assumed)}
+    if inspection.runs is not False:
+        warnings = tuple(finding for finding in inspection.findings if finding.severity != "error")
+        write_atomically(saved, msgspec.json.encode(warnings))
+    elif errors and errors <= allowed:
+        warnings = tuple(
+            msgspec.structs.replace(finding, severity="warning") for finding in inspection.findings
+        )
+    else:
+        return inspection.findings
+    workspace.progress.warn(warnings)
+    return warnings
