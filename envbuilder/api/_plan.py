@@ -12,7 +12,7 @@ from envbuilder.model.request import parse_request
 from envbuilder.planning.fleet import FleetRefusal
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.preview import judge_existing_lock, plan_request
+from envbuilder.resolve.request import plan_request
 from envbuilder.resolve.summary import lock_fields, plan_fields, table_rows
 from envbuilder.workspace import Workspace
 
@@ -67,6 +67,8 @@ def plan(*, locked: bool = False, **options: "Unpack[PlanOptions]") -> PlanResul
     request, workspace = parse_request(options, "plan()"), Workspace()
     if not locked:
         return answer_result(PlanResult, plan_request(request, workspace))
+    from envbuilder.resolve.judge import judge_existing_lock  # slow to import
+
     findings = judge_existing_lock(request, workspace)
     is_ok = all(finding.severity != "error" for finding in findings)
     return PlanResult(ok=is_ok, **lock_fields(workspace.required_lock()), findings=findings)

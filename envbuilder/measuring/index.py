@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version as PackageVersion
 from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
 from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.model.platform import X86_64, Platform, verdict
+from envbuilder.model.platform import X86_64, Platform, marker_verdict
 from envbuilder.probe.elf import Damaged
 from envbuilder.sources.download import Downloader, file_name
 from envbuilder.sources.index import list_files, upload_days
@@ -97,7 +97,7 @@ def _needs_on(platform: Platform, metadata: str) -> Iterator[Requirement]:
     for line in parse_email(metadata)[0].get("requires_dist", ()):
         with suppress(InvalidRequirement):
             requirement = Requirement(line)
-            if verdict(requirement.marker, platform) is not False:
+            if marker_verdict(requirement.marker, platform) is not False:
                 yield requirement
 
 

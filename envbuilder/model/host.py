@@ -11,7 +11,7 @@ from envbuilder.model.platform import X86_64
 
 
 class Device(Struct, frozen=True, kw_only=True):
-    """A GPU as reported. Where the report does not settle what it is, `candidates` lists what it may be."""
+    """A GPU as a report names it. If that name is ambiguous, `candidates` lists the models it may be."""
 
     name: str
     compute_capability: Sm | None = None
@@ -34,5 +34,5 @@ class Host(Struct, frozen=True, kw_only=True):
 
 
 def device_ids(host: Host) -> tuple[str, ...]:
-    """What a container runtime calls these GPUs: UUIDs where known, because CUDA numbers GPUs differently."""
+    """Return the GPUs' names for a container runtime: UUIDs if known, since CUDA's numbering differs."""
     return tuple(name for gpu in host.gpus for name in gpu.mig_instances or (gpu.uuid or str(gpu.index),))

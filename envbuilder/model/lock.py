@@ -40,7 +40,7 @@ class Package(_Section, frozen=True, kw_only=True):
 
 
 class CondaPackage(Package, frozen=True, kw_only=True):
-    """From conda-forge."""
+    """A package from conda-forge."""
 
     noarch: bool = False
     subdir: Annotated[str, Meta(pattern=r"^linux-[a-z0-9]+\Z")] = X86_64.conda_subdir  # unless it is noarch
@@ -48,7 +48,7 @@ class CondaPackage(Package, frozen=True, kw_only=True):
 
     @property
     def path(self) -> str:
-        """Relative to the channel."""
+        """The file's path on the channel."""
         return f"{'noarch' if self.noarch else self.subdir}/{self.file}"
 
 
@@ -77,25 +77,25 @@ class PythonPackage(Package, frozen=True, kw_only=True):
 
 
 class DebianPackage(_Section, frozen=True, kw_only=True):
-    """Unpacked, never installed. `path` is relative to the root of a Debian mirror."""
+    """A Debian package, which is unpacked and not installed. `path` starts at the root of a mirror."""
 
     path: Annotated[str, Meta(pattern=r"^pool(/[a-z0-9][A-Za-z0-9._+~-]*)+\.deb\Z")]
     sha256: Sha256
 
 
 class PythonLayer(_Section, frozen=True, kw_only=True):
-    index: Address | None = None  # a vendor's own, searched beside the user's
+    index: Address | None = None  # a vendor's index, which is searched beside the user's
     packages: tuple[PythonPackage, ...] = ()
-    build_requirements: tuple[PythonPackage, ...] = ()  # for the sdists among them; not kept
+    build_requirements: tuple[PythonPackage, ...] = ()  # to build the sdists; removed afterwards
 
 
 class LocalPackage(_Section, frozen=True, kw_only=True):
-    """Built from a folder of the user's. `path` is relative to the lock."""
+    """A package that is built from a folder of the user's. `path` is relative to the lock."""
 
     path: Line
     sha256: Sha256  # of its files' names and contents; if it is editable, of those that shape its build
     editable: bool = False  # it runs from the working copy, and only what its build makes is installed
-    build_env: Variables = {}  # as an sdist's
+    build_env: Variables = {}  # as for an sdist
 
 
 class LocalLayer(_Section, frozen=True, kw_only=True):
@@ -108,10 +108,10 @@ class LocalLayer(_Section, frozen=True, kw_only=True):
 
 
 class Checks(_Section, frozen=True, kw_only=True):
-    """What `smoke` needs to prove the project itself. The code is read anew, as it changes often."""
+    """What `smoke` needs to test the project itself. Its code changes often, so `smoke` reads it anew."""
 
     project: Line | None = None  # the folder of its code, relative to the lock
-    packages: tuple[FileName, ...] = ()  # those that it declares
+    packages: tuple[FileName, ...] = ()  # the packages that the project declares
 
 
 class Pushed(_Section, frozen=True, kw_only=True):
@@ -127,7 +127,7 @@ class Lock(_Section, frozen=True, kw_only=True):
     targets: tuple[Target, ...] = ()  # one for each kind of machine that it was planned for
     inputs: dict[str, Sha256] = {}  # the project's files, by path
     as_of: Annotated[str, Meta(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}\Z")] | None = None
-    plan: Sha256  # of the plan that was locked, to tell whether this lock still answers it
+    plan: Sha256  # the digest of the plan, to tell whether the lock is up to date
     checks: Checks = Checks()
     pushed: Pushed | None = None
     framework_package: FileName | None = None  # the package that has `stack.version`
@@ -135,12 +135,12 @@ class Lock(_Section, frozen=True, kw_only=True):
     # What is installed.
     machine: Machine = X86_64.machine
     stack: Stack
-    glibc: Version  # the oldest that all these packages run on
+    glibc: Version  # the oldest glibc that all the packages run on
     base: Base | None = None
     installer: CondaPackage  # micromamba
     conda: tuple[CondaPackage, ...]
     debian: tuple[DebianPackage, ...] = ()
-    python: PythonLayer = PythonLayer()  # the framework
+    python: PythonLayer = PythonLayer()  # the framework's packages
     project: PythonLayer = PythonLayer()  # what the user added
     local: LocalLayer = LocalLayer()
 
@@ -169,7 +169,7 @@ _NOT_INSTALLED = ("request", "targets", "inputs", "as_of", "plan", "checks", "pu
 
 
 def lock_digest(lock: Lock) -> str:
-    """Return the SHA-256 of what the lock installs, however it was asked for and written down."""
+    """Return the SHA-256 of what the lock installs, regardless of its request and its formatting."""
     content = {key: value for key, value in without_defaults(lock).items() if key not in _NOT_INSTALLED}
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 

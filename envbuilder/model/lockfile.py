@@ -1,4 +1,4 @@
-"""Read and write `envbuilder.lock`, and name one that is damaged."""
+"""Read and write `envbuilder.lock`, and report a damaged one."""
 
 import re
 from collections import Counter
@@ -43,13 +43,6 @@ def existing_lock() -> Lock | None:
     return read_lock(path)
 
 
-def required_lock() -> Lock:
-    """Return the project's lock, for --locked."""
-    if not (lock := existing_lock()):
-        raise InputError(f"There is no {lock_path()}.", "Run `envbuilder lock`, or drop --locked.")
-    return lock
-
-
 def parse_lock(text: str, origin: str) -> Lock:
     """Return the lock in a text of any released format."""
     _check_whole(text, origin)
@@ -76,11 +69,11 @@ def _damaged(message: str, fix: str) -> InputError:
 
 
 def _check_whole(text: str, origin: str) -> None:
-    """Look at the text before it is parsed, because a parser would misname both faults."""
+    """Raise for merge markers or a cut-off file, which a parser would report as syntax errors."""
     if marker := _MERGE_MARKER.search(text):
         line = text.count("\n", 0, marker.start()) + 1
         raise _damaged(
-            f"{origin} holds merge conflict markers, from line {line}.",
+            f"{origin} contains merge conflict markers, from line {line}.",
             "Take one side whole (`git checkout --ours envbuilder.lock`), and run `envbuilder lock`.",
         )
     version = re.search(r"^format: *([12])$", text, re.MULTILINE)
@@ -108,7 +101,7 @@ def _contradictions(lock: Lock) -> Iterator[str]:
 
 
 def _names_its_file(package: Package) -> bool:
-    """Compare the numbers alone, since an sdist's name may spell the rest of its version freely."""
+    """Return whether the file's name has the package's name and the numbers of its version."""
     if isinstance(package, PythonPackage) and package.origin and not package.is_wheel:
         return True  # an archive may have any name
     name, file = (re.sub(r"[-_.]", "-", text.lower()) for text in (package.name, package.file))

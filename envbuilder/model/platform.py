@@ -56,7 +56,7 @@ X86_64 = Platform(
     oldest_gcc=0,
     has_nvcc=True,
 )
-# The compilers are those that have been locked and run: a mirror's Arm half is often partial.
+# These compilers have been locked and run. Mirrors often lack other packages for Arm.
 AARCH64 = Platform(
     machine="aarch64",
     title="Arm",
@@ -98,7 +98,7 @@ def marker_applies(marker: "Marker | None", python: object, platform: Platform) 
         return False
 
 
-def verdict(marker: "Marker | None", platform: Platform) -> bool | None:
-    """Return whether the marker is true, or None where that depends on the Python that is chosen."""
+def marker_verdict(marker: "Marker | None", platform: Platform) -> bool | None:
+    """Return whether the marker is true, or None if that depends on the Python that is chosen."""
     answers = {marker_applies(marker, python, platform) for python in _PYTHONS}
     return answers.pop() if len(answers) == 1 else None

@@ -1,4 +1,4 @@
-"""The outcome of planning that an environment keeps for life: in its lock, and inside its image."""
+"""The stack: the versions of the framework, Python, CUDA, cuDNN and the compilers that a plan chose."""
 
 from typing import Annotated, Literal
 

@@ -19,7 +19,7 @@ from envbuilder.core.files import file_sha256
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Lock, Origin, PythonPackage
-from envbuilder.model.platform import Platform, verdict
+from envbuilder.model.platform import Platform, marker_verdict
 from envbuilder.planning.addresses import parse_address
 from envbuilder.planning.constraints import DirectSource
 from envbuilder.planning.plan import Plan
@@ -196,7 +196,9 @@ def _addresses_in(one: DirectPackage, platform: Platform) -> Iterator[tuple[str,
             ) from None
         needed_by = set(re.findall(r"extra == \"([^\"]*)\"", str(requirement.marker)))
         is_wanted = (
-            bool(needed_by & extras) if needed_by else verdict(requirement.marker, platform) is not False
+            bool(needed_by & extras)
+            if needed_by
+            else marker_verdict(requirement.marker, platform) is not False
         )
         if source and is_wanted and "file:" not in source.url:
             yield canonicalize_name(requirement.name), source

@@ -24,16 +24,17 @@ from envbuilder.planning.constraints import (
     parse_requirement,
 )
 from envbuilder.planning.fleet import split_fleet
-from envbuilder.planning.moving import limit_other_frameworks, move_forward
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds, make_plan, possible_plans
 from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
-from envbuilder.project.dates import Dated, commit_dates, parse_as_of
-from envbuilder.resolve.options import as_typed
+from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.targets import resolve_targets
+from envbuilder.workspace import Workspace
 
+# A plan for a framework alone must start quickly, so all that is about projects is imported late.
 if TYPE_CHECKING:
+    from envbuilder.project.dates import Dated
     from envbuilder.project.to_request import ProjectRequest
 
 
@@ -47,14 +48,16 @@ class ResolvedRequest:
     undated: Constraints  # from the options and the project's files
     constraints: Constraints  # the same at the date in use, which may move a pin of the framework forward
     project: "ProjectRequest | None" = None  # with --from or --with
-    dates: tuple[Dated, ...] = ()  # the one in use, and then those to try if it cannot be locked
+    dates: "tuple[Dated, ...]" = ()  # the one in use, and then those to try if it cannot be locked
     awaits_pin_date: bool = False  # the date is that of the newest pin, which only the index knows
     moved: Finding | None = None  # set if the project's pin of the framework does not run on the target
 
-    def at(self, *dates: Dated) -> "ResolvedRequest":
+    def at(self, *dates: "Dated") -> "ResolvedRequest":
         """Return the request at the first of these dates."""
         constraints, moved = replace(self.undated, as_of=dates[0].day), None
         if self.project and constraints.as_of:
+            from envbuilder.planning.moving import move_forward
+
             forward = move_forward(self.recipe, distinct_kinds(self.targets), constraints, self.asked)
             constraints, moved = forward or (constraints, None)
         return dataclasses.replace(
@@ -153,13 +156,13 @@ def read_request(saved: Request, targets: tuple[Target, ...], lock: Lock | None)
             "No framework was named.",
             "Pass --framework NAME, or --from with a project; `envbuilder recipes` lists the names.",
         )
-    return _dated(resolved, request, lock)
+    return resolved if request.as_of is None and request.from_ is None else _dated(resolved, request, lock)
 
 
 def _with_project(
     request: Request, recipe: Recipe | None, targets: tuple[Target, ...], asked: Constraints
 ) -> ResolvedRequest:
-    # The readers of dependency files are slow to import, and a plan for a framework alone needs none of them.
+    from envbuilder.planning.moving import limit_other_frameworks
     from envbuilder.project.model import Selection
     from envbuilder.project.to_request import read_project_request
 
@@ -181,6 +184,8 @@ def _with_project(
 
 def _dated(resolved: ResolvedRequest, request: Request, lock: Lock | None) -> ResolvedRequest:
     """Return the request at its date: the option's, or else the lock's, git's or the newest pin's."""
+    from envbuilder.project.dates import Dated, commit_dates, parse_as_of
+
     if request.as_of is not None:
         return resolved.at(parse_as_of(request.as_of))
     if request.from_ is None or not resolved.project:
@@ -207,3 +212,11 @@ def _parse_cuda(text: str | None) -> Version | None:
         return Version(text).cut(2) if text else None
     except ValueError as error:
         raise InputError(f"--cuda: {error}.", "Give a release such as 11.8, or a major such as 12.") from None
+
+
+def plan_request(typed: Request, workspace: Workspace) -> Plan | Refusal:
+    """Return the best plan for the typed options and envbuilder.toml."""
+    request, settings, lock = as_saved(typed), workspace.settings, None
+    if settings and not names_another_project(request, settings.request):
+        request, lock = combined(settings.request, request), workspace.lock
+    return read_request(request, targets_for(request, lock), lock).answer()

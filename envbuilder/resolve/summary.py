@@ -63,7 +63,7 @@ def describe_changes(old: Lock, new: Lock) -> Iterator[str]:
 
 
 def _only_moved(was: Package, now: Package) -> bool:
-    """Return whether a conda package has only gone into another layer."""
+    """Return whether a conda package has only moved to another image layer."""
     return isinstance(was, CondaPackage) and was.sha256 == now.sha256
 
 

@@ -1,4 +1,4 @@
-"""Which machines a use case is for."""
+"""Find the targets: the machines that a command is to plan or check for."""
 
 from envbuilder.compat.hardware import Target
 from envbuilder.core.paths import user_path

@@ -29,7 +29,7 @@ _WORD = re.compile(r"[\w*?.+/-]+")
 
 
 class BuildInputs:
-    """What the build of the package in `root` reads, of the files that `names` lists."""
+    """Tells which of the files in `names` are read by the build of the package in `root`."""
 
     def __init__(self, root: Path, names: Collection[str]) -> None:
         self._root = root

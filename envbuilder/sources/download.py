@@ -1,4 +1,4 @@
-"""Downloads made on the host, through the user's proxies and certificates."""
+"""Download files on this machine, through the user's proxies and certificates."""
 
 import hashlib
 import re
@@ -36,7 +36,7 @@ NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError)
 _BUSY_STATUSES = (429, 500, 502, 503, 504)
 _BROKE_OFF = (requests.ConnectionError, requests.Timeout, ChunkedEncodingError, urllib3.exceptions.HTTPError)
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
-# Not a part of a version or a path, nor a size or a count.
+# An HTTP status, which must not be confused with a part of a version or a path, a size or a count.
 _STATUS = re.compile(r"(?<![\w./-])4\d\d(?![\w/-]|\.\d| (?:[kmg]i?b|b|bytes|packages)\b)")
 _WRONG_HASH = re.compile(r"hash ?(sum )?mismatch|sha-?256 (sum )?(does not|doesn't) match|incorrect checksum")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
@@ -73,7 +73,7 @@ def transfer_error(what: str, cause: str, reason: str) -> UnavailableError:
 
 
 def network_error(what: str, output: str) -> UnavailableError:
-    """Return the error for a failed transfer, with the cause read from the output of whoever made it."""
+    """Return the error for a failed transfer, with its cause read from the program's output."""
     text = output.lower()
     statuses = set(_STATUS.findall(text))
     if is_disk_full(text):
@@ -131,7 +131,7 @@ class Downloader:
         own = sources.routes.servers.values() if sources.routes else ()
         self._logins = dict.fromkeys(filter(None, (sources.index, *sources.extra_indexes, *own)))
         self._session = requests.Session()
-        # requests reads the environment's proxies itself, which leaves those of conda's settings.
+        # requests reads the proxy variables itself, so only the proxies of conda's settings are added here.
         proxies = {name.lower().removesuffix("_proxy"): value for name, value in sources.proxies.items()}
         self._proxies = {scheme: value for scheme, value in proxies.items() if scheme not in getproxies()}
 
@@ -150,7 +150,7 @@ class Downloader:
             return _also_named(Path(draft.name), files / found / name)
 
     def save(self, url: str, path: Path, sha256: str | None = None) -> str:
-        """Download to `path`, which is in the cache but not kept, and return the file's SHA-256."""
+        """Download to `path`, a temporary file in the cache, and return the file's SHA-256."""
         try:
             found = retrying(url, lambda: self._save(url, path))
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Git repositories as sources: choose a commit, and pack its tree into an archive that installs as an sdist.
+"""Packages from git: choose a commit, and pack its files into an archive that installs as an sdist.
 
 Git is run with the user's own settings, so their credential helpers, proxies and `insteadOf` rules apply.
 """
@@ -43,14 +43,14 @@ def git_archive(package: PythonPackage, login_url: str | None = None) -> Path:
 
 
 def pin_commit(url: str, ref: str | None, as_of: date | None, login_url: str | None = None) -> Origin:
-    """Return the commit that a branch, a tag or a commit's abbreviation names. No `ref` is the main branch.
+    """Return the commit that a branch, a tag or a short hash names. Without `ref`, take the main branch.
 
     A branch is taken as it stood at the end of the day `as_of`, if it is that old.
     """
     with _scratch_repository(url, login_url) as git:
         git.run("clone", "--bare", "--filter=tree:0", "--", url, ".")
         commit = git.ask("rev-parse", "--verify", "--end-of-options", f"{ref or 'HEAD'}^{{commit}}")
-        if ref and not commit and git.ask("fetch", "--", "origin", ref) is not None:  # as a pull request is
+        if ref and not commit and git.ask("fetch", "--", "origin", ref) is not None:  # a pull request, say
             commit = git.ask("rev-parse", "FETCH_HEAD^{commit}")
         if not commit:
             raise InputError(
@@ -91,7 +91,7 @@ class _Git:
         self._environment = defaults | inherited | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"} | settings
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        """Return the command's output, or raise with git's own words."""
+        """Return the command's output, or raise an error that quotes git."""
         result = self._call(arguments, stdin)
         if result.returncode:
             raise _fetch_error(self._url, result.stderr.decode(errors="replace"))
@@ -103,7 +103,7 @@ class _Git:
         return None if result.returncode else result.stdout.decode(errors="replace").strip()
 
     def _call(self, arguments: tuple[str, ...], stdin: bytes) -> "subprocess.CompletedProcess[bytes]":
-        # Named outright, since `safe.bareRepository` may forbid git to find it.
+        # The repository is named, because `safe.bareRepository` may forbid git to search for it.
         location = [] if arguments[0] in ("clone", "init") else ["--git-dir=."]
         command = ["git", *location, *arguments]
         try:
@@ -124,7 +124,7 @@ def _scratch_repository(url: str, login_url: str | None, *, is_submodule: bool =
 
 
 def _login_settings(login_url: str) -> dict[str, str]:
-    """Return variables that give git the address's login for that server, in no file or command line."""
+    """Return variables that pass the address's login to git, so that it is in no file or command line."""
     parts = urlsplit(login_url)
     user, password = (
         unquote(part or "").partition("\n")[0].replace("\0", "") for part in (parts.username, parts.password)
@@ -132,7 +132,7 @@ def _login_settings(login_url: str) -> dict[str, str]:
     entries = []
     if parts.username is not None:
         key = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper"
-        # An empty helper sets the user's aside, which would store the password. A lone name may need them.
+        # An empty entry disables the user's helpers, which would store the password. A bare name needs them.
         entries += [(key, "")] * bool(password) + [(key, "!printenv ENVBUILDER_GIT_LOGIN #")]
     private = without_login(login_url).partition("?")[0]
     if private != (public := public_address(private)):

@@ -63,7 +63,7 @@ def _in_place_of_history(tree: dict[str, TreeFile], origin: Origin) -> list[Tree
 def _package_marks(tree: dict[str, TreeFile]) -> list[TreeFile]:
     """Return the `__init__.py` files without which `find_packages()` would install nothing.
 
-    Authors who install with `pip install -e` never notice. The folder with the most modules is the package.
+    Authors who use `pip install -e` do not notice the lack. The folder with most modules is the package.
     """
     modules = [name.split("/") for name in sorted(tree) if name.endswith(".py") and "/" in name]
     finds_all = "setup.py" in tree and b"find_packages()" in tree["setup.py"].content
@@ -88,7 +88,7 @@ def _add(archive: tarfile.TarFile, file: TreeFile) -> None:
 
 
 def _gzip_uncompressed(source: IO[bytes], output: IO[bytes]) -> None:
-    """Write gzip's stored blocks (RFC 1951, 1952): what zlib writes differs from one build to another."""
+    """Write gzip without compression (RFC 1951, 1952), because zlib's output differs between its builds."""
     output.write(b"\x1f\x8b\x08\0\0\0\0\0\0\xff")
     checksum = 0
     while block := source.read(0xFFFF):

@@ -81,7 +81,7 @@ class PackageSources:
         return _hash(self._read(filter(self.inputs.shapes_build, self.names) if editable else self.names))
 
     def contents(self, *, editable: bool) -> dict[str, bytes]:
-        """Return what a build is given. An editable package reads its data from the working copy."""
+        """Return the files to give to a build. An editable package reads its data from the working copy."""
         return self._read(
             name
             for name in self.names
@@ -89,7 +89,7 @@ class PackageSources:
         )
 
     def _files(self, names: Collection[str], folder: Path, depth: int = 0) -> Iterator[str]:
-        """Yield the regular files among `names`. A link counts only if it leads to sources."""
+        """Yield the regular files among `names`. A link counts only if its target would count."""
         for name in _shareable(folder, names):
             path = folder / name
             if not path.is_symlink():
@@ -104,7 +104,7 @@ class PackageSources:
                     yield from (f"{name}/{one}" for one in inner)
 
     def _files_beside(self, folder: Path) -> list[str]:
-        """Return the sources in the folder that a link leads to. Outside the repository there are none."""
+        """Return the files that count in a folder that a link leads to. Outside the repository none does."""
         top = local_tree.ask_git(self.root, "rev-parse", "--show-toplevel") if self.is_in_git else None
         if not folder.is_relative_to(Path(top.removesuffix("\n") if top else self.root).resolve()):
             return []
@@ -126,7 +126,7 @@ class PackageSources:
 
 
 def is_unchanged(package: LocalPackage) -> bool:
-    """Return whether the package's folder holds the sources that were locked."""
+    """Return whether the package's folder still has the source code that was locked."""
     root = in_project(package.path)
     if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises on a long name)
         return False
@@ -135,14 +135,14 @@ def is_unchanged(package: LocalPackage) -> bool:
 
 
 def pack(package: LocalPackage) -> Path:
-    """Return a tar archive of the locked sources, from the package's folder or else from a bundle."""
+    """Return a tar archive of the locked source code, from the package's folder or else from a bundle."""
     root = in_project(package.path)
     if not is_unchanged(package):
         if is_archive_of(_bundled(package), package):
             return _bundled(package)
         raise InputError(
-            f"The sources in {root} are {'not those that were locked' if root.is_dir() else 'missing'}.",
-            "Restore them, or run `envbuilder lock`.",
+            f"The source code in {root} is {'not what was locked' if root.is_dir() else 'missing'}.",
+            "Restore it, or run `envbuilder lock`.",
             cause="sources-changed",
         )
     buffer = io.BytesIO()
@@ -178,7 +178,7 @@ def is_archive_of(path: Path, package: LocalPackage) -> bool:
 
 
 def keep_bundled(archive: Path, package: LocalPackage) -> None:
-    """Move the sources that a bundle brought into the cache, where `pack` finds them."""
+    """Move the source code that a bundle brought into the cache, where `pack` finds them."""
     _bundled(package).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(archive, _bundled(package))
 

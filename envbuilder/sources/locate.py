@@ -53,7 +53,8 @@ def locate(
                 raise transfer_error(package.file, "source-lacks-file", f"{page} does not list it")
             urls[package.file] = url
         elif not origin and package.file not in urls:
-            # uv names a release's files on one index only, and takes a refusal for a missing package.
+            # uv lists a release's files from one index only, and reports a refused login as a missing
+            # package.
             listed = (find_file(downloader, index, package.name, package.file) for index in indexes)
             if url := next(filter(None, listed), None):
                 urls[package.file] = url

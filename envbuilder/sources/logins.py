@@ -1,4 +1,4 @@
-"""Find the logins for the indexes that a project names. Each is bound to one server."""
+"""Find the logins for the indexes that a project names. Each login is sent to one server only."""
 
 import os
 import re
@@ -32,13 +32,13 @@ def login_from_variables(name: str, index: Source) -> Source:
 
 
 def with_project_logins(sources: Sources, files: Iterable[Path | str]) -> Sources:
-    """Return the sources with the logins that these files of a project hold, or name by an index's name.
+    """Return the sources with the logins that are written in these files, or in their indexes' variables.
 
     A name belongs to the first server that has it, and the user's settings come first. So a cloned project
     cannot get the user's login by calling its own server by the name of one of theirs.
     """
     logins, servers = list(sources.logins), dict(sources.index_names)
-    # Another tool's lock or list may name an index whose name is given in the file beside it.
+    # A lock or a list may use an index whose name is defined in the pyproject.toml or Pipfile beside it.
     paths = {Path(file).with_name(name) for file in files for name in (Path(file).name, *_FILES_WITH_NAMES)}
     for path in sorted(filter(Path.is_file, paths), key=lambda path: (len(path.parts), path)):
         with suppress(InputError):  # the readers of the project report a damaged file

@@ -43,7 +43,7 @@ class Source(Struct, frozen=True):
 
     @property
     def host_only(self) -> bool:
-        """Whether to keep the address from a build, because it holds a secret or names a local folder."""
+        """Whether the address must stay out of image builds, because it has a secret or is a local folder."""
         return not _PLAIN_ADDRESS.fullmatch(self.url) or str(self) != self.url or self.login is not None
 
 
@@ -61,21 +61,21 @@ class ProjectIndex(Struct, frozen=True):
 
 
 class Routes(Struct, frozen=True):
-    """Which of a project's indexes serves which package, while it is locked. Indexes are given by address."""
+    """Which of a project's indexes serves which package during locking. Indexes are given by address."""
 
     pages: str  # the URL of a folder with a copy of each tied package's page
     servers: dict[str, Source]  # where each index is reached from this machine, with its login
-    ties: dict[str, str]  # by package
+    ties: dict[str, str]  # the index's address, by package
     first: tuple[str, ...]  # searched in this order before the default index
     default: str | None
 
 
 class Sources(Struct, frozen=True, kw_only=True):
     conda: Source
-    index: Source | None = None  # None is uv's default
+    index: Source | None = None  # None means uv's default index
     extra_indexes: tuple[Source, ...] = ()
     trusted_hosts: tuple[str, ...] = ()
-    debian: Source | None = None  # None is the mirror that the base image, or mmdebstrap, names
+    debian: Source | None = None  # None means the mirror of the base image, or of mmdebstrap
     certificate_files: tuple[str, ...] = ()
     proxies: dict[str, str] = {}  # by variable, in both letter cases
     logins: tuple[Source, ...] = ()  # more addresses with a login, which are not searched

@@ -14,7 +14,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from envbuilder.compat.packages import conda_table
 from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import relative_to_project
-from envbuilder.model.platform import verdict
+from envbuilder.model.platform import marker_verdict
 from envbuilder.planning.addresses import ARCHIVES, likely_name, parse_address
 from envbuilder.project.model import (
     MAX_REQUIREMENT_LENGTH,
@@ -52,7 +52,7 @@ def add_entry(
     requirement = parse_entry(text, origin)
     if not applies(project, requirement.marker, origin):
         return
-    if verdict(requirement.marker, project.platform):
+    if marker_verdict(requirement.marker, project.platform):
         requirement.marker = None
     if requirement.url and _CONDA_BUILD.search(requirement.url) and not _exists(requirement.url):
         _add_conda_built(project, requirement.name, requirement.url, origin)
@@ -135,7 +135,7 @@ def add_path_or_url(
         )
         return
     wheel, marker = _wheel_requirement(path_or_url), named.marker if named else marker
-    depends_on_python = verdict(marker, project.platform) is None
+    depends_on_python = marker_verdict(marker, project.platform) is None
     source = replace(
         source,
         name=named.name if named else wheel.name if wheel else source.name,
@@ -167,7 +167,7 @@ def is_path_or_url(text: str) -> bool:
 
 def applies(project: Project, marker: Marker | None, origin: Location) -> bool:
     """Return whether the marker can be true on the target. If it cannot, add a note."""
-    if verdict(marker, project.platform) is False:
+    if marker_verdict(marker, project.platform) is False:
         message = (
             f"These lines are skipped: their markers exclude Python 3 on {project.platform.title} Linux."
         )

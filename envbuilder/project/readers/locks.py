@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from envbuilder.compat.packages import conda_table
 from envbuilder.core.documents import convert, parse_toml
 from envbuilder.core.files import read_text
-from envbuilder.model.platform import verdict
+from envbuilder.model.platform import marker_verdict
 from envbuilder.project.model import Dependency, Located, Location, Project
 from envbuilder.project.readers.entries import add_entry, parse_entry
 from envbuilder.project.readers.index_tables import IndexRow, add_pipenv_indexes, tie_to_address
@@ -114,7 +114,7 @@ def read_other_lock(project: Project, path: Path) -> None:
 def pin_version(project: Project, pin: Dependency, version: str) -> None:
     """Pin a package to a lock's version, unless the project's own files now ask for another version."""
     has_address = any(dep.name == pin.name for dep in project.addresses)
-    if has_address or verdict(pin.requirement.marker, project.platform) is False:
+    if has_address or marker_verdict(pin.requirement.marker, project.platform) is False:
         return
     declared = (dep.requirement for dep in project.dependencies if dep.name == pin.name)
     if any(not (one.marker or one.specifier.contains(version, prereleases=True)) for one in declared):

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from packaging.utils import canonicalize_name
 
-from envbuilder.model.platform import verdict
+from envbuilder.model.platform import marker_verdict
 from envbuilder.project.model import (
     Dependency,
     Located,
@@ -102,7 +102,9 @@ class _Document(TomlTable):
 def _may_apply(project: Project, row: PoetryDependency, origin: Location) -> bool:
     """Return whether the row's marker can be true on the target."""
     text = row.marker or row.markers or (row.platform and f"sys_platform == {row.platform!r}")
-    return not text or verdict(parse_entry(f"name; {text}", origin).marker, project.platform) is not False
+    return (
+        not text or marker_verdict(parse_entry(f"name; {text}", origin).marker, project.platform) is not False
+    )
 
 
 def _normalised(table: Mapping[str, T]) -> dict[str, T]:

@@ -1,4 +1,4 @@
-"""Answer `plan`: which stack a request would get, and whether the existing lock runs on a target."""
+"""Answer `plan --locked`: whether the project's existing lock runs on a target."""
 
 from contextlib import suppress
 
@@ -7,27 +7,15 @@ from envbuilder.core.findings import Finding, by_severity
 from envbuilder.core.paths import in_project, lock_path, user_path
 from envbuilder.model.request import Request, option_name
 from envbuilder.planning.locked import judge_lock
-from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import find_recipe, load_recipes
-from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
-from envbuilder.resolve.request import read_request, targets_for
+from envbuilder.project.gpu_packages import judge_packages
+from envbuilder.resolve.options import as_typed
 from envbuilder.resolve.targets import resolve_targets
 from envbuilder.workspace import Workspace
 
 
-def plan_request(typed: Request, workspace: Workspace) -> Plan | Refusal:
-    """Return the best plan for the typed options and envbuilder.toml."""
-    request, settings, lock = as_saved(typed), workspace.settings, None
-    if settings and not names_another_project(request, settings.request):
-        request, lock = combined(settings.request, request), workspace.lock
-    return read_request(request, targets_for(request, lock), lock).answer()
-
-
 def judge_existing_lock(typed: Request, workspace: Workspace) -> tuple[Finding, ...]:
     """Return what stands in the way of running the project's lock on the targets that the options name."""
-    from envbuilder.project.gpu_packages import judge_packages  # slow to import
-
     if choices := typed.given().keys() - {"gpu", "driver", "host", "devices", "machine", "recipes"}:
         raise InputError(
             f"--locked judges {lock_path()} as it is, so --{option_name(min(choices))} cannot be chosen.",
