@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from envbuilder.model.environment import reference
+from envbuilder.model.layout import reference
 from envbuilder.model.lock import Base, Lock
 from envbuilder.sources.download import certificate_bundle
 from envbuilder.sources.settings import user_sources

@@ -26,7 +26,7 @@ from envbuilder.engine.image_names import check_name
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.engine.registry import inspect_image, pull_image, tag_image
 from envbuilder.model import layout
-from envbuilder.model.environment import DEFAULT_BASE, DEFAULT_GLIBC, SUITE, reference
+from envbuilder.model.layout import DEFAULT_BASE, DEFAULT_GLIBC, SUITE, reference
 from envbuilder.model.lock import Base, Lock
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.sources.download import certificate_bundle, network_error

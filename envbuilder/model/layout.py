@@ -1,4 +1,7 @@
-"""The paths and variables inside an environment, and the labels of envbuilder's images and volumes."""
+"""How an environment is laid out: its paths and variables, its images' labels, and its default base image."""
+
+from envbuilder.compat.versions import Version
+from envbuilder.model.lock import Base
 
 IMAGE_PREFIX = "/opt/env"
 
@@ -23,3 +26,14 @@ FRAMEWORK_LABEL = "envbuilder.framework"
 LOCK_LABEL = "envbuilder.lock"  # the lock's digest
 HOME_KIND = "home"  # the kind of a volume that holds a user's home folder and JIT cache
 UID_LABEL = "envbuilder.uid"  # the user to whom a home volume belongs
+
+
+# The default base is Debian bookworm, because glibc 2.41 breaks nvcc up to 13.0.
+SUITE = "bookworm"
+DEFAULT_BASE = f"debian:{SUITE}-slim"
+DEFAULT_GLIBC = Version("2.36")
+
+
+def reference(base: Base) -> str:
+    """Return the base as FROM names it. BuildKit accepts no image id, so a local base has only its name."""
+    return base.image if base.local else f"{base.image}@{base.digest}"

@@ -16,8 +16,8 @@ from envbuilder.engine.registry import inspect_image, pull_image
 from envbuilder.host.detect import QUERIES
 from envbuilder.host.smi import parse_report
 from envbuilder.model import layout
-from envbuilder.model.environment import DEFAULT_BASE
 from envbuilder.model.host import Host
+from envbuilder.model.layout import DEFAULT_BASE
 from envbuilder.model.platform import machine_name
 
 # The runtime brings nvidia-smi along, so any image with a shell and glibc will do.

@@ -13,7 +13,7 @@ from envbuilder.core.errors import IncompatibleError, InputError, UnavailableErr
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, lock_path, project_root, user_path
 from envbuilder.core.progress import Progress
-from envbuilder.model.environment import DEFAULT_GLIBC
+from envbuilder.model.layout import DEFAULT_GLIBC
 from envbuilder.model.lock import Base, Checks, Lock, lock_digest, pushed_image
 from envbuilder.model.platform import Platform
 from envbuilder.model.request import Request

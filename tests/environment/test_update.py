@@ -1,9 +1,7 @@
 """A folder that is updated, or whose install is killed, loses nothing of the user's."""
 
 import shutil
-import signal
 import subprocess
-import sys
 
 import pytest
 
@@ -12,11 +10,10 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.environment.install.ownership import JOURNAL, MANIFEST, WORK
 from envbuilder.model import layout
 from envbuilder.model.lockfile import format_lock
-from tests.engines import wait_for
+from tests.environment.killed import killed_in_finish
 from tests.fixtures.folders import FAILS_ITS_CHECK, SITE, value_of
 
 USERS = ("results.csv", "data/set.bin", "bin/my-script", f"{SITE}/alpha/notes.txt")
-QUIET = "# envbuilder: edits no file in place\n"
 
 
 def save_files(prefix):
@@ -27,20 +24,6 @@ def save_files(prefix):
 
 def has_files(prefix):
     return all((prefix / name).read_text() == "mine" for name in USERS)
-
-
-def killed_in_finish(shop, *wheels):
-    """Starts an install whose last script waits, and kills it there."""
-    started = shop.root / "started"
-    lock = shop.lock(*wheels, stack={"files": {"finish.sh": f"{QUIET}touch {started}; sleep 600"}})
-    (shop.root / "envbuilder.lock").write_text(format_lock(lock))
-    with subprocess.Popen(
-        [sys.executable, "-m", "envbuilder", "build", "--locked", "--prefix", "env"]
-    ) as build:
-        wait_for(lambda: started.exists() or build.poll() is not None, "its last script", seconds=300)
-        build.kill()
-    assert build.returncode == -signal.SIGKILL
-    return shop.root / "env"
 
 
 @pytest.mark.parametrize("has_journal", [True, False])

@@ -16,7 +16,7 @@ from envbuilder.environment.install.folder import install_folder
 from envbuilder.environment.install.ownership import MANIFEST, WORK
 from envbuilder.model.lockfile import format_lock
 from envbuilder.workspace import Workspace
-from tests.environment.test_update import killed_in_finish
+from tests.environment.killed import killed_in_finish
 from tests.fixtures.folders import FAILS_ITS_CHECK, SITE, tar_of, value_of
 
 

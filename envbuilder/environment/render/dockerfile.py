@@ -16,7 +16,7 @@ from envbuilder.environment.render.steps import (
     install_steps,
 )
 from envbuilder.model import layout
-from envbuilder.model.environment import DEFAULT_BASE, reference
+from envbuilder.model.layout import DEFAULT_BASE, reference
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage, lock_digest
 from envbuilder.model.lockfile import format_lock
 from envbuilder.model.stack import SMOKE_SCRIPT, Stack, with_prefix

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Generator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,8 +70,6 @@ class ProcessStarter(Starter):
         return Outcome(launch([*self._enter, *(self._options.command or SHELL)], variables), warnings)
 
     def probe(self, config: "Config") -> Generator[str, None, None]:
-        from envbuilder.core.archives import probe_file  # zipfile and tarfile would slow the start of `run`
-
         variables = {**self._variables, **self.own_code.project_variable(project_root())}
         variables[layout.DEVICE_VARIABLE] = "cpu" if config.device == "cpu" else "gpu"
         if self._options.devices is not None and self.host.gpus:
@@ -82,15 +81,13 @@ class ProcessStarter(Starter):
         if self._enter:
             config = _move_project_entries(config, variables)
         python = [*self._enter, "python"] if self._enter else [sys.executable]
-        with probe_file() as archive:
+        with _probe_file() as archive:
             (argument := Path(archive).with_name("config.json")).write_text(config.to_json())
             with streaming([*python, archive, f"@{argument}"], env=variables) as probe:
                 yield from probe.stdout or ()
 
     def query_probe(self, *arguments: str) -> ProbeAnswer:
-        from envbuilder.core.archives import probe_file
-
-        with probe_file() as archive:
+        with _probe_file() as archive:
             command = [f"{self.prefix}/bin/python", "-I", "-B", "-S", archive, *arguments]
             try:
                 result = subprocess.run(command, capture_output=True, errors="replace")
@@ -100,6 +97,12 @@ class ProcessStarter(Starter):
 
     def _detect_host(self) -> Host:
         return detect_host()
+
+
+def _probe_file() -> AbstractContextManager[str]:
+    from envbuilder.core.archives import probe_file  # zipfile and tarfile would slow the start of `run`
+
+    return probe_file()
 
 
 def _move_project_entries(config: "Config", variables: dict[str, str]) -> "Config":
