@@ -35,9 +35,12 @@ _SIMPLE_VALUE = re.compile(
 _PIP_OPTION = re.compile(r"(?:egg|subdirectory|md5|sha[0-9]+)=.*|[0-9a-f]{40}|L[0-9]{1,6}(?:-L[0-9]{1,6})?")
 
 # In a path, a token often follows one of these folders. packagecloud uses `priv`.
-_TOKEN_FOLDERS = ("priv", "token", "tokens", "auth", "key", "secret")
+_TOKEN_FOLDERS = ("priv", "token", "tokens", "auth", "key", "secret", "apikey", "api_key", "access_token")
 # Public addresses contain commits (40 digits), SHA-256s (64) and UUIDs, so those are not taken for tokens.
 _HEX_TOKEN = re.compile(r"(?!.{40}$|.{64}$)[0-9a-f]{32,}")
+_BUILD_TAG = r"(?:cuda|cu|cudnn|rocm|torch|py|cp|cxx|gcc|x86|fp|v)[0-9]+"
+# How rare each letter is in names (model-labelled). Random letters average 0.9, and few names pass 0.5.
+_RARITY = dict.fromkeys("bfghy", 1) | dict.fromkeys("kvw", 2) | dict.fromkeys("jqxz", 3)
 
 
 class _Parts(NamedTuple):
@@ -191,6 +194,8 @@ def _token_indexes(host: str, folders: Sequence[str]) -> Iterator[int]:
             continue
         if before == "t":  # conda's form. Archives also file a package under its first letter.
             is_token = place == 2 or not re.fullmatch(r"[tT][\w.+-]{0,29}", folder)
+        elif before == "s" and re.fullmatch(r"(?![sS][a-z]+[0-9]*$)[A-Za-z0-9]{15,32}", folder):
+            is_token = True  # a share link, as on Nextcloud and Dropbox
         elif before in _TOKEN_FOLDERS and not is_last:
             is_token = len(folder) >= 6 and not re.fullmatch(r"[a-z_-]+[0-9]?|v?[0-9.]+", folder)
         else:
@@ -219,7 +224,11 @@ def _has_token_prefix(text: str) -> bool:
 
 
 def _is_random(text: str, shortest: int) -> bool:
-    """Return whether the text has a long run of mixed-case letters that does not divide into words."""
+    """Return whether the text has a long run of letters and digits that does not divide into words."""
+    # Checksums and commits have one case too. They are hexadecimal, or in base 32 longer than 48 characters.
+    if re.fullmatch(r"(?i:(?!(?:sha|md)?[0-9a-f]+$))(?:[a-z0-9]{20,48}|[A-Z0-9]{20,48})", text):
+        letters = re.sub(rf"{_BUILD_TAG}|[0-9]", "", text.lower())
+        return sum(_RARITY.get(letter, 0) for letter in letters) > len(letters) / 2 > 5
     for run in re.findall(rf"[A-Za-z0-9]{{{shortest},}}", text):
         words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", run)
         readable = sum(len(word) for word in words if re.fullmatch(r"(?=.*[aeiouy])[A-Z]?[a-z]{3,}", word))

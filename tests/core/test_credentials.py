@@ -22,6 +22,14 @@ PUBLIC = [
     f"https://example.org/PyTorch3DContributors/Pointnet2PyTorchOps3D/archive/{'3d' * 20}.zip",
     f"https://example.org/0a1b2c3d-0a1b-2c3d-4e5f-0a1b2c3d4e5f/_packaging/feed/{WHEEL}",
     f"https://example.org/{'3d' * 20}/{WHEEL}",
+    *(
+        f"https://example.org/files/{digest}/{WHEEL}"
+        for digest in ("9f" * 16, "9F" * 20, "sha256" + "9f" * 16)
+    ),
+    f"https://example.org/ipfs/bafybei{'q7zxk2mpw9rtb' * 4}/{WHEEL}",
+    f"https://example.org/packages/source/s/sentencetransformers/{WHEEL}",
+    f"https://example.org/stablediffusionwebuiextensions/resnet50imagenet1k224v2/{WHEEL}",
+    f"https://example.org/whl/cu121torch240cxx11abifalse/py310cu118torch201x8664/{WHEEL}",
     f"https://example.org/priv/wheels/{WHEEL}",
     f"https://example.org:8443/gh/lab/maze@1.0/{WHEEL}",
     f"https://dl.cloudsmith.example/public/lab/maze/{WHEEL}",
@@ -49,6 +57,11 @@ def test_a_public_address_is_saved_and_shown_as_it_is(address):
         ("https://x.org/priv/hunter22/lab/a.zip", "https://x.org/lab/a.zip"),
         ("https://dl.cloudsmith.example/hunter2/lab/a.zip", "https://dl.cloudsmith.example/basic/lab/a.zip"),
         ("https://x.org/q7ZxK2mPw9RtB4vN/lab/a.zip", "https://x.org/lab/a.zip"),
+        ("https://x.org/dl/q7zxk2mpw9rtb4vnhunter2/a.zip", "https://x.org/dl/a.zip"),
+        ("https://x.org/dl/Q7ZXK2MPW9RTB4VNC8DF/a.zip", "https://x.org/dl/a.zip"),
+        ("https://x.org/dl/qkzxhgmpwtrtbavncsdf/a.zip", "https://x.org/dl/a.zip"),
+        ("https://x.org/index.php/s/hunter2AbcDeFgh/download", "https://x.org/index.php/s/download"),
+        (f"https://x.org/api_key/{'9f' * 20}/a.zip", "https://x.org/a.zip"),
         ("https://proxy.org/https://hunter2@x.org/a.zip", "https://proxy.org/https://x.org/a.zip"),
         ("git+https://x.org/a.git?code=hunter2@v1", "git+https://x.org/a.git@v1"),
         ("git+https://me:hunter2@x.org/a.git@feature/x", "git+https://x.org/a.git@feature/x"),
