@@ -30,6 +30,7 @@ class _KnownIndexes(Struct, frozen=True, forbid_unknown_fields=True):
     mirror_operators: Names
     mirror_labels: Names
     vendors: Names
+    conda_channels: Names
 
 
 def private_indexes(
@@ -100,6 +101,16 @@ def without_placeholders(
             )
         else:
             yield dep
+
+
+def is_private_index(index: NamedIndex) -> bool:
+    """Return whether the index is neither the public one, nor a mirror of it, nor a well-known vendor's."""
+    return not (_is_public(index) or _is_vendor_index(index.address) or _is_test_index(index.address))
+
+
+def is_vendor_channel(channel: str) -> bool:
+    """Return whether this is a well-known public conda channel, or one of its labels."""
+    return channel.partition("/label/")[0].rpartition("/")[2].lower() in _known_indexes().conda_channels
 
 
 def _merged(indexes: Sequence[ProjectIndex]) -> Iterator[ProjectIndex]:

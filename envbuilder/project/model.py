@@ -188,6 +188,7 @@ class Project:
     overrides: list[Dependency] = field(default_factory=list)  # uv's `override-dependencies`
     hashes: dict[Location, set[str]] = field(default_factory=dict)  # each line's --hash values
     conda: list[str] = field(default_factory=list)  # packages that must come from conda-forge
+    private_names: set[str] = field(default_factory=set)  # left out, because a private channel has them
     indexes: list[NamedIndex] = field(default_factory=list)
     python_ranges: list[Located] = field(default_factory=list)
     cuda_hints: list[Located] = field(default_factory=list)  # versions such as 11.3 or 12

@@ -3,8 +3,9 @@ from textwrap import dedent
 
 import pytest
 
-from envbuilder.api._plan import problem_of
 from envbuilder.model.request import parse_request
+from envbuilder.resolve.request import plan_request
+from envbuilder.workspace import Workspace
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def plan(write):
     def run(files, gpu="V100", driver="550", **options):
         write(files if isinstance(files, dict) else {"requirements.txt": files})
         options = {"from_": Path(), "gpu": gpu and [gpu], "driver": gpu and driver} | options
-        return problem_of(parse_request(options, "the test"), None).answer()
+        return plan_request(parse_request(options, "the test"), Workspace())
 
     return run
 

@@ -246,3 +246,39 @@ def test_another_channel_s_package_is_not_taken_for_a_wheel(plan):
     assert answer.constraints.other_channel == ("hmmer",)
     answer = plan({"environment.yml": "channels: [lab]\n" + conda("pytorch", "tool=1=py39_0")})
     assert (answer.constraints.pip, answer.constraints.other_channel) == ((), ("tool ==1",))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"environment.yml": conda("pytorch", "lab::tqdm")},
+        {"environment.yml": conda("pytorch", "https://conda.example/lab::tqdm=1")},
+        {"pixi.toml": '[dependencies]\npytorch = "*"\ntqdm = {version = "*", channel = "lab"}'},
+    ],
+)
+def test_a_private_channel_s_package_is_left_out_even_if_its_name_is_well_known(plan, files):
+    answer = plan({**files, "train.py": "import torch, tqdm"})
+    assert "tqdm" not in repr(answer.constraints)
+    assert any("tqdm" in str(one.evidence) for one in answer.findings if one.cause == "not-reproduced")
+
+
+def test_a_dockerfile_s_vendor_index_does_not_change_the_plan_of_a_list(plan):
+    alone = plan({"requirements.txt": "torch"})
+    command = "RUN pip install -r requirements.txt --extra-index-url https://download.pytorch.org/whl/cu118"
+    assert plan({"Dockerfile": command}) == alone
+
+
+@pytest.mark.parametrize(("exclude", "is_member"), [("[]", True), ('["app"]', False)])
+def test_a_member_inherits_the_local_sources_of_its_workspace(write, exclude, is_member):
+    sources = '[tool.uv.sources]\nops = {workspace = true}\nkit = {path = "libs/kit"}\n'
+    write(
+        {
+            "pyproject.toml": f'{sources}[tool.uv.workspace]\nmembers = ["*"]\nexclude = {exclude}',
+            "app/pyproject.toml": '[project]\nname = "app"\ndependencies = ["ops", "kit"]',
+            "ops/pyproject.toml": '[project]\nname = "ops"',
+            "libs/kit/pyproject.toml": '[project]\nname = "kit"',
+        }
+    )
+    project = read_project(Path("app"))
+    assert [str(one.path) for one in project.folders] == (["ops", "libs/kit"] if is_member else [])
+    assert [dep.name for dep in project.dependencies] == ([] if is_member else ["ops", "kit"])

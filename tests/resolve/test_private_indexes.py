@@ -54,12 +54,28 @@ TIED = {
         "poetry.lock": LOCKED + 'source = {type = "legacy", url = "URL"}',
     },
     "pixi": {"pixi.toml": '[pypi-dependencies]\nframe = "*"\nplain = "*"\nsecret = {index = "URL"}'},
+    "Dockerfile's command beside a list": {
+        "requirements.txt": LIST,
+        "Dockerfile": "RUN pip install secret==1.0 -i URL && pip install other -i URL/unused",
+    },
+    "uv workspace above": {
+        "pyproject.toml": PROJECT,
+        "../pyproject.toml": UV_TIED.removeprefix(PROJECT) + '[tool.uv.workspace]\nmembers = ["proj*"]',
+    },
     "readme": {"README.md": "```\npip install frame plain\npip install secret -i URL\n```"},
 }
 SEARCHED = {
     "uv index": {"pyproject.toml": UV},
     "uv.toml": {"requirements.txt": LIST, "uv.toml": '[[index]]\nurl = "URL"'},
     "Dockerfile": {"Dockerfile": "ENV PIP_EXTRA_INDEX_URL=URL\nRUN pip install frame plain secret"},
+    "Dockerfile beside a list": {
+        "requirements.txt": LIST,
+        "Dockerfile": "RUN pip install -r requirements.txt --extra-index-url URL",
+    },
+    "Dockerfile's variable beside a package": {
+        "pyproject.toml": PROJECT,
+        "Dockerfile": "ENV PIP_EXTRA_INDEX_URL=URL\nRUN pip install .",
+    },
     "extra index": {"requirements.txt": "--extra-index-url URL\n" + LIST},
     "public as the extra": {"requirements.txt": "-i URL\n--extra-index-url PUBLIC\n" + LIST},
     "readme's list": {

@@ -87,7 +87,7 @@ class CodeNeeds:
 
     def undeclared(self, project: Project, recipe: Recipe) -> tuple[tuple[str, ...], ...]:
         """Return the candidate packages for each well-known module that is imported but not declared."""
-        names = (*(dep.name for dep in project.packages), *recipe.packages)
+        names = (*(dep.name for dep in project.packages), *recipe.packages, *project.private_names)
         declared = set(with_plain_names(dict.fromkeys(names, "")))
         wanted = set(filter(None, (providers_of(use.item.dotted) for use in self._uses)))
         missing = (providers for providers in wanted if declared.isdisjoint(map(package_name, providers)))

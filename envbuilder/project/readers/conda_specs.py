@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 
 from envbuilder.compat.packages import conda_table
 from envbuilder.project.frameworks import cuda_in, warn_of_cpu_build
+from envbuilder.project.indexes import is_vendor_channel
 from envbuilder.project.model import Dependency, Located, Location, Project
 
 _PYTHON_BUILD = re.compile(r"(?<![a-z])py(pi|h|[0-9_])")  # py37h5eee18b_0, pyhd8ed1ab_0, cuda112py39_0
@@ -40,14 +42,26 @@ def add_conda_specs(
     for spec in specs:
         if cuda := cuda_in(spec.build) or cuda_in(spec.channel):
             project.cuda_hints.append(Located(cuda, spec.origin))
-        if not _take_toolchain_line(project, spec):
+        if _take_toolchain_line(project, spec):
+            continue
+        if spec.channel and not (is_usual_channel(spec.channel) or is_vendor_channel(spec.channel)):
+            project.private_names.add(
+                canonicalize_name(conda_table().renamed.names.get(spec.name, spec.name))
+            )
+            project.notes.leave_out(
+                "These packages are left out, because they must come from a channel that is not used. "
+                "A public package with the same name could be somebody else's.",
+                "If the public package is the one that you mean, name it with --with or --with-conda.",
+                spec.origin,
+            )
+        else:
             sources = [spec.channel] if spec.channel else channels
             _add_package(project, spec, exported, other_channel=not all(map(is_usual_channel, sources)))
 
 
 def is_usual_channel(channel: str) -> bool:
     """Return whether package names on this channel mean the same as on conda-forge."""
-    return bool(_USUAL_CHANNELS.intersection(channel.rstrip("/").split("/")[-1:]))
+    return bool(_USUAL_CHANNELS.intersection(channel.partition("/label/")[0].rstrip("/").split("/")[-1:]))
 
 
 def _parse(origin: Location, text: str) -> _Spec:

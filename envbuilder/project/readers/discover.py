@@ -12,7 +12,7 @@ from envbuilder.model.platform import X86_64, Platform
 from envbuilder.project.imports import notebooks
 from envbuilder.project.model import WRONG_FILE, LocalFolder, Location, Project, Selection, read_build_file
 from envbuilder.project.readers import pixi
-from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile
+from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile, read_dockerfile_indexes
 from envbuilder.project.readers.index_tables import read_uv_settings
 from envbuilder.project.readers.lists import (
     USUAL_LISTS,
@@ -129,8 +129,8 @@ def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
     locks = [path for file in OTHER_LOCKS if (path := folder / file).is_file() and not is_export(path)]
     if locks:
         read_other_lock(project, locks[0])
-    if not project.packages and (dockerfile := _best_dockerfile(folder)):
-        read_dockerfile(project, dockerfile)
+    if dockerfile := _best_dockerfile(folder):
+        (read_dockerfile_indexes if project.packages else read_dockerfile)(project, dockerfile)
     with project.only_new_packages():
         # The README's conda commands usually just give an example of a stack.
         pip_steps = [step for step in steps if step.tool == "pip"]

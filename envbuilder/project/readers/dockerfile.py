@@ -9,11 +9,14 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from envbuilder.compat.packages import conda_table
+from envbuilder.planning.constraints import package_name
 from envbuilder.project.frameworks import cuda_in
+from envbuilder.project.indexes import is_private_index
 from envbuilder.project.model import Dependency, Located, Location, Project, read_build_file
 from envbuilder.project.readers.commands import (
     MAX_COMMAND_LENGTH,
     InstallCommand,
+    add_indexes,
     add_install,
     install_commands_in,
     shell_lines,
@@ -48,6 +51,24 @@ def read_dockerfile(project: Project, path: Path) -> None:
                 _read_install(project, install)
     project.dependencies[:0] = base
     project.keep_one_line_each(path, last=True)  # a later command replaces what an earlier one installed
+
+
+def read_dockerfile_indexes(project: Project, path: Path) -> None:
+    """Add the private indexes from which a Dockerfile installs the packages that other files declare."""
+    declared, found = {dep.name for dep in project.dependencies}, Project()
+    for _, origin in _instructions(path, read_build_file(path)):
+        _read_index_settings(found, origin)
+        for install in install_commands_in(origin):
+            names = [package_name(re.split(r"[^\w.-]", word)[0]) for word in install.packages]
+            has_folder = any(word.startswith((".", "/")) for word in install.packages)
+            if install.files or has_folder:
+                add_indexes(found, install)
+            elif wanted := [name for name in names if name in declared]:
+                add_indexes(found, install, wanted)
+    remote = [index for index in found.indexes if re.search(r"https?://|^\$", index.address)]
+    if any(map(is_private_index, remote)):
+        project.files_read.add(path.resolve())
+        project.indexes[:0] = remote  # the last default index wins, and that must stay the project's own
 
 
 def _read_index_settings(project: Project, origin: Location) -> None:

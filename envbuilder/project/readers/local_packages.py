@@ -156,6 +156,7 @@ def _warn_of_untracked_files(
     if needed:
         project.notes.leave_out(
             "A local package is built without these files, because git does not track them.",
-            "Run `git add` on each file that the package needs, and list the others in .gitignore.",
+            "Run `git add` on each file that the package needs, or `git add -f` if git ignores the file. "
+            "List the other files in .gitignore.",
             *(Location(local.path / name) for name in needed[:_MAX_FILES_NAMED]),
         )

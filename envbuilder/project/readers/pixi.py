@@ -175,9 +175,8 @@ def _add_conda(
         if locked and VersionSpec(version).matches(Version(locked)):
             version = f"=={locked}"
     text = f"{origin.text} {version} {spec.build}".strip()
-    add_conda_specs(
-        project, [Location(origin.file, text=text)], channels=[spec.channel] if spec.channel else channels
-    )
+    tied = f"{spec.channel}::{text}" if spec.channel else text
+    add_conda_specs(project, [Location(origin.file, text=text)], texts=[tied], channels=channels)
 
 
 def _read_pixi_lock(project: Project, path: Path) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,7 +1,9 @@
 """Read pyproject.toml: the standard tables, and those of uv, Poetry, PDM, pixi and setuptools."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -57,6 +59,7 @@ class _BuildSystem(TomlTable):
 
 class _Workspace(TomlTable):
     members: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
 
 class _Uv(UvIndexes):
@@ -167,7 +170,12 @@ class Pyproject:
         path, poetry = self._path, self._poetry
         read_uv_settings(project, path.with_name("uv.toml"))
         add_uv_indexes(project, path, self._uv)
-        tables = (Dependencies(self._uv.sources), poetry.dependencies, *poetry.groups.values())
+        if root := self._workspace_root:
+            project.files_read.add(root._path.resolve())
+            read_uv_settings(project, root._path.with_name("uv.toml"))
+            add_uv_indexes(project, root._path, root._uv)
+        sources = (_normalised(root._uv.sources) if root else {}) | _normalised(self._uv.sources)
+        tables = (Dependencies(sources), poetry.dependencies, *poetry.groups.values())
         tied_to = {row.source for table in tables for value in table.values() for row in rows_of(value)}
         add_poetry_indexes(project, path, poetry.source, tied_to - {""})
         add_pdm_indexes(project, path, self._pdm.source)
@@ -213,15 +221,18 @@ class Pyproject:
         requirement = parse_entry(text, origin)
         if (name := canonicalize_name(requirement.name)) == self.name:
             return
-        for source in rows_of(_normalised(self._uv.sources).get(name, ())):
+        root = self._workspace_root or self
+        owner = self if name in _normalised(self._uv.sources) else root
+        for source in rows_of(_normalised(owner._uv.sources).get(name, ())):
             if not _may_apply(project, source, origin) or (
                 source.extra and canonicalize_name(source.extra) not in extras
             ):
                 continue
-            path_or_url = self._workspace_member(name) if source.workspace else source.path_or_url
+            path_or_url = root._workspace_member(name) if source.workspace else source.path_or_url
+            base = (root if source.workspace else owner)._path.parent
             if path_or_url and applies(project, requirement.marker, origin):
                 with project.editable_folders(source.is_editable):
-                    add_path_or_url(project, path_or_url, origin, folder, requirement)
+                    add_path_or_url(project, path_or_url, origin, base, requirement)
             elif source.workspace and not path_or_url:
                 project.notes.leave_out(
                     "These workspace members were not found.", "Pass each as --with ./FOLDER.", origin
@@ -230,12 +241,31 @@ class Pyproject:
                 return
         add_entry(project, text, origin, folder)
 
+    @cached_property
+    def _workspace_root(self) -> "Pyproject | None":
+        """The root of the uv workspace that this package is a member of. A member inherits its sources."""
+        folder = self._path.parent.resolve()
+        for path in (parent / "pyproject.toml" for parent in folder.parents):
+            if os.access(path, os.R_OK) and path.is_file() and b"workspace" in path.read_bytes():
+                root = Pyproject(Path(os.path.relpath(path)))
+                if folder in map(Path.resolve, root._members()):
+                    return root
+        return None
+
+    def _members(self) -> list[Path]:
+        """Return the folders of the members of the uv workspace that this file declares."""
+        folder, workspace = self._path.parent, self._uv.workspace or _Workspace()
+
+        def matching(patterns: tuple[str, ...]) -> set[Path]:
+            relative = (f"{one}/pyproject.toml" for one in patterns if one and not one.startswith("/"))
+            return {path.parent for one in relative for path in folder.glob(one)}
+
+        return sorted(matching(workspace.members) - matching(workspace.exclude))
+
     def _workspace_member(self, name: str) -> str:
         """Return the folder of the uv workspace member with this name, or "" if there is none."""
-        folder = self._path.parent
-        patterns = (one for one in (self._uv.workspace or _Workspace()).members if not one.startswith("/"))
-        paths = (path for one in patterns for path in sorted(folder.glob(f"{one}/pyproject.toml")))
-        return next((str(p.parent.relative_to(folder)) for p in paths if Pyproject(p).name == name), "")
+        named = (one for one in self._members() if Pyproject(one / "pyproject.toml").name == name)
+        return next((str(one.relative_to(self._path.parent)) for one in named), "")
 
     def _read_overrides(self, project: Project) -> None:
         for text in self._uv.override_dependencies:
