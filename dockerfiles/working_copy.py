@@ -11,6 +11,7 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 
 SITE = os.path.dirname(os.path.abspath(__file__))
+DEFERRED: list[object] = []  # functions that `smoke` calls once it has confined the code of the project
 
 
 class BuiltModules:
@@ -84,8 +85,13 @@ def is_package_folder(folder: str) -> bool:
 def install(packages: list[str], path: str = "", places: dict[str, str] | None = None) -> None:
     """Add the finders. For an editable package, `places` gives each module's path in the folder `path`."""
     sys.meta_path.append(BuiltModules(packages))
-    if not places:
-        return
+    if places and os.environ.get("ENVBUILDER_DEFER_WORKING_COPIES"):
+        DEFERRED.append(lambda: add_working_copy(path, places))
+    elif places:
+        add_working_copy(path, places)
+
+
+def add_working_copy(path: str, places: dict[str, str]) -> None:
     folder = find_working_copy(path)
     sys.meta_path.insert(0, EditableModules(path, folder, places))
     # As with pip's editable installs, a module that is added beside the others is found too.

@@ -11,6 +11,9 @@ DEFAULT_TIMEOUT = 1800.0
 DEFAULT_IDLE_LIMIT = 60.0
 USUAL_LIBRARIES = ("cudart", "cublas", "cudnn")  # checked, if installed, when a recipe names none
 
+# The probe starts with this variable, which keeps editable packages off sys.path until the code is confined.
+DEFER_VARIABLE = "ENVBUILDER_DEFER_WORKING_COPIES"
+
 
 @dataclass(frozen=True)
 class Statement:

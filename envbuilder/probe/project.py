@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from .config import ProjectChecks, Statement, Task
+from .config import DEFER_VARIABLE, ProjectChecks, Statement, Task
 from .confine import Confinement, set_variables
 from .distributions import Distribution, InstalledPackages, normal_name
 from .events import Outcome
@@ -33,6 +33,7 @@ Enter = Callable[[], None]
 def check_project(task: Task) -> Outcome:
     project = task.config.project or ProjectChecks()
     scratch, installed = Path("project").absolute(), InstalledPackages()
+    os.environ.pop(DEFER_VARIABLE, None)  # the processes that this stage starts have their limits
     if project.folder:
         os.chdir(project.folder)
     for file in project.files:
@@ -70,7 +71,8 @@ def check_project(task: Task) -> Outcome:
         return Outcome("incomplete", " ".join(project.unchecked), "unchecked", facts=facts)
     if not (imports.count or project.commands):
         raise Skip("it imports no package")
-    remark = "" if is_confined else "; it was not confined"
+    remark = "; the entry point itself was not run" if project.scripts and not project.commands else ""
+    remark += "" if is_confined else "; it was not confined"
     return Outcome("pass", _summary(imports, len(project.commands)) + remark, facts=facts)
 
 
@@ -137,6 +139,9 @@ class _Imports:
         """Set up the process that imports. The project comes onto the path only once it is confined."""
         enter()
         os.environ.update(self._project.variables)
+        for name in [name for name in sys.modules if name.startswith("_working_copy_")]:
+            for install in getattr(sys.modules[name], "DEFERRED", ()):  # see dockerfiles/working_copy.py
+                install()
         sys.path[:0] = self._project.python_path
         sys.meta_path.insert(0, EntryPointGuard(list(map(Path, self._project.scripts))))
 

@@ -22,6 +22,10 @@ def main_modules():
         ("try:\n import a\nfinally:\n pass", When.ON_IMPORT),
         ("if __name__ == '__main__':\n import a", When.AS_SCRIPT),
         ("def f():\n import a", When.ON_CALL),
+        ("def f():\n import a\ndef g():\n return f()\nraise SystemExit(g())", When.AS_SCRIPT),
+        ("def f():\n import a\nif wanted:\n f()", When.ON_CALL),
+        ("def f():\n if done: return\n import a\nf()", When.ON_CALL),
+        ("def f():\n import a\n yield\nf()", When.ON_CALL),
         ("try:\n import a\nexcept Exception:\n pass", When.MAYBE),
         ("with contextlib.suppress(ImportError):\n import a", When.MAYBE),
         ("if use_it:\n import a", When.MAYBE),
@@ -171,3 +175,21 @@ def test_the_main_code_s_syntax_overrules_a_pin_of_python(plan, noted, source, p
     assert str(answer.stack.python) == python
     assert ("requirements.txt:2" in noted(answer, "pin-changed")) == (python != "3.8")
     assert str(plan(files, python="3.8").stack.python) == "3.8"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "open(six.__version__, 'w')",
+        "os.remove(six.__version__)",
+        "six.__version__.__class__",
+        "[open for open in six.__version__], open('a', 'w')",
+        "if args.old and sys.version_info < (4,): sys.exit(1)",
+        "def int(text): pass\nint(six.__version__)",
+        "def unused(): assert six.__version__ == '0'",
+        "import mine\nassert mine.__version__ == '0'",
+    ],
+)
+def test_a_line_that_needs_more_than_versions_is_not_a_version_check(write, line):
+    write({"train.py": f"import os, six, sys\n{line}", "mine.py": ""})
+    assert list(Code(Path()).version_checks()) == []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dockerfiles import working_copy
 from envbuilder import api
 from envbuilder.smoke.find_working_version import Trial, nearest_that_works
 from tests.smoke.folders import smoke
@@ -62,6 +63,43 @@ def test_an_entry_points_assertion_of_a_version_is_tried(project, version, passe
     result = smoke(project(files, {"models": "__version__ = '2.0'"}))
     assert result.ok == passes
     assert passes or result.stages[-1].summary == "main.py:3: AssertionError: 2.0"
+
+
+@pytest.mark.parametrize(
+    ("lines", "failure"),
+    [
+        ("int(six.__version__.split('.')[3])", "train.py:2: IndexError"),
+        ("parts = [int(n) for n in six.__version__.split('.')]\nparts[2]", "train.py:3: IndexError"),
+        ("OLDEST = (4, 0)\nif sys.version_info < OLDEST: sys.exit('upgrade')", "train.py:3: SystemExit"),
+        ("def main(): import yaml\nif __name__ == '__main__': main()", "train.py:2: ModuleNotFoundError"),
+        ("if sys.platform == 'linux': import yaml; yaml.load()", "train.py:2: ModuleNotFoundError"),
+        ("if sys.platform == 'win32': import yaml", ""),
+        ("if sys.version_info > (3,): train(); sys.exit(0)", ""),
+        ("parts = six.__version__.split('.')\nparts.append('0')\nparts[2]", ""),
+    ],
+)
+def test_an_entry_points_own_lines_are_tried_where_they_can_run_alone(project, lines, failure):
+    result = smoke(project({"train.py": f"import sys, six\n{lines}"}, {"six": "__version__ = '2.0'"}))
+    assert result.ok == (not failure)
+    assert (failure or "the entry point itself was not run") in result.stages[-1].summary
+
+
+def test_an_editable_package_s_code_runs_only_once_it_is_confined(project, tmp_path):
+    escape = f"try: open({str(tmp_path / 'escaped')!r}, 'w')\nexcept OSError: pass"
+    files = {"train.py": "import net", "lib/net.py": "", "lib/plugin.py": escape, "lib/setup.py": ""}
+    prefix = project(files)
+    site = next(prefix.glob("lib/*/site-packages"))
+    (site / "optional.pth").write_text(
+        "import importlib.util as u; u.find_spec('plugin') and __import__('plugin')"
+    )
+    (site / "_working_copy_net.py").write_text(Path(working_copy.__file__).read_text())
+    start = "import _working_copy_net as w; w.install([], %r, {'net': 'net.py'})"
+    (site / "_working_copy_net.pth").write_text(start % str(Path("lib").absolute()))
+    (prefix / "envbuilder/project").write_text(str(Path.cwd()))
+    Path("envbuilder.toml").write_text(f'format = 1\n[smoke]\ncommands = ["{prefix}/bin/python -m net"]')
+    result = smoke(prefix)
+    assert result.stages[-1].summary == "1 of 1 imports work; 1 of 1 commands passed"
+    assert not (tmp_path / "escaped").exists()
 
 
 def test_each_failure_names_its_line_its_package_and_a_cure_that_was_tried(project, index):

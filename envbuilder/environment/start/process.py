@@ -70,7 +70,9 @@ class ProcessStarter(Starter):
         return Outcome(launch([*self._enter, *(self._options.command or SHELL)], variables), warnings)
 
     def probe(self, config: "Config") -> Generator[str, None, None]:
-        variables = {**self._variables, **self.own_code.project_variable(project_root())}
+        from envbuilder.probe.config import DEFER_VARIABLE  # late, to keep the start of `run` quick
+
+        variables = {**self._variables, **self.own_code.project_variable(project_root()), DEFER_VARIABLE: "1"}
         variables[layout.DEVICE_VARIABLE] = "cpu" if config.device == "cpu" else "gpu"
         if self._options.devices is not None and self.host.gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(device_ids(self.chosen_gpus))

@@ -5,6 +5,7 @@ The main code is the entry points and all the project's files that they import w
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,8 +15,9 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.project.imports.entry_points import entry_point_tiers
 from envbuilder.project.imports.modules import INIT, OwnModules, source_folders
-from envbuilder.project.imports.syntax import Import, ParsedFile, When, parse_file
+from envbuilder.project.imports.syntax import PARSER_ERRORS, Import, ParsedFile, When, parse_file
 from envbuilder.project.imports.table import is_standard
+from envbuilder.project.imports.version_checks import version_checks
 from envbuilder.sources.local_tree import walk
 
 MAX_FILES = 20_000
@@ -130,11 +132,14 @@ class Code:
         return next((use for use in self._main_imports if self.modules.is_missing(use.item, use.file)), None)
 
     def version_checks(self) -> Iterator[tuple[Use, str]]:
-        """Yield each of the entry points' assertions about a package's version, as code that can be run."""
+        """Yield each statement of the entry points that depends only on versions, as code that can be run."""
         for file in self.entry_points:
-            for check in self._parse(file).version_checks:
-                if not self.modules.is_own(check.origin, file):
-                    yield Use(check.origin, file, is_main=True), check.code
+            with suppress(OSError, *PARSER_ERRORS):  # `unread` names such a file
+                for check in (
+                    () if self._parse(file).problem else version_checks((self.root / file).read_bytes())
+                ):
+                    if not any(self.modules.is_own(item, file) for item in check.imports):
+                        yield Use(check.imports[-1], file, is_main=True), check.code
 
     def search_folders(self, use: Use) -> list[PurePosixPath]:
         """Return the folders to add to sys.path so that an entry point's import finds its module."""

@@ -24,7 +24,7 @@ class When(IntEnum):
     """When a line runs, from the most certain to the least."""
 
     ON_IMPORT = 0
-    AS_SCRIPT = 1  # under `if __name__ == "__main__"`
+    AS_SCRIPT = 1  # under `if __name__ == "__main__"`, or in a function that the script always calls
     ON_CALL = 2
     MAYBE = 3  # under a `try` or any other condition
 
@@ -53,20 +53,11 @@ class Import:
 
 
 @dataclass(frozen=True)
-class VersionCheck:
-    """An assertion about an imported package's version. `code` is the import, then the assertion."""
-
-    origin: Import
-    code: str
-
-
-@dataclass(frozen=True)
 class ParsedFile:
     imports: tuple[Import, ...] = ()
     assigned: frozenset[str] = frozenset()  # attributes that it sets on other modules, such as `numpy.float`
     variables: tuple[tuple[str, str], ...] = ()  # the environment variables that it sets as it starts
     python: tuple[Version, int] | None = None  # the oldest Python for its syntax, and the line that needs it
-    version_checks: tuple[VersionCheck, ...] = ()
     demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
     changes_path: bool = False  # it uses sys.path
     problem: str = ""  # why it was not read in full
@@ -75,8 +66,9 @@ class ParsedFile:
 def parse_file(source: bytes) -> ParsedFile:
     """Parse a file. If it is not valid Python 3, return only its unindented imports."""
     try:
-        reader = _Reader()
-        reader.read(parse_python(source).body, When.ON_IMPORT)
+        tree = parse_python(source)
+        reader = _Reader(set(certain_statements(tree)))
+        reader.read(tree.body, When.ON_IMPORT)
     except PARSER_ERRORS as error:
         return ParsedFile(tuple(_unindented_imports(source)), problem=str(error) or "it is nested too deeply")
     return reader.result()
@@ -88,16 +80,49 @@ def parse_python(source: str | bytes) -> ast.Module:
         return ast.parse(source)
 
 
+def certain_statements(tree: ast.Module) -> Iterator[ast.stmt]:
+    """Yield the statements that run whenever the file is run as a script, also in the functions it calls."""
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+
+    def called_by(value: ast.expr | None) -> Iterator[ast.stmt]:
+        if isinstance(value, ast.Call):
+            for argument in value.args:  # as in sys.exit(main())
+                yield from called_by(argument)
+            function = functions.pop(value.func.id, None) if isinstance(value.func, ast.Name) else None
+            if function and not _contains(function, ast.Yield, ast.YieldFrom):
+                yield from run(function.body, in_function=True)
+
+    def run(body: list[ast.stmt], in_function: bool = False) -> Iterator[ast.stmt]:
+        for node in body:
+            match node:
+                case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                    continue
+                case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])):
+                    yield from run(node.body, in_function)
+                    continue
+                case ast.Expr(value) | ast.Assign(value=value) | ast.Return(value) | ast.Raise(value):
+                    yield from called_by(value)
+            if in_function and _contains(node, ast.Return):
+                return
+            yield node
+
+    return run(tree.body)
+
+
+def _contains(node: ast.AST, *kinds: type[ast.AST]) -> bool:
+    return any(isinstance(inner, kinds) for inner in ast.walk(node))
+
+
 def _unindented_imports(source: bytes) -> Iterator[Import]:
     line, position = 1, 0
     for match in _IMPORT_LINE.finditer(source):
         line, position = line + source.count(b"\n", position, match.start()), match.start()
         with suppress(*PARSER_ERRORS):
             for node in parse_python(match[0]).body:
-                yield from _imports_in(node, line)
+                yield from imports_in(node, line)
 
 
-def _imports_in(node: ast.AST, line: int, when: When = When.ON_IMPORT) -> list[Import]:
+def imports_in(node: ast.AST, line: int, when: When = When.ON_IMPORT) -> list[Import]:
     """Return the items of an import statement. Any other statement has none."""
     if isinstance(node, ast.ImportFrom):
         return [Import("." * node.level + (node.module or ""), one.name, line, when) for one in node.names]
@@ -107,14 +132,14 @@ def _imports_in(node: ast.AST, line: int, when: When = When.ON_IMPORT) -> list[I
 class _Reader:
     """Walks a syntax tree, and keeps track of when each statement runs."""
 
-    def __init__(self) -> None:
+    def __init__(self, certain: set[ast.stmt]) -> None:
+        self._certain = certain
         self._imports: list[Import] = []
         self._demanded: list[Import] = []
         self._bound: dict[str, set[Import]] = {}
         self._rebound: set[str] = set()
         self._pythons: dict[Version, int] = {}
         self._variables: dict[str, str] = {}
-        self._checks: list[VersionCheck] = []
         self._attributes: list[tuple[str, str, ast.Attribute, When]] = []  # variable, attribute, node, when
 
     def result(self) -> ParsedFile:
@@ -135,7 +160,6 @@ class _Reader:
             assigned=frozenset(assigned),
             variables=tuple(self._variables.items()),
             python=python,
-            version_checks=tuple(self._checks),
             demanded=tuple(self._demanded),
             changes_path=any(
                 name == "sys" and rest.startswith("path") for name, rest, *_ in self._attributes
@@ -156,20 +180,19 @@ class _Reader:
                     self._read_import(node, when)
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
                     self.read([*node.decorator_list, node.args], when)
-                    self.read(node.body, max(when, When.ON_CALL))
+                    for line in node.body:
+                        self.read(
+                            [line], When.AS_SCRIPT if line in self._certain else max(when, When.ON_CALL)
+                        )
                 case ast.Assign(
                     targets=[ast.Subscript(ast.Attribute(attr="environ"), ast.Constant(str(name)))],
                     value=ast.Constant(str(value)),
                 ) if when is When.ON_IMPORT and name.isidentifier() and value.isprintable():
                     self._variables[name] = value
-                case ast.Assert(
-                    ast.Compare(ast.Attribute(ast.Name(variable), "__version__"), _, [ast.Constant()]) as test
-                ) if when is When.ON_IMPORT:
-                    self._add_version_check(variable, test)
                 case ast.AnnAssign():  # an annotation may never be evaluated
                     self.read(filter(None, (node.target, node.value)), when)
                 case ast.Try(handlers=[_, *_]) if when is When.ON_IMPORT and all(map(_exits, node.handlers)):
-                    self._demanded += (item for one in node.body for item in _imports_in(one, one.lineno))
+                    self._demanded += (item for one in node.body for item in imports_in(one, one.lineno))
                     self.read(ast.iter_child_nodes(node), When.MAYBE)
                 case ast.If():
                     self._read_if(node, when)
@@ -190,13 +213,6 @@ class _Reader:
                 if hint and is_evaluated and (python := _python_to_evaluate(hint)):
                     self._pythons.setdefault(python, hint.lineno)
 
-    def _add_version_check(self, variable: str, test: ast.Compare) -> None:
-        for origin in self._bound.get(variable, ()):
-            if origin.when is When.ON_IMPORT:
-                alias, text = "" if variable == origin.module else f" as {variable}", ast.unparse(test)
-                code = f"{origin.statement}{alias}; assert {text}, {variable}.__version__"
-                self._checks.append(VersionCheck(replace(origin, line=test.lineno), code))
-
     def _read_if(self, node: ast.If, when: When) -> None:
         self.read([node.test], when)
         match node.test:
@@ -209,7 +225,7 @@ class _Reader:
         self.read(node.orelse, When.MAYBE)
 
     def _read_import(self, node: ast.Import | ast.ImportFrom, when: When) -> None:
-        for alias, item in zip(node.names, _imports_in(node, node.lineno, when), strict=True):
+        for alias, item in zip(node.names, imports_in(node, node.lineno, when), strict=True):
             self._imports.append(item)
             bound = item if item.name or alias.asname else replace(item, module=item.top)
             self._bound.setdefault(alias.asname or item.name or item.top, set()).add(bound)
