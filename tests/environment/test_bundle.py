@@ -64,6 +64,7 @@ def elsewhere(shop, monkeypatch):
 
     def go():
         result = api.export("bundle")
+        LOCK_FILE.unlink()  # otherwise the new folder would be a subfolder of this project
         (shop.root / "node").mkdir()
         monkeypatch.chdir(shop.root / "node")
         monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(shop.root / "node-cache"))
