@@ -16,6 +16,8 @@ import pytest
 from envbuilder.model import layout
 from tests.engines import wait_for
 
+NO_PROJECT = "There is no project here. Using envbuilder/standin:1 (small 1.0), which was built last.\n"
+
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("on_engine")]
 
 SURROUNDINGS = """
@@ -86,7 +88,7 @@ def test_a_user_with_no_passwd_entry_or_home_owns_a_cache_that_smoke_shares(stra
         "groups": [(engine.folder / "socket").stat().st_gid, 777],
     }
     results = [stranger.run("run", "python", "-c", SURROUNDINGS, **access) for _ in range(2)]
-    assert [result.stderr for result in results] == ["", ""]
+    assert [result.stderr for result in results] == [NO_PROJECT] * 2
     assert (stranger.folder / "made").stat().st_uid == 12345
     assert stranger.run("smoke", "--cpu", **access).returncode == 0
     first, second = (json.loads(result.stdout) for result in results)
@@ -108,7 +110,7 @@ def test_git_reads_the_project_of_another_owner(stranger, engine):
     commit = subprocess.check_output(script, shell=True, cwd=stranger.folder, text=True)  # as root
     access = {"env": {"DOCKER_HOST": engine.address}, "groups": [(engine.folder / "socket").stat().st_gid]}
     result = stranger.run("run", "--", "sh", "-c", "git rev-parse HEAD && git diff HEAD", **access)
-    assert (result.stdout, result.stderr) == (commit, "")
+    assert (result.stdout, result.stderr) == (commit, NO_PROJECT)
 
 
 def test_a_system_folder_does_not_hide_the_images(envbuilder):
@@ -152,7 +154,7 @@ def test_the_third_ctrl_c_kills(spawn):
     for answer in ("ready\n", "no\n", "no\n"):
         assert process.stdout.readline() == answer
         process.send_signal(signal.SIGINT)
-    assert (process.wait(), process.stderr.read()) == (137, "")
+    assert (process.wait(), process.stderr.read()) == (137, NO_PROJECT)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -170,7 +172,7 @@ def test_a_closed_pipe_ends_the_command(spawn):
     process = spawn("run", "yes")
     process.stdout.readline()
     process.stdout.close()
-    assert (process.wait(), process.stderr.read()) == (141, "")
+    assert (process.wait(), process.stderr.read()) == (141, NO_PROJECT)
 
 
 def test_a_terminal_is_raw_follows_the_window_and_is_restored(spawn):
