@@ -14,7 +14,7 @@ pytest_plugins = ["tests.fixtures.folders", "tests.fixtures.images"]
 # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# The same builder on every machine, so that tests share its layers. Those of BuildKit ask for it.
+# Tests use the classic builder on every machine, so that they share layers. Tests of BuildKit override this.
 os.environ.setdefault("DOCKER_BUILDKIT", "0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,7 +31,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def shared():
-    """Real samples that cannot be shipped with the project."""
+    """The folder of real samples, which cannot be shipped with the project."""
     folder = ROOT.parent / "shared"
     if not (folder / "samples").is_dir():
         pytest.skip("the samples in ../shared are absent")

@@ -1,4 +1,4 @@
-"""Mirrors that can fail, small disks, and an engine of these tests' own, where every container is theirs."""
+"""Mirrors that can fail, small disks, and a separate engine that runs only these tests' containers."""
 
 import shutil
 import subprocess
@@ -32,7 +32,7 @@ def hollow_mirror():
 
 @pytest.fixture(scope="package")
 def certificate(tmp_path_factory):
-    """The files of an authority that nobody trusts, and of a server on loopback that it vouches for."""
+    """The certificate of an untrusted authority, and one that it signed for a server on loopback."""
     folder = tmp_path_factory.mktemp("certificate")
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     script = f"""
@@ -46,7 +46,7 @@ def certificate(tmp_path_factory):
 
 
 def _mirror(conda_files, **options):
-    """It is both a channel and an index."""
+    """Returns a mirror that is both a conda channel and a Python index."""
     mirror = Mirror(**options)
     mirror.publish_conda(conda_files)
     for name in ("alpha", "beta"):
@@ -56,7 +56,7 @@ def _mirror(conda_files, **options):
 
 @pytest.fixture(scope="package")
 def real_lock(tmp_path_factory):
-    """Names a base on the machine's engine, and conda packages that work together."""
+    """A lock with a base image that is on the machine's engine, and with real conda packages."""
     if not shutil.which("dockerd"):
         pytest.skip("there is no container engine")
     folder = tmp_path_factory.mktemp("real")
@@ -66,8 +66,8 @@ def real_lock(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def stocked(real_lock):
-    """Makes mirrors with a Python that runs."""
+def real_mirror(real_lock):
+    """Makes mirrors that serve a working Python."""
     sources, packages = user_sources(), (real_lock.installer, *real_lock.conda)
     fetch = Downloader(sources).fetch
     files = {p.path: fetch(f"{sources.conda.url}/{p.path}", p.sha256).read_bytes() for p in packages}
@@ -75,9 +75,9 @@ def stocked(real_lock):
 
 
 @pytest.fixture(scope="package")
-def lasting_mirror(stocked):
-    """Each engine's own network has a listener for it."""
-    with stocked() as mirror:
+def lasting_mirror(real_mirror):
+    """One mirror for all tests of this package. It also listens in each engine's own network."""
+    with real_mirror() as mirror:
         yield mirror
 
 
@@ -90,9 +90,9 @@ def mirror(lasting_mirror):
 
 
 @pytest.fixture
-def private_mirror(stocked):
-    """It wants a password."""
-    with stocked(login=f"me:{uuid.uuid4().hex}") as mirror:
+def private_mirror(real_mirror):
+    """A mirror that requires a password."""
+    with real_mirror(login=f"me:{uuid.uuid4().hex}") as mirror:
         yield mirror
 
 
@@ -130,7 +130,7 @@ def user(new_user, mirror, engine):
     yield new_user(mirror, engine)
     for container in engine.containers():
         engine.client.api.remove_container(container, force=True)
-    # What --no-cache left half built would hide the finished layers from the next test.
+    # The next test would reuse the unfinished layers of a --no-cache build instead of the finished ones.
     engine.client.api.prune_images()
 
 
@@ -143,13 +143,13 @@ def builder(user):
 
 @pytest.fixture
 def fresh():
-    """A recipe's file that no layer holds yet, so that the framework's step has to run."""
+    """Makes a recipe script that is in no cached layer, so that the framework's step has to run."""
     return lambda script="": {"prepare.sh": f"# {uuid.uuid4().hex}\n{script}\n"}
 
 
 @pytest.fixture
 def gated(fresh, mirror):
-    """A recipe's file that asks the mirror for /gate, where a test can hold it, and then runs `script`."""
+    """Makes a recipe script that downloads /gate, which a test can stall, and then runs `script`."""
     mirror.files["/gate"] = b"open"
     wait = f"import urllib.request as r; r.urlopen('{mirror.url}/gate').read(4)"
     return lambda script="": fresh(f'python -c "{wait}"; {script}')

@@ -133,9 +133,11 @@ def test_a_lasting_fault_in_a_build_is_named(builder, mirror):
 
 
 @slow
-def test_a_build_trusts_the_users_certificates_and_no_others(new_user, engine, stocked, certificate, fresh):
+def test_a_build_trusts_the_users_certificates_and_no_others(
+    new_user, engine, real_mirror, certificate, fresh
+):
     authority, server = certificate
-    with stocked(certificate=server) as mirror:
+    with real_mirror(certificate=server) as mirror:
         mirror.serve(engine.listen(mirror.port))
         user = new_user(mirror, engine)
         user.env["SSL_CERT_FILE"] = str(authority)

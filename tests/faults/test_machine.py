@@ -106,7 +106,7 @@ def test_a_step_is_killed_for_memory(builder, mirror, gated):
 
 
 def memory_limit(process):
-    """The file of its control group, in version 1 or 2."""
+    """Returns the file that limits the memory of the process's control group, in cgroup v1 or v2."""
     groups = dict(line.split(":", 2)[1:] for line in Path(f"/proc/{process}/cgroup").read_text().splitlines())
     if "memory" in groups:
         return Path(f"/sys/fs/cgroup/memory{groups['memory']}/memory.limit_in_bytes")

@@ -6,7 +6,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-# Neither ends before it has seen what the other wrote.
+# Two containers run this script. Each writes a file, and waits until it sees the other's file.
 MEET = 'mkdir -p ~/.cache/jit && cd ~/.cache/jit && touch "$0" && until [ -e "$1" ]; do sleep 0.1; done; ls'
 
 

@@ -1,4 +1,4 @@
-"""A user's folder, cache and commands, with the checks that hold after every fault."""
+"""A user's folder, cache and commands, with the checks that must pass after every fault."""
 
 import json
 import os
@@ -36,7 +36,7 @@ class User:
         self.use(mirror)
 
     def be_impatient(self):
-        """On the host, a stall counts after a second and not a minute."""
+        """Makes envbuilder give up on a stalled download after a second instead of a minute."""
         start = "from envbuilder.sources import download; download.STALL_SECONDS = 1"
         self._program = ["-c", f"{start}; from envbuilder import cli; cli.main()"]
 
@@ -70,7 +70,7 @@ class User:
         return wait_for(reached, what, seconds=600)
 
     def stalled(self, mirror, part, *arguments):
-        """A command that is waiting for the rest of a download."""
+        """Starts a command, and returns its process once it is waiting for the rest of a download."""
         wait_for(lambda: not mirror.stalled, "earlier clients to hang up")
         mirror.fail(part, then="stall")
         process = self.start(*arguments)
@@ -78,7 +78,7 @@ class User:
         return process
 
     def finish(self, process, status=0):
-        """Its standard output. The limit only keeps a broken test from hanging."""
+        """Waits for the process and returns its output. The timeout only keeps a broken test from hanging."""
         output, errors = process.communicate(timeout=900)
         self.output += output + errors
         assert "Traceback" not in errors and "panicked" not in errors, errors
@@ -94,7 +94,7 @@ class User:
         return f"{finding['message']} {finding['fix']}"
 
     def fails(self, *arguments, cause):
-        """The message and the fix of a command that failed, changed no lock and left nothing behind."""
+        """Checks that a command fails, keeps the lock and leaves nothing. Returns its message and fix."""
         before = self.lock.read_bytes() if self.lock.exists() else None
         words = self.failure(self.start(*arguments, "--json"), cause)
         assert before is None or self.lock.read_bytes() == before
@@ -107,7 +107,7 @@ class User:
         self.left_nothing()
 
     def imports(self, *modules):
-        """In the environment that the folder's lock stands for."""
+        """Returns whether the project's environment can import the modules."""
         script = f"import {', '.join(modules)}; print('imported')"
         return self.succeeds("run", "--cpu", "python", "-c", script) == "imported\n"
 
@@ -122,7 +122,7 @@ class User:
         assert [path for path in drafts if not path.match("uv-*.lock")] == []
 
     def running(self):
-        """The processes that the commands started, however far removed."""
+        """Returns the processes that the commands started, directly or indirectly."""
         return processes_with("environ", self._mark)
 
     def stop(self):
