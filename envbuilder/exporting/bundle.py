@@ -23,15 +23,13 @@ from envbuilder.model import bundle as parts
 from envbuilder.model.lock import LocalPackage, Lock
 from envbuilder.model.lockfile import format_lock
 from envbuilder.sources import local_package, store
-from envbuilder.workspace import Workspace
 
 BUNDLE = "envbuilder-bundle.tar"
 
 
-def export_bundle(options: ExportOptions, progress: Progress) -> tuple[Path, Export]:
+def export_bundle(options: ExportOptions) -> tuple[Path, Export]:
     """Write the bundle into the folder `out`, or as `out` if that ends in .tar. Return its path too."""
-    lock, out = chosen_lock(options), options.out
-    workspace = Workspace(progress)
+    lock, out, progress = chosen_lock(options), options.out, options.workspace.progress
     path = out if out.suffix == ".tar" and not out.is_dir() else out / BUNDLE
     _check_output_path(path, progress)
     with store.in_use(), store.draft_folder() as draft:
@@ -39,14 +37,14 @@ def export_bundle(options: ExportOptions, progress: Progress) -> tuple[Path, Exp
         files = {parts.LOCK: draft / parts.LOCK}
         for package in lock.local.packages:
             files[parts.sources_name(package)] = _local_archive(package)
-        lacks_base = _save_base(lock, draft / parts.BASE, options, workspace)
+        lacks_base = _save_base(lock, draft / parts.BASE, options)
         files |= {} if lacks_base else {parts.BASE: draft / parts.BASE}
         wheels, unbuilt = _compiled_wheels(lock, options.prefix)
         hashes = {name: file_sha256(file) for name, file in (files | wheels).items()}
 
         downloads = downloads_of(lock)
         progress.step(f"Gathering {len(downloads)} packages")
-        paths = Fetcher(lock, workspace).files(list(downloads.values()))
+        paths = Fetcher(lock, options.workspace).files(list(downloads.values()))
         hashes |= {name: package.sha256 for name, package in downloads.items()}
         _write(path, files | wheels | dict(zip(downloads, paths, strict=True)), hashes, progress)
     command = f"envbuilder build --bundle {shlex.quote(path.name)}"
@@ -84,7 +82,7 @@ def _check_output_path(path: Path, progress: Progress) -> None:
     progress.step(f"Replacing the earlier bundle {path}, once the new one is complete")
 
 
-def _save_base(lock: Lock, path: Path, options: ExportOptions, workspace: Workspace) -> Finding | None:
+def _save_base(lock: Lock, path: Path, options: ExportOptions) -> Finding | None:
     """Save the lock's base image. If that is not possible, return a warning."""
 
     def without(reason: str) -> Finding:
@@ -101,13 +99,13 @@ def _save_base(lock: Lock, path: Path, options: ExportOptions, workspace: Worksp
     if options.prefix:
         return without("it is made from a folder install")
     try:
-        client = workspace.engine
+        client = options.workspace.engine
     except UnavailableError:
         return without("no engine answers")
     with engine_errors():
         if not runs_containers_for(client, lock.platform):
             return without("the engine runs on another kind of processor")
-        base_image.save(client, lock.base, path, workspace.progress, lock.platform)
+        base_image.save(client, lock.base, path, options.workspace.progress, lock.platform)
     return None
 
 

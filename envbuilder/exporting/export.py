@@ -25,7 +25,7 @@ def export_environment(
     # Each format's module is imported on use, since they need different large libraries.
     module = import_module(f"envbuilder.exporting.{chosen.module}")
     if name == "bundle":  # a bundle is too large for memory, so its module writes the file
-        path, export = module.export_bundle(options, workspace.progress)
+        path, export = module.export_bundle(options)
         return [path], export
     export = getattr(module, f"export_{name}")(options)
     if export.needs_consent and not options.trust:

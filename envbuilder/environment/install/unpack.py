@@ -49,7 +49,7 @@ def _split_wheel(archive: zipfile.ZipFile, stub: zipfile.ZipFile, tree: Path) ->
     members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
     record = next((name for name in members if re.fullmatch(r"[^/]+\.dist-info/RECORD", name)), None)
     if record is None:
-        raise ValueError("it has no RECORD")
+        raise ValueError("The wheel has no RECORD")
     recorded = {row[0]: row[1:] for row in csv.reader(archive.read(record).decode().splitlines()) if row}
     stub_rows, module_rows = [[record, "", ""]], []
     for name, member in members.items():

@@ -93,7 +93,7 @@ def apply_moves(old: Path, prefix: Path) -> tuple[Finding, ...]:
 
 
 def restore_old_environment(old: Path, prefix: Path) -> tuple[Finding, ...]:
-    """Return the old environment to its place. Files that the user wrote there meanwhile are set aside."""
+    """Move the old environment back. Files that the user wrote there meanwhile are set aside."""
     place, listing = prefix / _new_place(prefix), []
 
     def make_room(path: Path) -> None:
