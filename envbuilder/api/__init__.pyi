@@ -6,12 +6,25 @@ from envbuilder.api._build import (
     build as build,
     render as render,
 )
-from envbuilder.api._clean import CleanResult as CleanResult, clean as clean
 from envbuilder.api._detect import DetectResult as DetectResult, GpuInfo as GpuInfo, detect as detect
 from envbuilder.api._diagnose import DiagnoseResult as DiagnoseResult, diagnose as diagnose
 from envbuilder.api._export import ExportResult as ExportResult, export as export
 from envbuilder.api._inspect import InspectResult as InspectResult, inspect as inspect
-from envbuilder.api._lock import LockResult as LockResult, lock as lock
+from envbuilder.api._lock import (
+    LockResult as LockResult,
+    add as add,
+    init as init,
+    lock as lock,
+    remove as remove,
+)
+from envbuilder.api._manage import (
+    CleanResult as CleanResult,
+    PushResult as PushResult,
+    VerifyResult as VerifyResult,
+    clean as clean,
+    push as push,
+    verify as verify,
+)
 from envbuilder.api._measure import (
     MeasureResult as MeasureResult,
     ToolchainsResult as ToolchainsResult,
@@ -19,17 +32,14 @@ from envbuilder.api._measure import (
     measure_toolchains as measure_toolchains,
 )
 from envbuilder.api._plan import PlanResult as PlanResult, plan as plan
-from envbuilder.api._push import PushResult as PushResult, push as push
 from envbuilder.api._recipes import RecipesResult as RecipesResult, recipes as recipes
 from envbuilder.api._run import RunResult as RunResult, run as run
-from envbuilder.api._settings import add as add, init as init, remove as remove
 from envbuilder.api._smoke import (
     CollectResult as CollectResult,
     SmokeResult as SmokeResult,
     collect as collect,
     smoke as smoke,
 )
-from envbuilder.api._verify import VerifyResult as VerifyResult, verify as verify
 from envbuilder.core.archives import probe_archive as probe_archive
 from envbuilder.core.errors import (
     EnvbuilderError as EnvbuilderError,

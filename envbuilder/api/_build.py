@@ -54,7 +54,7 @@ def build(
     mode = lock_mode_for(destination, LockMode(locked, upgrade, base, bootstrap_base))
     request = parse_request(options, "build()")
     if bundle is not None:
-        from envbuilder.exporting.bundle_import import build_bundle  # late, because it imports requests
+        from envbuilder.exporting.bundle import build_bundle  # late, because it imports requests
 
         update, built = build_bundle(user_path(bundle), request, mode, destination, workspace)
     elif isinstance(answer := obtain_lock(request, mode, workspace), Refusal):

@@ -9,9 +9,8 @@ from envbuilder.diagnosis.advice import next_step
 from envbuilder.diagnosis.case import RatedFinding
 from envbuilder.diagnosis.checkup import check_this_machine
 from envbuilder.diagnosis.reading import excerpt_of_file
-from envbuilder.diagnosis.redaction import redactor_for
 from envbuilder.diagnosis.scoring import diagnose as diagnose_excerpt
-from envbuilder.diagnosis.summary import as_markdown, fact_table, headline
+from envbuilder.diagnosis.summary import as_markdown, fact_table, headline, redactor_for
 
 
 class DiagnoseResult(Result, frozen=True):

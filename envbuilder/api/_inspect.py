@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from envbuilder.api._result import Result, StrPath, plain_result
 from envbuilder.binaries.check import DAMAGED, check_scan
-from envbuilder.binaries.scan_path import scan_path
+from envbuilder.binaries.scan import scan_path
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path

@@ -1,17 +1,28 @@
-"""`lock`: keep envbuilder.lock in step with a request, changing as little as possible."""
+"""`lock`, `init`, `add` and `remove`: write and change envbuilder.toml and envbuilder.lock."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from envbuilder.api._plan import P, PlanResult, answer_result
 from envbuilder.core.errors import at_most_one
 from envbuilder.core.findings import by_severity
-from envbuilder.core.paths import lock_path
+from envbuilder.core.paths import lock_path, new_project_here
 from envbuilder.core.progress import SILENT, Progress
-from envbuilder.model.request import parse_request
+from envbuilder.environment.find import prefix_built_here
+from envbuilder.environment.start.consent import record_consent
+from envbuilder.environment.start.options import parse_mount, parse_port, parse_variables
+from envbuilder.model.request import parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
+from envbuilder.resolve.edit import add_packages, remove_packages, write_settings
 from envbuilder.resolve.summary import lock_fields
 from envbuilder.resolve.update import LockMode, LockUpdate, check_lock, obtain_lock
 from envbuilder.workspace import Workspace
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from envbuilder.api._options import PlanOptions
+
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,3 +68,55 @@ def lock_result(kind: type[P], update: LockUpdate, **fields: Any) -> P:
     return kind(
         **{"ok": True, **lock_fields(update.lock), "findings": by_severity(update.warnings), **fields}
     )
+
+
+def init(
+    *,
+    volume: Sequence[str] = (),
+    env: Sequence[str] = (),
+    publish: Sequence[str] = (),
+    network: str | None = None,
+    caches: bool = False,
+    **options: "Unpack[PlanOptions]",
+) -> PlanResult:
+    """Write the options to envbuilder.toml in the current folder, if they have a plan, and return that plan.
+
+    With neither a framework nor a project named, it takes the request of the lock, or else this folder.
+    The named keywords are saved for `run`, with your consent to them.
+    """
+    named = {"volume": volume, "env": env, "publish": publish, "network": network, "caches": caches}
+    request, run, workspace = (
+        parse_request(options, "init()"),
+        parse_run_settings(named, "init()"),
+        Workspace(),
+    )
+    with new_project_here(), workspace.changing_project():
+        _ = (
+            parse_variables(run.env),
+            list(map(parse_port, run.publish)),
+        )  # Refuse now what `run` would refuse.
+        _ = [parse_mount(volume, local=True) for volume in run.volume]
+        result = answer_result(PlanResult, write_settings(request, run, workspace))
+        if result.ok and run.given():
+            record_consent(run)
+    return result
+
+
+def add(*packages: str, conda: bool = False, progress: Progress = SILENT) -> LockResult:
+    """Add Python packages, or conda-forge's, to envbuilder.toml, and lock again.
+
+    An entry for the same package is replaced. Nothing is written unless the lock succeeds.
+    """
+    typed = parse_request({"with_conda" if conda else "with": packages}, "add()")
+    return _result(add_packages(typed, Workspace(progress)))
+
+
+def remove(*packages: str, progress: Progress = SILENT) -> LockResult:
+    """Take packages out of envbuilder.toml, and lock again."""
+    return _result(remove_packages(parse_request({"with": packages}, "remove()").with_, Workspace(progress)))
+
+
+def _result(update: LockUpdate | Refusal) -> LockResult:
+    if isinstance(update, Refusal):
+        return answer_result(LockResult, update)
+    return lock_result(LockResult, update, lock=str(lock_path()), prefix=prefix_built_here())

@@ -9,7 +9,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.measuring import release, toolchains
-from envbuilder.measuring.index import Index
+from envbuilder.measuring.release import Index
 from envbuilder.measuring.store import measured_fields
 from envbuilder.model.platform import parse_platform
 from envbuilder.planning.recipes import MEASURED_FILE, TOOLCHAINS_FILE, find_recipe, recipe_folders

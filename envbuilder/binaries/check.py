@@ -9,9 +9,8 @@ from envbuilder.binaries.library import Library
 from envbuilder.binaries.links import Distribution, LinkCheck, Module, wrong_platforms
 from envbuilder.binaries.versions import DetectedVersions, read_clues
 from envbuilder.compat import rules
-from envbuilder.compat.archs import Sm
 from envbuilder.compat.frameworks import binary_traits
-from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.toolkits import find_toolkit, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from envbuilder.binaries.versions import PatternRow
-from envbuilder.compat.archs import GpuCode, Sm
+from envbuilder.compat.hardware import GpuCode, Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.probe.scan import LIBRARY

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from envbuilder.compat import TABLES
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 

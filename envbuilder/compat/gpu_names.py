@@ -9,8 +9,7 @@ from itertools import islice
 from msgspec import Struct
 
 from envbuilder.compat import TABLES
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Gpu
+from envbuilder.compat.hardware import Gpu, Sm
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.core.documents import load_table
 from envbuilder.core.errors import InputError

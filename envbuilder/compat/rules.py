@@ -1,7 +1,6 @@
 """The compatibility rules. Each returns a finding if it is broken, and otherwise None."""
 
-from envbuilder.compat.archs import GpuCode, Sm, sass_runs_on
-from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.hardware import Driver, Gpu, GpuCode, Sm, sass_runs_on
 from envbuilder.compat.toolkits import Toolkit, arm_only, find_cudnn, generation_of, jetpack_only, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding

@@ -5,8 +5,7 @@ from functools import cache
 from msgspec import Struct
 
 from envbuilder.compat import TABLES
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.hardware import Driver, Gpu, Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 

@@ -10,10 +10,9 @@ from collections.abc import Iterator, Set
 from msgspec import Struct, structs
 
 from envbuilder.compat import rules
-from envbuilder.compat.archs import GpuCode
 from envbuilder.compat.extensions import find_extension
 from envbuilder.compat.frameworks import declaring_packages, extension_traits, tied_release
-from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.hardware import Driver, Gpu, GpuCode
 from envbuilder.compat.toolkits import Toolkit, find_cudnn, find_toolkit
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding

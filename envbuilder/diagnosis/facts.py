@@ -9,10 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from envbuilder.compat.archs import GpuCode, Sm
 from envbuilder.compat.frameworks import LogTraits, log_traits
 from envbuilder.compat.gpu_names import find_gpus_in_text, products_named
-from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.hardware import Driver, Gpu, GpuCode, Sm
 from envbuilder.compat.toolkits import Toolkit, find_toolkit, newest_toolkit_for
 from envbuilder.compat.versions import Version
 from envbuilder.diagnosis.catalog import fact_rows

@@ -23,8 +23,8 @@ from envbuilder.core.processes import streaming
 from envbuilder.core.progress import Progress
 from envbuilder.engine.client import engine_refusal, stream_error
 from envbuilder.engine.image_names import check_name
+from envbuilder.engine.images import inspect_image, pull_image, tag_image
 from envbuilder.engine.lifetime import temporary_container
-from envbuilder.engine.registry import inspect_image, pull_image, tag_image
 from envbuilder.model import layout
 from envbuilder.model.layout import DEFAULT_BASE, DEFAULT_GLIBC, SUITE, reference
 from envbuilder.model.lock import Base, Lock

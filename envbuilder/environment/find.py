@@ -75,7 +75,7 @@ def choose_environment(
 
 def open_image(name: str, workspace: Workspace) -> Image:
     """Return the engine's image of this name, with the lock that is stored in it."""
-    from envbuilder.engine.find_image import lock_in_image  # imports the Docker SDK
+    from envbuilder.engine.images import lock_in_image  # imports the Docker SDK
 
     if not is_image_name(name):
         raise InputError(f"{name!r} is not the name of an image.", "`docker images` lists the names.")
@@ -175,7 +175,7 @@ def _last_built(workspace: Workspace) -> Environment:
 
 
 def _newest_image(label: str, record: _Record, workspace: Workspace) -> str | None:
-    from envbuilder.engine.find_image import newest_image  # imports the Docker SDK
+    from envbuilder.engine.images import newest_image  # imports the Docker SDK
 
     return newest_image(workspace.engine, label, preferred=record.image)
 

@@ -78,7 +78,7 @@ class Folder(Struct, frozen=True):
         return ProcessStarter(self.prefix, self.lock, workspace, options)
 
     def scan(self, workspace: Workspace) -> dict[str, Any]:
-        from envbuilder.binaries.scan_path import scan_path  # `run` never scans, and must start quickly
+        from envbuilder.binaries.scan import scan_path  # `run` never scans, and must start quickly
 
         return scan_path(self.prefix)
 

@@ -8,7 +8,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import lock_path
 from envbuilder.engine.client import engine_errors
 from envbuilder.engine.image_names import check_name
-from envbuilder.engine.registry import push_image
+from envbuilder.engine.images import push_image
 from envbuilder.environment.find import choose_environment
 from envbuilder.model.lock import Pushed, lock_digest
 from envbuilder.model.lockfile import format_lock

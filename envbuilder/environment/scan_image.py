@@ -11,7 +11,7 @@ import docker
 import requests
 from docker.errors import APIError
 
-from envbuilder.binaries.archives import scan_tar
+from envbuilder.binaries.scan import scan_tar
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.engine.client import engine_errors
 from envbuilder.engine.lifetime import temporary_container

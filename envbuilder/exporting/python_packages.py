@@ -20,8 +20,7 @@ from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.project.readers.lists import EXPORT_MARK
 from envbuilder.sources.download import Downloader, transfer_error
-from envbuilder.sources.index import find_file
-from envbuilder.sources.locate import locate
+from envbuilder.sources.index import find_file, locate
 from envbuilder.sources.sources import Source, unmirrored, vendor_index
 from envbuilder.sources.uv import default_index
 from envbuilder.workspace import Workspace

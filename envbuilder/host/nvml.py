@@ -6,7 +6,7 @@ from ctypes import c_int
 from pathlib import Path
 from typing import Any
 
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.host import driver_faults as faults

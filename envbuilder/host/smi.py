@@ -11,8 +11,8 @@ from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
-from envbuilder.compat.archs import Sm
 from envbuilder.compat.gpu_names import products_named
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.core.text import strip_escapes

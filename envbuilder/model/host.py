@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.model.platform import X86_64

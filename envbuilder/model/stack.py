@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 
 # These values reach Dockerfiles, scripts and file names, so their shapes are narrow.

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from envbuilder.compat import rules
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.toolkits import Toolkit, find_cudnn, find_toolkit, generation_of
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding, Severity

@@ -6,8 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envbuilder.compat import rules
-from envbuilder.compat.archs import Sm, listed, sass_runs_on
-from envbuilder.compat.hardware import Gpu, Target
+from envbuilder.compat.hardware import Gpu, Sm, Target, listed, sass_runs_on
 from envbuilder.compat.toolkits import arm_only, generation_of, is_newer_than_tables, jetpack_only, toolkits
 from envbuilder.core.findings import Finding
 from envbuilder.model.platform import AARCH64, X86_64

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from envbuilder.compat.archs import GpuCode, Sm
+from envbuilder.compat.hardware import GpuCode, Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import check_format, convert, parse_yaml
 from envbuilder.core.errors import InputError, did_you_mean

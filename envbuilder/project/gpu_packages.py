@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from envbuilder.compat import rules
-from envbuilder.compat.archs import GpuCode
 from envbuilder.compat.extensions import Release, find_extension, span
-from envbuilder.compat.hardware import Target
+from envbuilder.compat.hardware import GpuCode, Target
 from envbuilder.compat.packages import wheel_table
 from envbuilder.compat.toolkits import find_toolkit
 from envbuilder.compat.versions import Version

@@ -29,7 +29,6 @@ from envbuilder.model.platform import Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.plan import Plan
-from envbuilder.resolve.build_tools import BuildTools
 from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
 from envbuilder.resolve.conda import (
     CondaLayers,
@@ -47,7 +46,7 @@ from envbuilder.resolve.optional import missing_imports, with_as_many_as_fit, wi
 from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.prebuilt import Extensions
 from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES, OLD_SETUPTOOLS
-from envbuilder.resolve.source_builds import prepare_builds
+from envbuilder.resolve.source_builds import BuildTools, prepare_builds
 from envbuilder.resolve.vendor import Vendor, vendor_of
 from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver, glibc_need
 from envbuilder.sources.private import IndexFinder

@@ -16,8 +16,8 @@ from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version as PackageVersion
 
-from envbuilder.binaries.archives import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.check import read_scan
+from envbuilder.binaries.scan import ZIP_ERRORS, scan_wheel
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import WheelVariant
 from envbuilder.core.archives import wheel_metadata

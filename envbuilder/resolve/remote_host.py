@@ -10,9 +10,8 @@ from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.client import connect, engine_errors
 from envbuilder.engine.container_spec import ContainerSpec
 from envbuilder.engine.containers import started
-from envbuilder.engine.find_image import newest_image
 from envbuilder.engine.gpus import NoGpuSupportError
-from envbuilder.engine.registry import inspect_image, pull_image
+from envbuilder.engine.images import inspect_image, newest_image, pull_image
 from envbuilder.host.detect import QUERIES
 from envbuilder.host.smi import parse_report
 from envbuilder.model import layout

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from envbuilder.binaries.check import check_scan
-from envbuilder.compat.archs import Sm, listed
+from envbuilder.compat.hardware import Sm, listed
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding, by_severity

@@ -2,29 +2,34 @@
 
 import math
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import structs
+from msgspec import Struct, structs
 
+from envbuilder.core.archives import probe_file
+from envbuilder.core.documents import load_table
 from envbuilder.core.errors import InputError, at_most_one
-from envbuilder.core.paths import user_path
+from envbuilder.core.paths import home_dir, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.detect import GpuRefusedError
 from envbuilder.engine.emulation import check_host
 from envbuilder.environment.find import choose_environment
 from envbuilder.environment.kinds import Environment
+from envbuilder.environment.start.consent import Ask, ConsentRecord
 from envbuilder.environment.start.process import ProcessStarter
 from envbuilder.environment.start.starter import Starter, StartOptions
 from envbuilder.host.driver_faults import driver_fault
 from envbuilder.model.lock import Lock
 from envbuilder.planning.recipes import load_recipes
-from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config
+from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT, Config, ProjectChecks
 from envbuilder.smoke.configure import local_config, locked_config, project_checks
-from envbuilder.smoke.confinement import confined
 from envbuilder.smoke.events import Report
 from envbuilder.smoke.faults import FindPin
 from envbuilder.smoke.judge import blocked, judge, judge_file
@@ -119,3 +124,59 @@ def _pin_finder(starter: Starter, config: Config, lock: Lock, workspace: Workspa
         return VersionSearch(starter, config, lock, workspace)
 
     return lambda failure: search().find_pin(failure)
+
+
+class _Variables(Struct, frozen=True, forbid_unknown_fields=True):
+    names: tuple[str, ...]
+    source: str
+
+
+class _Cache(Struct, frozen=True, forbid_unknown_fields=True):
+    folder: str
+    source: str
+    variable: str = ""
+
+
+class _Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    variables: tuple[_Variables, ...]
+    caches: tuple[_Cache, ...]
+
+
+def confined(
+    checks: ProjectChecks, config: Config, lock: Lock | None, options: StartOptions
+) -> ProjectChecks:
+    """Return the checks with the variables that the code keeps, and the caches that it may write."""
+    from envbuilder.environment.render.dockerfile import variables_of  # imports jinja2
+
+    table = load_table(Path(__file__).with_name("limits.yaml"), _Limits)
+    bases = {row: Path(os.environ.get(row.variable) or home_dir()).absolute() for row in table.caches}
+    own_variables = [*config.cpu_env, *(variables_of(lock.stack, config.prefix or "") if lock else ())]
+    return replace(
+        checks,
+        confine=True,
+        trusted=options.trust or _may_run_unconfined(checks, options.ask),
+        kept_variables=[*(name for row in table.variables for name in row.names), *own_variables],
+        caches=[str(base / row.folder) for row, base in bases.items()],
+        cache_variables={row.variable: str(base) for row, base in bases.items() if row.variable},
+    )
+
+
+def _may_run_unconfined(checks: ProjectChecks, ask: Ask | None) -> bool:
+    """Return whether the user has agreed, now or earlier. Ask only if the code cannot be confined."""
+    if not (checks.folder and checks.runs_unasked_code):
+        return False
+    actions = [f"import the modules in {checks.folder}"]
+    actions += [] if checks.users_command else [f"run `{command[-1]}`" for command in checks.commands]
+    record = ConsentRecord(Path(checks.folder), "-unconfined")
+    if not record.not_yet_agreed(actions):
+        return True
+    if not ask or _can_confine() or not ask(actions):
+        return False
+    record.save(actions)
+    return True
+
+
+def _can_confine() -> bool:
+    with probe_file() as archive:
+        result = subprocess.run([sys.executable, "-I", archive, "can-confine"], capture_output=True)
+    return result.returncode == 0

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 
 _FLAGS = {"": 0, "a": 1 << 20, "f": 1 << 21}
 

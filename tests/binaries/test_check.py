@@ -3,9 +3,8 @@ import json
 import pytest
 
 from envbuilder.binaries.check import check_scan
-from envbuilder.binaries.scan_path import scan_path
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.binaries.scan import scan_path
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.versions import Version
 from tests.binaries.made import fatbin, library, wheel, write_files
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from envbuilder.binaries import archives, archives as stream
+from envbuilder.binaries import archives as stream, scan as archives
 from envbuilder.binaries.check import check_scan
-from envbuilder.binaries.scan_path import scan_path
-from envbuilder.compat.archs import Sm
+from envbuilder.binaries.scan import scan_path
+from envbuilder.compat.hardware import Sm
 from envbuilder.core.errors import InputError
 from envbuilder.probe import fatbin as fatbin_module
 from envbuilder.probe.fatbin import SIGNATURE

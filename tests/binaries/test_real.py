@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from envbuilder.binaries.check import check_scan
-from envbuilder.binaries.scan_path import scan_path
-from envbuilder.compat.archs import Sm
+from envbuilder.binaries.scan import scan_path
+from envbuilder.compat.hardware import Sm
 from tests.binaries.made import wheel
 from tests.fixtures.downloads import from_conda, from_pypi
 

@@ -1,8 +1,7 @@
 import pytest
 
 from envbuilder.compat import TABLES, rules
-from envbuilder.compat.archs import GpuCode, Sm
-from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.hardware import Driver, Gpu, GpuCode, Sm
 from envbuilder.compat.toolkits import find_toolkit, newest_toolkit_for
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import parse_yaml

@@ -8,7 +8,7 @@ import pytest
 
 from envbuilder.core.credentials import has_unreadable_login
 from envbuilder.core.text import redact, without_credentials
-from envbuilder.diagnosis.redaction import redactor_for
+from envbuilder.diagnosis.summary import redactor_for
 
 WHEEL = "maze-1.0-py3-none-any.whl"
 PUBLIC = [

@@ -4,7 +4,7 @@ import pytest
 
 from envbuilder import api
 from envbuilder.diagnosis.advice import next_step
-from envbuilder.diagnosis.redaction import redactor_for
+from envbuilder.diagnosis.summary import redactor_for
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import recipe_folders
 from tests.diagnosis.logs import SMI, diagnosis_of, plan_of

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.environment.install import image
 from envbuilder.environment.install.installation import check_gpu_code
 from envbuilder.environment.kinds import Folder

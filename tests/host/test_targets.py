@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.host import driver_faults

@@ -14,8 +14,7 @@ from packaging.version import Version
 
 from envbuilder import api
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.measuring.index import Index
-from envbuilder.measuring.release import measure_releases
+from envbuilder.measuring.release import Index, measure_releases
 from envbuilder.planning.recipes import load_recipe
 from envbuilder.sources.settings import user_sources
 from envbuilder.sources.sources import Source, Sources

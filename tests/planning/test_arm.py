@@ -3,7 +3,7 @@
 import pytest
 
 from envbuilder import api
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.core.errors import InputError
 from envbuilder.diagnosis.advice import next_step
 from envbuilder.planning.builds import builds_of

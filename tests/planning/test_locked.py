@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.compat.archs import Sm
+from envbuilder.compat.hardware import Sm
 from envbuilder.model.lock import CondaPackage, LocalLayer, LocalPackage, PythonLayer, PythonPackage
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from envbuilder.model.request import Request

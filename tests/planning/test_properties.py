@@ -4,8 +4,7 @@ import pytest
 from hypothesis import assume, given, settings, strategies as st
 
 from envbuilder.compat import rules
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.toolkits import find_toolkit, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.planning.constraints import Constraints

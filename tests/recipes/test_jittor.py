@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from envbuilder.compat.archs import Sm
-from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.versions import Version
 from envbuilder.model import layout
 from envbuilder.planning.builds import builds_of

@@ -22,7 +22,7 @@ from envbuilder.core.processes import streaming
 from envbuilder.engine.address import engine_address, socket_path
 from envbuilder.engine.client import check_running, stream_error
 from envbuilder.engine.detect import has_containerd_store, is_podman
-from envbuilder.engine.registry import inspect_image
+from envbuilder.engine.images import inspect_image
 from envbuilder.environment.install.log import BuildLog
 from envbuilder.environment.render.dockerfile import STEPS_FOLDER
 

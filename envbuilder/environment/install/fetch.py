@@ -16,7 +16,7 @@ from envbuilder.environment.install.unpack import unpack_conda, unpack_installer
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage
 from envbuilder.sources import store
 from envbuilder.sources.git import git_archive
-from envbuilder.sources.locate import locate
+from envbuilder.sources.index import locate
 from envbuilder.sources.sources import Source, vendor_index
 from envbuilder.workspace import Workspace
 

@@ -15,8 +15,8 @@ from envbuilder.core.paths import shipped
 from envbuilder.engine import base_image
 from envbuilder.engine.client import engine_errors
 from envbuilder.engine.emulation import check_engine
+from envbuilder.engine.images import inspect_image, pull_image, tag_image
 from envbuilder.engine.lifetime import temporary_container
-from envbuilder.engine.registry import inspect_image, pull_image, tag_image
 from envbuilder.environment.find import open_image
 from envbuilder.environment.install import compiled
 from envbuilder.environment.install.builders import STORED, Builder

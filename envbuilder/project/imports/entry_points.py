@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from envbuilder.project.imports.modules import INIT, OwnModules
 from envbuilder.project.imports.table import import_table
-from envbuilder.sources.build_inputs import BUILD_FILES
+from envbuilder.sources.local_package import BUILD_FILES
 
 _MAX_TEXT_BYTES = 2**19
 

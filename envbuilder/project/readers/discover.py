@@ -28,7 +28,7 @@ from envbuilder.project.readers.locks import OTHER_LOCKS, is_other_lock, read_ot
 from envbuilder.project.readers.pipfile import read_pipfile
 from envbuilder.project.readers.pyproject import Pyproject
 from envbuilder.project.readers.readme import Readme, is_readme, note_from_readme
-from envbuilder.sources.build_inputs import BUILD_FILES, BuildInputs
+from envbuilder.sources.local_package import BUILD_FILES, BuildInputs
 from envbuilder.sources.local_tree import walk
 
 # Package lists that are installed in addition to the main one. OpenMMLab's `mim` reads this file.

@@ -13,8 +13,7 @@ from envbuilder.project.model import LocalFolder, Location, Project, Selection
 from envbuilder.project.readers.entries import add_path_or_url, parse_entry
 from envbuilder.project.readers.pyproject import Pyproject
 from envbuilder.project.readers.setup_py import read_setup, setup_name
-from envbuilder.sources.build_inputs import BUILD_FILES
-from envbuilder.sources.local_package import PackageSources
+from envbuilder.sources.local_package import BUILD_FILES, PackageSources
 from envbuilder.sources.local_tree import ask_git, submodule_urls
 
 _MAX_FILES_NAMED = 50
