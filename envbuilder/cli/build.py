@@ -40,7 +40,7 @@ class LockOptions:
 def plan(
     options: PlanOptions,
     locked: Annotated[
-        bool, typer.Option("--locked", help="Say whether ./envbuilder.lock runs on the target.")
+        bool, typer.Option("--locked", help="Say whether the project's envbuilder.lock runs on the target.")
     ] = False,
     verbose: VerboseFlag = False,
     json: JsonFlag = False,

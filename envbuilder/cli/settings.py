@@ -17,7 +17,7 @@ from envbuilder.core.paths import project_root
 def init(
     options: PlanOptions, sharing: SharingOptions, verbose: VerboseFlag = False, json: JsonFlag = False
 ) -> None:
-    """Save the options of `plan` in ./envbuilder.toml, where `plan`, `lock` and `build` read them.
+    """Save the options of `plan` in envbuilder.toml, where `plan`, `lock` and `build` read them.
 
     \b
     Examples:

@@ -36,6 +36,7 @@ from envbuilder.model.lockfile import format_lock, parse_lock
 from envbuilder.model.request import Request
 from envbuilder.resolve.update import LockMode, LockUpdate, bundled_lock
 from envbuilder.sources import local_package, store
+from envbuilder.workspace import Workspace
 
 BUNDLE = "envbuilder-bundle.tar"
 

@@ -194,7 +194,7 @@ def _port_option(port: Port) -> str:
 
 
 def _shared_memory() -> str:
-    """Return half of this machine's memory, as in `run`. Only what is used is allocated."""
+    """Return the size for /dev/shm: half of this machine's memory, as `run` allows."""
     return f"{max(1, os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2**31)}g"
 
 

@@ -82,7 +82,7 @@ class Variant(BuildSpec, frozen=True, kw_only=True):
 
 
 class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A failure on some GPUs that a build's GPU code does not show. Each range is a first and last series."""
+    """A known failure on some GPUs, although the build has code for them. Ranges include both ends."""
 
     versions: tuple[Version, Version]
     sm: tuple[Sm, Sm]

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from envbuilder.binaries import archives as stream, scan as archives
+from envbuilder.binaries import scan as scanner
 from envbuilder.binaries.check import check_scan
 from envbuilder.binaries.scan import scan_path
 from envbuilder.compat.hardware import Sm
@@ -65,8 +65,8 @@ def test_a_stream_reads_as_the_file_does(scan, codes, decoy, payload, table_firs
     run = b"".join(fatbin(code, payload=payload) + bytes(8 * gap) for code, gap in codes)
     content = elf({".rodata": decoy + b"\x90" * 64, ".nv_fatbin": run, ".data": decoy}, table_first)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stream, "CHUNK_BYTES", chunk)
-        streamed = stream.tally_stream(io.BytesIO(content), len(content)).to_plain("")
+        patch.setattr(scanner, "CHUNK_BYTES", chunk)
+        streamed = scanner.tally_stream(io.BytesIO(content), len(content)).to_plain("")
     assert streamed["fatbins"] == fatbins(scan(content))
     assert sum(group["count"] for group in streamed["fatbins"]) == len(codes)
 
@@ -133,7 +133,7 @@ def test_a_huge_section_of_zeros_is_not_read(tmp_path):
 
 
 def test_a_zip_bomb_is_not_inflated(scan, monkeypatch):
-    monkeypatch.setattr(archives, "BOMB_BYTES", 2**16)
+    monkeypatch.setattr(scanner, "BOMB_BYTES", 2**16)
     with pytest.raises(InputError, match="inflates from"):
         scan(wheel({"lib.so": SAMPLE + bytes(2**20)}))
 

@@ -103,7 +103,7 @@ def build_image(lock: Lock, destination: Destination, workspace: Workspace) -> N
         if base and destination.base_archive:
             base = cleanup.enter_context(base_image.from_archive(client, base, destination.base_archive, log))
         if cache and inspect_image(client, framework_image):
-            log.step(f"Starting from {framework_image}")
+            log.step(f"Reusing the framework's layers from {framework_image}")
         else:
             if base:
                 base_image.ensure(client, base, log, lock.platform)

@@ -162,7 +162,7 @@ def _read_other_indexes(project: Project, folder: Path) -> None:
 
 
 def _main_list(folder: Path, lists: Sequence[Path], in_readme: Sequence[Path]) -> Path | None:
-    """Return the README's package list if it is in the top folder, else a usual one, else the best one."""
+    """Return the package list to install: the one that the README names, or else one with a usual name."""
     best = best_list(folder, lists, in_readme)
     usual = next((folder / file for file in USUAL_LISTS if (folder / file).is_file()), None)
     if not usual or (best and best in in_readme and best.parent == folder and best.name not in USUAL_LISTS):
