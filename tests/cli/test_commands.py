@@ -27,7 +27,8 @@ def test_the_help_shows_each_summary_whole(envbuilder):
 def test_a_command_reads_each_of_its_parameters(name):
     source = inspect.getsource(function_of(name)).rpartition('"""')[2]
     parameters = inspect.signature(function_of(name)).parameters
-    assert [one for one in parameters if not re.search(rf"(?<![\w.-]){one}\b(?!=)", source)] == []
+    unread = [one for one in parameters if not re.search(rf"(?<![\w.-]){one}\b(?!=)", source)]
+    assert unread == [] or "locals()" in source  # which passes them all on to the API
 
 
 def test_toolchains_cannot_be_measured_for_another_machine(envbuilder):

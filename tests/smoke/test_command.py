@@ -70,7 +70,7 @@ def test_the_probe_works_alone_and_is_judged_later(
         (["--cpu", "--devices", "0"], "--cpu and --devices exclude"),
         (["--timeout", "nan"], "above 0"),
         (["--prefix", "nowhere"], "not a folder that envbuilder installed"),
-        (["--from", "/dev/null"], "nothing that the probe printed"),
+        (["--from", "/dev/null"], "no output of the probe"),
     ],
 )
 def test_bad_arguments(envbuilder, arguments, words):

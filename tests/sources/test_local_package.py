@@ -171,7 +171,7 @@ def test_changed_sources_are_refused():
     package = locked("p")
     assert packed(package) == {"a.cu": b"one"}
     write({"p/a.cu": "two"})
-    with pytest.raises(InputError, match="not those that were locked"):
+    with pytest.raises(InputError, match="not what was locked"):
         local_package.pack(package)
     shutil.rmtree("p")
     with pytest.raises(InputError, match="missing"):
