@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import write_atomically
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import lock_path, project_root
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.model.lock import Lock
@@ -60,6 +61,15 @@ class Workspace:
         from envbuilder.engine.client import connect
 
         return connect()
+
+    @cached_property
+    def engine_fault(self) -> Finding | None:
+        """Why there is no connection to the engine, or None if there is one."""
+        try:
+            _ = self.engine
+        except UnavailableError as error:
+            return error.finding
+        return None
 
     def required_lock(self) -> Lock:
         """Return the project's lock for --locked, which is an error if there is none."""

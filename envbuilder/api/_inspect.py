@@ -41,7 +41,7 @@ class InspectResult(Result, frozen=True):
 
 
 def inspect(
-    path: StrPath,
+    path: StrPath | None = None,
     *,
     gpu: Sequence[str] | None = None,
     driver: str | None = None,
@@ -49,10 +49,13 @@ def inspect(
     devices: str | None = None,
     machine: str | None = None,
 ) -> InspectResult:
-    """List the GPU code in a library, wheel, environment or image, and say whether it runs on the target."""
+    """List the GPU code in a library, wheel, environment or image, and say whether it runs on the target.
+
+    With no `path`, the project's environment is inspected.
+    """
     named = {"gpu": gpu, "driver": driver, "host": host, "devices": devices, "machine": machine}
     targets = resolve_targets(parse_request(named, "inspect()"))
-    inspection = check_scan(_scan(os.fspath(path)), targets)
+    inspection = check_scan(_scan_project() if path is None else _scan(os.fspath(path)), targets)
     fields = asdict(inspection) | {
         "ok": inspection.runs is not False and all(found.cause != DAMAGED for found in inspection.findings),
         "targets": list(dict.fromkeys(f"{gpu} with driver {t.driver}" for t in targets for gpu in t.gpus)),
@@ -62,6 +65,12 @@ def inspect(
         ],
     }
     return plain_result(InspectResult, fields)
+
+
+def _scan_project() -> dict[str, Any]:
+    from envbuilder.environment.find import choose_environment  # a file is inspected without this
+
+    return choose_environment(None, workspace := Workspace()).scan(workspace)
 
 
 def _scan(subject: str) -> dict[str, Any]:

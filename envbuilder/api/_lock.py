@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from envbuilder.api._plan import P, PlanResult, answer_result
 from envbuilder.core.errors import at_most_one
 from envbuilder.core.findings import by_severity
@@ -10,7 +12,7 @@ from envbuilder.core.paths import lock_path, new_project_here
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.environment.find import prefix_built_here
 from envbuilder.environment.start.consent import record_consent
-from envbuilder.environment.start.options import parse_mount, parse_port, parse_variables
+from envbuilder.environment.start.options import parse_mount, parse_port, parse_variables, without_secrets
 from envbuilder.model.request import parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve.edit import add_packages, remove_packages, write_settings
@@ -96,9 +98,11 @@ def init(
             list(map(parse_port, run.publish)),
         )  # Refuse now what `run` would refuse.
         _ = [parse_mount(volume, local=True) for volume in run.volume]
+        run, secrets = without_secrets(run)
         result = answer_result(PlanResult, write_settings(request, run, workspace))
         if result.ok and run.given():
             record_consent(run)
+            result = replace(result, findings=by_severity((*result.findings, *secrets)))
     return result
 
 

@@ -52,6 +52,9 @@ def smoke(
     timeout: float = DEFAULT_TIMEOUT,
     idle_limit: float = DEFAULT_IDLE_LIMIT,
     recipes: Sequence[StrPath] = (),
+    locked: bool = False,
+    base: str | None = None,
+    bootstrap_base: bool = False,
     trust: bool = False,
     ask: Ask | None = None,
     progress: Progress = SILENT,
@@ -59,6 +62,7 @@ def smoke(
     """Run the probe in an image, a folder install or the current Python, or judge its saved output.
 
     If none is named, the project's environment is used, or outside a project the last one built.
+    The project is first locked and installed if need be. With `locked`, an outdated lock is an error.
     `command` runs last, in place of the commands in envbuilder.toml.
     Where the system cannot confine the project's code, that code runs only with `trust`, an earlier consent,
     or a yes from `ask`, which gets a line for each thing that would run.
@@ -84,7 +88,7 @@ def smoke_or_collect(names: Sequence[str], collects: bool, **keywords: Any) -> S
                 "Only one environment can be checked at a time.", "To merge logs, add --collect."
             )
         return smoke(*names, **keywords)
-    if any(keywords[name] for name in ("local", "thorough", "prefix", "from_")):
+    if any(keywords[name] for name in ("local", "thorough", "prefix", "from_", "base", "bootstrap_base")):
         raise InputError("--collect only reads logs.", "Drop the options that name an environment.")
     at_most_one({"--cpu": keywords["cpu"], "--devices": keywords["devices"]})
     return collect(*names, cpu=keywords["cpu"])

@@ -72,10 +72,14 @@ class TargetOptions(SimpleNamespace):
 
 @option_groups
 def inspect(
-    subject: Annotated[
-        str, typer.Argument(metavar="PATH", help="A library, object file, wheel, environment or image.")
-    ],
     target: TargetOptions,
+    subject: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PATH]",
+            help="A library, object file, wheel, environment or image. [default: the project's environment]",
+        ),
+    ] = None,
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
@@ -91,7 +95,7 @@ def inspect(
     if json:
         print_json(result.as_dict())
     else:
-        _print_inspection(result, subject, verbose)
+        _print_inspection(result, subject or "the project's environment", verbose)
     raise typer.Exit(0 if result.ok else 1)
 
 

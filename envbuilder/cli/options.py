@@ -62,6 +62,15 @@ ImageOption = Annotated[
     typer.Option(metavar="NAME", help="Use this image. [default: the project's, or the last built]"),
 ]
 PrefixOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the folder install in DIR.")]
+FixedLockFlag = Annotated[
+    bool, typer.Option("--locked", help="Fail if the lock is out of date, instead of locking again.")
+]
+ManagedBaseOption = Annotated[
+    str | None, typer.Option(metavar="IMAGE", help="Start the managed environment in this image.")
+]
+ManagedBootstrapFlag = Annotated[
+    bool, typer.Option("--bootstrap-base", help="Make that image from a Debian mirror, with mmdebstrap.")
+]
 CapabilityOption = Annotated[list[str] | None, _typer_option(RunSettings, "driver_capability")]
 InfinibandFlag = Annotated[bool, _typer_option(RunSettings, "infiniband")]
 UlimitOption = Annotated[list[str] | None, _typer_option(RunSettings, "ulimit")]

@@ -95,7 +95,7 @@ class PlainProgress(Progress):
         print_findings(findings, err=True, verbose=self._verbose)
 
 
-class _LiveProgress(PlainProgress):
+class LiveProgress(PlainProgress):
     """Also shows the latest detail, with a spinner, until something else is printed."""
 
     def __init__(self, verbose: bool) -> None:
@@ -131,7 +131,7 @@ class _LiveProgress(PlainProgress):
 @contextmanager
 def show_progress(verbose: bool = True) -> Iterator[Progress]:
     """Yield a Progress that prints on standard error, with a spinner if that is a terminal."""
-    live = _LiveProgress(verbose)
+    live = LiveProgress(verbose)
     try:
         yield live if sys.stderr.isatty() else PlainProgress(verbose)
     finally:

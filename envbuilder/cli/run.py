@@ -12,8 +12,17 @@ from typer.exceptions import TyperException
 
 from envbuilder import api
 from envbuilder.cli.consent import TrustFlag, consent_prompt
-from envbuilder.cli.options import DevicesOption, ImageOption, PrefixOption, option_groups, signature_of
-from envbuilder.cli.output import PlainProgress, print_findings, report_error, say
+from envbuilder.cli.options import (
+    DevicesOption,
+    FixedLockFlag,
+    ImageOption,
+    ManagedBaseOption,
+    ManagedBootstrapFlag,
+    PrefixOption,
+    option_groups,
+    signature_of,
+)
+from envbuilder.cli.output import LiveProgress, PlainProgress, print_findings, report_error, say
 from envbuilder.model.request import RunSettings
 
 OWN_FAILURE = 125  # envbuilder's own exit status when it cannot start the command, as in `docker run`
@@ -36,6 +45,21 @@ class _Settings(SimpleNamespace):
     __signature__ = signature_of(RunSettings)
 
 
+class _RunProgress(LiveProgress):
+    """Shows a spinner only for details, so that none is turning when the command gets the terminal."""
+
+    def __init__(self) -> None:
+        super().__init__(verbose=True)
+
+    def step(self, title: str) -> None:
+        self.stop()
+        PlainProgress.step(self, title)
+
+    def detail(self, line: str) -> None:
+        if os.isatty(2):
+            super().detail(line)
+
+
 @option_groups
 def command(
     settings: _Settings,
@@ -46,10 +70,22 @@ def command(
     prefix: PrefixOption = None,
     devices: DevicesOption = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Run without a GPU.")] = False,
+    env_file: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Set the variables in this file, as Docker does. Can be repeated."),
+    ] = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Start the container, print its id, and return.")
+    ] = False,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Name the container.")] = None,
+    locked: FixedLockFlag = False,
+    base: ManagedBaseOption = None,
+    bootstrap_base: ManagedBootstrapFlag = False,
     trust: TrustFlag = False,
 ) -> None:
     """Run a command in the environment, as you, with the GPUs, the project's folder and the JIT cache.
 
+    The project is first locked and installed if need be.
     The exit status is the command's, or 125 if it could not be started.
 
     \b
@@ -57,15 +93,18 @@ def command(
       envbuilder run
       envbuilder run -- python train.py
       envbuilder run --devices 1 --volume /data:ro --env WANDB_API_KEY -- python train.py
+      envbuilder run --detach --name job --env-file .env -- python train.py
       envbuilder run --publish 6006 -- tensorboard --bind_all --logdir runs
     """
     keywords = dict(locals())
     keywords |= vars(keywords.pop("settings")) | {"command": keywords.pop("words")}
     try:
-        result = api.run(**keywords, ask=consent_prompt(), progress=PlainProgress(), launch=_replace_process)
+        result = api.run(**keywords, ask=consent_prompt(), progress=_RunProgress(), launch=_replace_process)
     except api.EnvbuilderError as error:
         report_error(error)
         sys.exit(OWN_FAILURE)
+    if result.container:
+        say(result.container)
     if result.findings:
         say("\nenvbuilder: the likely cause:", err=True)
         print_findings(result.findings, err=True)

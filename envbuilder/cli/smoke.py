@@ -9,7 +9,13 @@ from typer.core import TyperCommand
 
 from envbuilder import api
 from envbuilder.cli.consent import consent_prompt
-from envbuilder.cli.options import DevicesOption, PrefixOption
+from envbuilder.cli.options import (
+    DevicesOption,
+    FixedLockFlag,
+    ManagedBaseOption,
+    ManagedBootstrapFlag,
+    PrefixOption,
+)
 from envbuilder.cli.output import (
     JsonFlag,
     VerboseFlag,
@@ -75,6 +81,9 @@ def command(
         list[Path] | None,
         typer.Option(metavar="DIR", help="With --local, also use these recipes. Can be repeated."),
     ] = None,
+    locked: FixedLockFlag = False,
+    base: ManagedBaseOption = None,
+    bootstrap_base: ManagedBootstrapFlag = False,
     trust: Annotated[
         bool, typer.Option("--trust", help="Run the project's code even where it cannot be confined.")
     ] = False,
@@ -83,7 +92,7 @@ def command(
 ) -> None:
     """Prove that an environment computes on the GPU: driver, nvcc, cuBLAS, cuDNN, then real training.
 
-    It then runs the project's imports, and your own command.
+    It then runs the project's imports, and your own command. It locks and installs first if need be.
 
     Exits 0 for a pass, 1 for a failure or a hang, and 3 if it got no GPU or could not check the project.
 

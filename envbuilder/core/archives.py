@@ -34,11 +34,11 @@ def add_file(archive: tarfile.TarFile, name: str, path: Path) -> None:
 
 
 def tar_of(files: Mapping[str, bytes]) -> bytes:
-    """Return a tar archive of these files, for the engine to unpack in a container."""
+    """Return a tar archive of these files, for the engine to unpack in a container. Scripts can be run."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, data in files.items():
-            add_bytes(archive, path.lstrip("/"), data)
+            add_bytes(archive, path.lstrip("/"), data, mode=0o755 if data.startswith(b"#!") else 0o644)
     return buffer.getvalue()
 
 

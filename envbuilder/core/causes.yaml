@@ -209,6 +209,7 @@ sources-changed: {fix: "Lock again."}
 base-unavailable: {fix: "Check the registry, or name another base image."}
 mmdebstrap-missing: {fix: "Install mmdebstrap."}
 build-failed: {fix: "Correct what the log names, and build again."}
+secret-left-out: {fix: "Set the variable in your shell."}
 not-built: {fix: "Run `envbuilder build`."}
 library-damaged: {fix: "Download or build the file again."}
 differs-from-lock: {fix: "Build the environment again from its lock."}

@@ -65,7 +65,7 @@ def pin(
         return bootstrapped(image, details["Id"])
     pulled = details and _registry_digest(client, image, details)
     if details is None or (refresh and pulled):
-        _pull(client, name, progress, platform)
+        pull_base(client, name, progress, platform)
         details = client.api.inspect_image(name)
         pulled = _listed_digest(image, details)  # a second request could hit a rate limit
     pulled = digest or pulled
@@ -116,7 +116,7 @@ def ensure(client: DockerClient, base: Base, progress: Progress, platform: Platf
             f"Copy it here with `docker save` and `docker load`, or pin another. {_BASE_FIX}",
             cause="base-unavailable",
         )
-    _pull(client, reference(base), progress, platform)
+    pull_base(client, reference(base), progress, platform)
 
 
 def save(client: DockerClient, base: Base, path: Path, progress: Progress, platform: Platform) -> None:
@@ -182,7 +182,7 @@ def _glibc_of(client: DockerClient, name: str, platform: Platform) -> Version:
     return Version(answer[1].decode())
 
 
-def _pull(client: DockerClient, name: str, progress: Progress, platform: Platform = X86_64) -> None:
+def pull_base(client: DockerClient, name: str, progress: Progress, platform: Platform = X86_64) -> None:
     try:
         pull_image(client, name, progress, platform.docker)
     except UnavailableError as error:

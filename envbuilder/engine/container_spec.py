@@ -83,6 +83,12 @@ class ContainerSpec(Struct, frozen=True, kw_only=True):
 
     image: str
     command: tuple[str, ...]
+    entrypoint: tuple[str, ...] | None = None  # in place of the image's
+    image_env: dict[str, str] = {}  # variables that count as the image's, so that all others override them
+    image_has_home: bool = True  # the image has a home folder that every user can write to
+    name: str | None = None
+    labels: dict[str, str] = {}
+    detach: bool = False  # the container goes on without envbuilder, and stays when its command has ended
     gpus: Host | None = None  # the engine's machine with only the GPUs to pass, or None for the CPU
     env: dict[str, str] = {}
     home: str | None = None  # the key of a home folder that outlives the container
@@ -133,6 +139,7 @@ def creation_request(
     """Return the request that creates the container. `home` is the name of its home volume, if any."""
     user, groups = container_user(info)
     variables = {
+        **spec.image_env,
         "HOME": HOME,
         "USER": user_name(),
         layout.DEVICE_VARIABLE: "gpu" if spec.gpus else "cpu",
@@ -155,7 +162,9 @@ def creation_request(
         mounts.append({"Type": "volume", "Source": home, "Target": HOME, "ReadOnly": False})
     return {
         "Image": spec.image,
+        **({"Entrypoint": list(spec.entrypoint)} if spec.entrypoint else {}),
         "Cmd": list(spec.command),
+        "Labels": {layout.USER_LABEL: user_name(), layout.UID_LABEL: str(os.getuid()), **spec.labels},
         "Env": [f"{name}={value}" for name, value in variables.items()],
         "User": user,
         "Hostname": HOSTNAME,
@@ -181,7 +190,8 @@ def creation_request(
             "ExtraHosts": [f"{HOSTNAME}:127.0.0.1"] if spec.network in ("none", "host") else [],
             # Half of the memory is Linux's own default. Only what is used is allocated.
             "ShmSize": info["MemTotal"] // 2,
-            "LogConfig": {"Type": "none"},
+            # The engine's own default keeps the output for `docker logs`.
+            "LogConfig": {"Type": "" if spec.detach or spec.name else "none"},
             # SELinux would block the GPU, and also the user's files unless they were relabelled for good.
             "SecurityOpt": ["label=disable"] if has_security_option(info, "selinux") else [],
             "UsernsMode": "host" if has_security_option(info, "userns") else "",

@@ -3,18 +3,23 @@
 import os
 import socket
 import struct
+import tarfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import docker
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 
 from envbuilder.core.archives import tar_of
+from envbuilder.core.errors import InputError
+from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
+from envbuilder.core.paths import cache_folder
 from envbuilder.engine import podman
 from envbuilder.engine.client import engine_errors
-from envbuilder.engine.container_spec import ContainerSpec, creation_request
+from envbuilder.engine.container_spec import HOME, ContainerSpec, creation_request
 from envbuilder.engine.detect import is_podman
 from envbuilder.engine.gpus import NO_GPU, gpu_refused, is_about_gpus, ways_to_pass
 from envbuilder.engine.lifetime import create_container, temporary_container
@@ -22,6 +27,7 @@ from envbuilder.model import layout
 
 STDOUT, STDERR = 1, 2
 
+_VOLUME_ID_LABEL = "envbuilder.volume"  # tells a volume from a removed one of the same name
 _FRAME_HEADER = struct.Struct(">BxxxL")  # stream, length
 # The engine's default keys for detaching start with Ctrl-P, which a shell needs for its history.
 _NEVER_DETACH = "ctrl-^,ctrl-_,ctrl-^,ctrl-_,ctrl-^"
@@ -42,16 +48,19 @@ class Container:
         *,
         stdin: bool = False,
         tty: bool = False,
+        detach: bool = False,
     ) -> None:
         """Attach to a container that has not started yet, so that no output is lost."""
-        self._api, self._id, self._tty = client.api, container, tty
+        self._api, self.id, self._tty = client.api, container, tty
+        if detach:
+            return
         self._output = self._attach("stdout", "stderr")
         cleanup.callback(_detach, self._output)
         self._input = self._attach("stdin") if stdin else None
 
     def _attach(self, *streams: str) -> Any:
         wanted = {"stream": 1, "detachKeys": _NEVER_DETACH, **dict.fromkeys(streams, 1)}
-        return self._api.attach_socket(self._id, wanted)
+        return self._api.attach_socket(self.id, wanted)
 
     def output(self) -> Iterator[tuple[int, bytes]]:
         """Yield each piece of output with its stream's number. A terminal has only one stream."""
@@ -87,18 +96,18 @@ class Container:
 
     def send_signal(self, number: int) -> None:
         with suppress(APIError, OSError):  # the container has just ended, as `wait` will report
-            self._api.kill(self._id, int(number))
+            self._api.kill(self.id, int(number))
 
     def resize(self, columns: int, lines: int) -> None:
         with suppress(APIError, OSError):
-            self._api.resize(self._id, height=lines, width=columns)
+            self._api.resize(self.id, height=lines, width=columns)
 
     def wait(self) -> int:
-        return int(self._api.wait(self._id)["StatusCode"])
+        return int(self._api.wait(self.id)["StatusCode"])
 
     def out_of_memory(self) -> Finding | None:
         """Return a finding if the kernel killed one of the container's processes to free memory."""
-        if not self._api.inspect_container(self._id)["State"].get("OOMKilled"):
+        if not self._api.inspect_container(self.id)["State"].get("OOMKilled"):
             return None
         return Finding(
             "out-of-memory",
@@ -109,24 +118,36 @@ class Container:
 
 @contextmanager
 def started(client: docker.DockerClient, spec: ContainerSpec) -> Iterator[Container]:
-    """Yield a running container, and remove it at the end of the block."""
+    """Yield a running container, and remove it at the end of the block unless it is detached."""
     with engine_errors():
         info = client.api.info()
         home = _home_volume(client, spec.home) if spec.home else None
         refusals = []
         for gpu_request in ways_to_pass(spec.gpus, info) if spec.gpus else [NO_GPU]:
-            with ExitStack() as cleanup:
-                request = creation_request(spec, gpu_request, info, home)
-                try:
-                    container = _start(client, spec, request, info, cleanup)
-                except APIError as error:
-                    if not (spec.gpus and is_about_gpus(str(error.explanation))):
-                        raise
-                    refusals.append(str(error.explanation))
-                    continue
+            request = creation_request(spec, gpu_request, info, home and home.name)
+            try:
+                with ExitStack() as attempt:
+                    container = _start(client, spec, request, info, home, attempt)
+                    cleanup = attempt.pop_all()
+            except APIError as error:
+                if spec.name and "is already in use" in str(error.explanation):
+                    raise InputError(
+                        f"A container named {spec.name} exists already.",
+                        f"Choose another name, or remove that container: `docker rm {spec.name}`.",
+                    ) from None
+                if not (spec.gpus and is_about_gpus(str(error.explanation))):
+                    raise
+                refusals.append(str(error.explanation))
+                continue
+            with cleanup:
                 yield container
-                return
+            return
         raise gpu_refused(refusals)
+
+
+class _HomeVolume(NamedTuple):
+    name: str
+    opened_mark: Path | None  # exists once the volume is writable; None for a volume of an earlier release
 
 
 def _start(
@@ -134,28 +155,45 @@ def _start(
     spec: ContainerSpec,
     request: dict[str, Any],
     info: dict[str, Any],
+    home: _HomeVolume | None,
     cleanup: ExitStack,
 ) -> Container:
     create = podman.create_container if is_podman(info) else create_container
-    container_id = cleanup.enter_context(temporary_container(client, request, create))
+    lifetime = temporary_container(client, request, create, name=spec.name, keep=spec.detach)
+    container_id = cleanup.enter_context(lifetime)
+    if home and not spec.image_has_home and all(mount.target != HOME for mount in spec.mounts):
+        _open_home(client, container_id, home)
     if spec.files:
         client.api.put_archive(container_id, "/", tar_of(spec.files))
-    container = Container(client, container_id, cleanup, stdin=spec.stdin, tty=spec.tty)
+    container = Container(client, container_id, cleanup, stdin=spec.stdin, tty=spec.tty, detach=spec.detach)
     client.api.start(container_id)
     return container
 
 
-def _home_volume(client: docker.DockerClient, key: str) -> str:
+def _home_volume(client: docker.DockerClient, key: str) -> _HomeVolume:
     """Return the caller's home volume. A folder would not work with a remote engine, or well on NFS."""
     name = f"envbuilder-home-{os.getuid()}-{key}"
+    labels = {layout.KIND_LABEL: layout.HOME_KIND, layout.UID_LABEL: str(os.getuid())}
     try:
-        client.api.create_volume(
-            name, labels={layout.KIND_LABEL: layout.HOME_KIND, layout.UID_LABEL: str(os.getuid())}
-        )
-    except APIError as error:
-        if "already exists" not in str(error.explanation):  # Podman, when two starts race
-            raise
-    return name
+        volume = client.api.inspect_volume(name)
+    except NotFound:
+        try:
+            client.api.create_volume(name, labels=labels | {_VOLUME_ID_LABEL: os.urandom(8).hex()})
+        except APIError as error:
+            if "already exists" not in str(error.explanation):  # Podman, when two starts race
+                raise
+        volume = client.api.inspect_volume(name)
+    volume_id = (volume.get("Labels") or {}).get(_VOLUME_ID_LABEL, "")
+    return _HomeVolume(name, cache_folder("built") / f"{volume_id}.home" if volume_id.isalnum() else None)
+
+
+def _open_home(client: docker.DockerClient, container_id: str, home: _HomeVolume) -> None:
+    """Let every user write to the home volume. It takes its mode from the image, and a base has no home."""
+    if home.opened_mark and not home.opened_mark.exists():
+        folder = tarfile.TarInfo(Path(HOME).name)
+        folder.type, folder.mode = tarfile.DIRTYPE, 0o1777
+        client.api.put_archive(container_id, str(Path(HOME).parent), folder.tobuf() + bytes(1024))
+        write_atomically(home.opened_mark, "")
 
 
 def _socket_of(connection: Any) -> socket.socket:

@@ -17,6 +17,8 @@ from envbuilder.engine.client import connect
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 INTERRUPTS_BEFORE_KILL = 3
 
+_MARK_LABEL = "envbuilder.mark"
+
 
 def create_container(client: docker.DockerClient, config: dict[str, Any], name: str) -> str:
     return str(client.api.create_container_from_config(config, name)["Id"])
@@ -27,15 +29,24 @@ def temporary_container(
     client: docker.DockerClient,
     config: dict[str, Any],
     create: Callable[[docker.DockerClient, dict[str, Any], str], str] = create_container,
+    *,
+    name: str | None = None,
+    keep: bool = False,
 ) -> Iterator[str]:
-    """Create a container from the engine API's `config`, yield its id, and remove it afterwards."""
-    name, container = f"envbuilder-{os.urandom(4).hex()}", None
-    with if_killed(sys.executable, "-m", __name__, name):
+    """Create a container from the engine API's `config`, yield its id, and remove it afterwards.
+
+    With `keep`, the container is removed only if the block fails.
+    """
+    # The guard finds the container by a label. A name that the user chose may be another container's.
+    mark, container = os.urandom(8).hex(), None
+    config = config | {"Labels": config.get("Labels", {}) | {_MARK_LABEL: mark}}
+    with if_killed(sys.executable, "-m", __name__, mark):
         try:
             # The engine completes an interrupted request, which would leave a container behind.
             with _uninterrupted():
-                container = create(client, config, name)
+                container = create(client, config, name or f"envbuilder-{mark[:8]}")
             yield container
+            container = None if keep else container
         finally:
             if container:
                 with _uninterrupted():
@@ -87,4 +98,6 @@ def _uninterrupted() -> Iterator[None]:
 
 
 if __name__ == "__main__":  # `temporary_container` arranges this call for when envbuilder is killed
-    _remove(connect(), sys.argv[1])
+    engine = connect()
+    for marked in engine.api.containers(all=True, filters={"label": f"{_MARK_LABEL}={sys.argv[1]}"}):
+        _remove(engine, marked["Id"])

@@ -26,6 +26,8 @@ def _translate(request: dict[str, Any]) -> dict[str, Any]:
     host = request["HostConfig"]
     return {
         "image": request["Image"],
+        "entrypoint": request.get("Entrypoint"),
+        "labels": request["Labels"],
         "command": request["Cmd"],
         "env": dict(variable.split("=", 1) for variable in request["Env"]),
         "user": request["User"],

@@ -1,4 +1,4 @@
-"""The two kinds of built environment: an image, and a folder install.
+"""The kinds of environment: an image, a folder install, and a managed environment.
 
 They say where the installed files are. `starter` returns the object that starts commands among those files.
 """
@@ -81,6 +81,26 @@ class Folder(Struct, frozen=True):
         from envbuilder.binaries.scan import scan_path  # `run` never scans, and must start quickly
 
         return scan_path(self.prefix)
+
+
+class Managed(Folder, frozen=True):
+    """A folder in the cache that `run` installed. It starts in the image `base`, or else as a process."""
+
+    base: str | None = None
+
+    def as_image(self, purpose: str) -> Image:
+        raise InputError(
+            f"{purpose} needs an image, and this project has only the managed environment that `run` uses.",
+            "Run `envbuilder build`, which builds the image from the same lock.",
+            cause="not-built",
+        )
+
+    def starter(self, workspace: Workspace, options: StartOptions = DEFAULT_OPTIONS) -> Starter:
+        if self.base is None:
+            return ProcessStarter(self.prefix, self.lock, workspace, options)
+        from envbuilder.environment.start.container import ContainerStarter  # imports the Docker SDK
+
+        return ContainerStarter(self.base, self.lock, workspace, options, self.prefix)
 
 
 Environment = Image | Folder

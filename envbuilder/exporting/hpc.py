@@ -14,13 +14,15 @@ from msgspec.structs import replace
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.engine.client import engine_errors
-from envbuilder.environment.kinds import Environment, Image
-from envbuilder.environment.start.options import needs_container, unapplied_warnings
-from envbuilder.environment.start.own_code import find_own_code
+from envbuilder.environment.kinds import Environment, Image, Managed
+from envbuilder.environment.start.options import needs_container, process_limits, unapplied_warnings
+from envbuilder.environment.start.own_code import find_own_code, missing_code_warnings
+from envbuilder.environment.start.process import RESTRICTED
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, as_script, probe_files
 from envbuilder.exporting.options import Export, ExportOptions, Sif, chosen_environment, chosen_image
-from envbuilder.exporting.sharing import Sharing, missing_code_warnings, read_sharing
+from envbuilder.exporting.sharing import Sharing, read_sharing
 from envbuilder.model import layout
+from envbuilder.probe import confine
 from envbuilder.smoke.collect import RESULTS
 
 # These variables would put the host's packages and libraries before the locked ones.
@@ -42,7 +44,12 @@ def export_apptainer(options: ExportOptions) -> Export:
 
 
 def export_slurm(options: ExportOptions) -> Export:
-    environment = chosen_environment(options)
+    if isinstance(environment := chosen_environment(options), Managed):
+        raise InputError(
+            "This project has only a managed environment, which `clean` may remove while a job is queued.",
+            "Run `envbuilder build --prefix DIR` with a folder that the nodes see, or build an image.",
+            cause="not-built",
+        )
     export, stack = _node_scripts(environment, options), environment.lock.stack
     values = {"gpus": options.scheduled_gpus, "name": stack.framework, "results": RESULTS, "cpu": options.cpu}
     across = {
@@ -67,7 +74,7 @@ def _node_scripts(environment: Environment, options: ExportOptions) -> Export:
     """Return the files that both formats have: the script `run`, and the probe with its script."""
     lock, sharing = environment.lock, read_sharing(options.saved, on_this_machine=False)
     prefix = str(environment.local_folder or layout.IMAGE_PREFIX)
-    values = {
+    values: dict[str, object] = {
         "enter": f"{prefix}/{layout.ENTER}",
         "device": options.device,
         "limits": options.access.limits,
@@ -78,7 +85,10 @@ def _node_scripts(environment: Environment, options: ExportOptions) -> Export:
     if environment.local_folder:  # the nodes see the folder, and so the project, at this machine's paths
         variables = find_own_code(lock, options.workspace).process_variables()
         own_code = [f"{name}={value}" for name, value in variables.items() if name not in sharing.passed]
-        run = as_script("folder-run", lock.stack, own_code=own_code, **values)
+        if restriction := process_limits(options.saved):
+            files |= {path.name: path.read_bytes() for path in (RESTRICTED, Path(confine.__file__))}
+        values |= {"own_code": own_code, "restriction": restriction, "python": f"{prefix}/bin/python"}
+        run = as_script("folder-run", lock.stack, **values)
         return Export(files={"run": run, **files}, findings=_unapplied(options, has_container=False))
     sif = name_sif(environment.as_image("A SIF file"), options)
     flags, offline = _apptainer_flags(sharing), sharing.network == "none"
@@ -102,7 +112,7 @@ def _unapplied(options: ExportOptions, *, has_container: bool) -> tuple[Finding,
     """Return a warning of the settings that a job cannot apply, since it uses the node's own network."""
     lost = needs_container(options.saved)
     if has_container:
-        lost = replace(lost, volume=(), network=None if lost.network == "none" else lost.network)
+        lost = replace(lost, volume=())
     seen = "network" if has_container else "files and network"
     return unapplied_warnings(lost, "This export", f"Check that the job works with the node's own {seen}.")
 

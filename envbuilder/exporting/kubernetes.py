@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from envbuilder.core.errors import InputError
 from envbuilder.engine.container_spec import HOME, HOSTNAME, home_key
 from envbuilder.environment.start.options import unapplied_warnings
+from envbuilder.environment.start.own_code import missing_code_warnings
 from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, CONFIG, as_script, as_yaml, probe_files
 from envbuilder.exporting.options import Export, ExportOptions, Reference, chosen_reference
-from envbuilder.exporting.sharing import Sharing, missing_code_warnings, read_sharing
+from envbuilder.exporting.sharing import Sharing, read_sharing
 from envbuilder.model import layout
 from envbuilder.smoke.collect import RESULTS
 

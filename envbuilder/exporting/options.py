@@ -14,7 +14,7 @@ from envbuilder.engine.image_names import check_name
 from envbuilder.environment.find import choose_environment
 from envbuilder.environment.kinds import Environment, Image
 from envbuilder.environment.start.consent import Ask
-from envbuilder.environment.start.options import parse_access, saved_settings
+from envbuilder.environment.start.options import parse_access, saved_settings, without_secrets
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock, pushed_image
 from envbuilder.model.request import RunSettings
@@ -50,8 +50,8 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
 
     @property
     def saved(self) -> RunSettings:
-        """`[run]` of the project's envbuilder.toml."""
-        return saved_settings(self.workspace)
+        """`[run]` of the project's envbuilder.toml. A variable with a secret value is passed by its name."""
+        return without_secrets(saved_settings(self.workspace))[0]
 
     @property
     def access(self) -> Access:

@@ -1,12 +1,10 @@
-"""What an exported container shares with its user: the settings of `[run]`, and the project's own code."""
+"""What an exported container shares with its user: the settings of `[run]`."""
 
 from msgspec import Struct
 
-from envbuilder.core.findings import Finding
 from envbuilder.engine.container_spec import Mount, Port
 from envbuilder.environment.start.options import anchored_volume, parse_mount, parse_port, parse_variables
 from envbuilder.environment.start.surroundings import model_caches
-from envbuilder.model.lock import Lock
 from envbuilder.model.request import RunSettings
 
 
@@ -38,11 +36,3 @@ def read_sharing(saved: RunSettings, *, on_this_machine: bool) -> Sharing:
         ports=tuple(map(parse_port, saved.publish)),
         network=None if saved.network in ("bridge", "default") else saved.network,
     )
-
-
-def missing_code_warnings(lock: Lock, fix: str) -> tuple[Finding, ...]:
-    """Return a warning that an export lacks the code of the editable packages, if the lock has any."""
-    editable = tuple(package.path for package in lock.local.packages if package.editable)
-    message = "This export does not contain the code of these editable packages, and neither does the image."
-    fix += " To put a package's code into the image, list the package without -e and build again."
-    return (Finding("not-reproduced", message, fix, editable, "warning"),) if editable else ()

@@ -12,10 +12,10 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import project_root
 from envbuilder.engine.container_spec import HOME, HOSTNAME, SPARE_WORKDIR, Mount, Port, home_key, mount_point
 from envbuilder.environment.render.dockerfile import title_of
-from envbuilder.environment.start.own_code import find_own_code
+from envbuilder.environment.start.own_code import find_own_code, missing_code_warnings
 from envbuilder.exporting.files import as_json, as_yaml
 from envbuilder.exporting.options import Export, ExportOptions, chosen_reference
-from envbuilder.exporting.sharing import Sharing, missing_code_warnings, read_sharing
+from envbuilder.exporting.sharing import Sharing, read_sharing
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock
 from envbuilder.model.request import RunSettings

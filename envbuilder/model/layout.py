@@ -25,7 +25,9 @@ KIND_LABEL = "envbuilder.kind"  # `environment`, `stack` or `base`; containers i
 FRAMEWORK_LABEL = "envbuilder.framework"
 LOCK_LABEL = "envbuilder.lock"  # the lock's digest
 HOME_KIND = "home"  # the kind of a volume that holds a user's home folder and JIT cache
-UID_LABEL = "envbuilder.uid"  # the user to whom a home volume belongs
+UID_LABEL = "envbuilder.uid"  # the user to whom a home volume or a container belongs
+USER_LABEL = "envbuilder.user"  # on a container: that user's name
+PROJECT_LABEL = "envbuilder.project"  # on a container: the project's folder
 
 
 # The default base is Debian bookworm, because glibc 2.41 breaks nvcc up to 13.0.

@@ -20,8 +20,8 @@ from envbuilder.core.paths import home_dir, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.detect import GpuRefusedError
 from envbuilder.engine.emulation import check_host
-from envbuilder.environment.find import choose_environment
 from envbuilder.environment.kinds import Environment
+from envbuilder.environment.ready import ready_environment
 from envbuilder.environment.start.consent import Ask, ConsentRecord
 from envbuilder.environment.start.process import ProcessStarter
 from envbuilder.environment.start.starter import Starter, StartOptions
@@ -54,6 +54,7 @@ class SmokeOptions(StartOptions, frozen=True, kw_only=True):
             {"IMAGE": self.image, "--local": self.local, "--prefix": self.prefix, "--from": self.from_}
         )
         StartOptions.__post_init__(self)
+        at_most_one({"a base image": self.names_base, "--local": self.local, "--from": self.from_})
         at_most_one({"--thorough": self.thorough, "--from": self.from_})
         for name, seconds in (("--timeout", self.timeout), ("--idle-limit", self.idle_limit)):
             if not (math.isfinite(seconds) and seconds > 0):
@@ -68,8 +69,8 @@ def smoke_test(options: SmokeOptions, workspace: Workspace) -> Report:
     if options.local:
         config = local_config(load_recipes(map(user_path, options.recipes)).values())
         return _run_test(ProcessStarter(None, None, workspace, options), config, options, workspace)
-    environment = choose_environment(options.image or None, workspace, prefix=options.prefix)
-    return smoke_environment(environment, options, workspace)
+    with ready_environment(workspace, structs.replace(options, image=options.image or None)) as environment:
+        return smoke_environment(environment, options, workspace)
 
 
 def smoke_environment(environment: Environment, options: SmokeOptions, workspace: Workspace) -> Report:

@@ -89,3 +89,17 @@ def test_a_container_gets_the_settings_only_with_consent(small_project, envbuild
     assert trusted.stdout.split() == ["t", "given", "http://proxy.invalid:1", "Mine"]
     assert (tmp_path / "hf/model").exists()
     assert "`envbuilder add" in trusted.stderr and f"--volume {outside}" in trusted.stderr
+
+
+def test_a_secret_is_neither_saved_nor_exported():
+    result = api.init(framework="cuda", gpu=["A100"], driver="570", env=["WANDB_API_KEY=hidden", "A=1"])
+    assert read_settings().run.env == ("WANDB_API_KEY", "A=1")
+    assert "secret-left-out" in [finding.cause for finding in result.findings]
+
+    SETTINGS_FILE.write_text('[run]\nenv = ["HF_TOKEN=hidden"]\n')
+    shutil.copy(Path(__file__).parents[1] / "fixtures/jittor.lock", "envbuilder.lock")
+    with pytest.raises(api.InputError, match="not agreed"):  # the export would pass the user's own HF_TOKEN
+        api.export("compose", pushed_as="lab/env:1")
+    exported = api.export("compose", pushed_as="lab/env:1", trust=True)
+    assert [finding.evidence for finding in exported.findings] == [("HF_TOKEN",)]
+    assert "HF_TOKEN" in (text := Path("compose.yaml").read_text()) and "hidden" not in text

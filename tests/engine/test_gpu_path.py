@@ -1,4 +1,7 @@
-"""Smoke and run with GPUs: a real engine, and stand-ins for NVIDIA's runtime and driver."""
+"""Smoke and run with GPUs, in an image and in a managed environment.
+
+The engine is real, and NVIDIA's runtime and driver are stand-ins.
+"""
 
 import json
 import os
@@ -15,9 +18,9 @@ DEVICE_FILES = ("sh", "-c", "echo $ENVBUILDER_DEVICE $NVIDIA_VISIBLE_DEVICES /de
 
 
 @pytest.fixture
-def smoke(envbuilder, image, machine):
-    def run(*options, image=image):
-        result = envbuilder("smoke", image, "--json", *options)
+def smoke(envbuilder, either_kind, machine):
+    def run(*options):
+        result = envbuilder("smoke", *filter(None, [either_kind]), "--json", *options)
         return result.returncode, json.loads(result.stdout)
 
     return run
@@ -57,12 +60,13 @@ def test_a_fault_gets_its_cause_and_a_fix(smoke, machine, settings, verdict, cau
     assert status == {"fail": 1, "blocked": 3}[verdict]
 
 
-def test_a_cudnn_that_will_not_initialise(smoke, engine, image):
+def test_a_cudnn_that_will_not_initialise(envbuilder, machine, engine, image):
     container = engine.client.containers.create(image, environment={"STANDIN_FAULT": "cudnnCreate=1"})
     broken = container.commit()
     container.remove()
-    status, report = smoke(image=broken.id)
-    assert (status, report["verdict"]) == (1, "fail")
+    result = envbuilder("smoke", broken.id, "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["verdict"]) == (1, "fail")
     assert "cudnnCreate" in json.dumps(report["findings"])
 
 
@@ -91,13 +95,13 @@ def test_smoke_has_no_network_and_ctrl_c_leaves_no_container(spawn, image, engin
     assert [mount["Type"] for mount in settings["Mounts"]] == ["volume"]
 
 
-def test_run_gets_only_the_chosen_gpus_named_by_uuid(envbuilder, machine):
+def test_run_gets_only_the_chosen_gpus_named_by_uuid(envbuilder, machine, either_kind):
     machine.configure(gpus=("8.6", "6.1", "9.0"))
     result = envbuilder("run", *DEVICE_FILES, env={"CUDA_VISIBLE_DEVICES": "2,1"}, input="")
     assert result.stdout.split() == ["gpu", f"{uuid(2)},{uuid(1)}", "/dev/nvidia1", "/dev/nvidia2"]
 
 
-def test_run_does_not_fall_back_to_the_cpu_unasked(envbuilder, machine):
+def test_run_does_not_fall_back_to_the_cpu_unasked(envbuilder, machine, either_kind):
     machine.configure(refusal="initialization error: driver error: failed to process request")
     refused = envbuilder("run", *DEVICE_FILES, input="")
     assert (refused.returncode, refused.stdout) == (125, "")
@@ -150,7 +154,7 @@ def test_the_stand_in_runtime_is_as_strict_as_the_real_one(engine, image, machin
         container.remove(force=True)
 
 
-def test_run_passes_capabilities_and_limits(envbuilder, machine):
+def test_run_passes_capabilities_and_limits(envbuilder, machine, either_kind):
     options = ["--driver-capability", "video,graphics", "--ulimit", "nofile=100:200"]
     script = "echo $NVIDIA_DRIVER_CAPABILITIES; ulimit -Sn; ulimit -Hn"
     result = envbuilder("run", *options, "sh", "-c", script, input="")

@@ -34,11 +34,12 @@ def real(stand_in, tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["stand_in", "real"])
-def jit_engine(request, engine, image):
+def jit_engine(request, engine, image, lock):
     runtime = request.getfixturevalue(request.param).runtime
     with dockerd(runtimes={"nvidia": {"path": str(runtime)}}) as own, pytest.MonkeyPatch.context() as patch:
         patch.setenv("DOCKER_HOST", engine.address)
         own.copy_image(image)
+        own.copy_image(lock.base.image)
         patch.undo()
         yield own
 
@@ -55,16 +56,17 @@ def by_runtime(jit_engine, host, monkeypatch):
 
 def check_the_three_commands(envbuilder, image, method):
     assert json.loads(envbuilder("detect", "--json").stdout)["engine"]["gpu_methods"][0] == method
-    report = json.loads(envbuilder("smoke", image, "--json").stdout)
+    report = json.loads(envbuilder("smoke", *filter(None, [image]), "--json").stdout)
     assert (report["verdict"], report["findings"]) == ("pass", [])
     assert [gpu["uuid"] for gpu in report["gpus"]] == [uuid(0), uuid(1)]
     assert {"health", "driver"} < {stage["name"] for stage in report["stages"] if stage["status"] == "pass"}
-    result = envbuilder("run", "--image", image, "--network=none", "--devices", 1, "sh", "-c", LOOK, input="")
+    named = ("--image", image) if image else ()
+    result = envbuilder("run", *named, "--network=none", "--devices", 1, "sh", "-c", LOOK, input="")
     assert set(result.stdout.split()) == SEEN, result.stderr
 
 
-def test_by_runtime(envbuilder, by_runtime, image):
-    check_the_three_commands(envbuilder, image, "runtime")
+def test_by_runtime(envbuilder, by_runtime, either_kind):
+    check_the_three_commands(envbuilder, either_kind, "runtime")
 
 
 def test_requirements_and_capabilities_are_ignored(envbuilder, by_runtime, image):
@@ -80,10 +82,10 @@ def test_a_gpu_that_the_toolkit_does_not_know_blocks(envbuilder, by_runtime, hos
     assert "failed to get device handle from UUID" in result.stdout
 
 
-def test_by_the_real_cdi_spec(envbuilder, real, host, image, monkeypatch, tmp_path):
+def test_by_the_real_cdi_spec(envbuilder, real, host, image, lock, either_kind, monkeypatch, tmp_path):
     with cdi_engine("docker", tmp_path / "cdi") as (engine, specs):
-        engine.copy_image(image)
+        engine.copy_image(image if either_kind else lock.base.image)
         monkeypatch.setenv("DOCKER_HOST", engine.address)
         real.write_cdi_spec(specs / "nvidia.yaml")
         assert has_current_cdi_spec(detect_host(), [os.fspath(specs)])
-        check_the_three_commands(envbuilder, image, "cdi")
+        check_the_three_commands(envbuilder, either_kind, "cdi")

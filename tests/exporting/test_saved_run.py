@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,8 @@ def test_kubernetes_names_what_a_pod_cannot_have():
 def test_a_slurm_job_in_a_folder_gets_the_variables_and_limits(tmp_path):
     write_atomically(tmp_path / "env" / layout.LOCK, LOCK.read_text())
     write_atomically(tmp_path / "env" / layout.ENTER, '#!/bin/sh\nexec "$@"\n', executable=True)
+    (tmp_path / "env/bin").mkdir()
+    (tmp_path / "env/bin/python").symlink_to(sys.executable)  # it makes the volume read-only
     (warning,) = api.export("slurm", prefix=tmp_path / "env").findings
     assert warning.evidence == ("volume ../sets:/sets:ro", "publish 8080:8888")
     command = ["../envbuilder-hpc/run", "sh", "-c", 'echo "$GREETING $TOKEN $(ulimit -n)"']

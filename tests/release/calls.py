@@ -45,7 +45,7 @@ CALLS = {
     "smoke-collect": ("smoke --collect logs --json", None),
     "smoke-bad-input": ("smoke --cpu --devices 0 --json", None),
     "run-status": ("run --prefix env --cpu -e A=7 -e B=1 -- sh -c 'exit $A$B'", None),
-    "run-no-engine": ("run --cpu -- true", "jittor"),
+    "run-no-engine": ("run --image envbuilder/jittor --cpu -- true", "jittor"),
     "inspect-yes": ("inspect library.so --host host.json --json", None),
     "inspect-no": ("inspect library.so --gpu 6.1 --driver 550 --json", None),
     "inspect-bad-input": ("inspect absent.so --json", None),

@@ -113,6 +113,14 @@ def variables_of(stack: Stack, prefix: str) -> dict[str, str]:
     return variables
 
 
+def image_variables(stack: Stack, prefix: str) -> dict[str, str]:
+    """Return the variables of an environment in a container, whose search paths end with the base's."""
+    variables = variables_of(stack, prefix)
+    for name, rest in _IMAGE_PATHS.items():
+        variables[name] = ":".join(filter(None, (variables.get(name), rest)))
+    return variables
+
+
 def _build_arguments(lock: Lock, steps: Sequence[Step], sources: Sources) -> dict[str, dict[str, str]]:
     """Return the ARGs to declare before each step: the addresses of the sources that need no credentials."""
 
@@ -145,9 +153,7 @@ def requirement_of(sdist: PythonPackage) -> str:
 
 def _dockerfile(lock: Lock, steps: Sequence[Step], part: str, **values: object) -> Context:
     stack, prefix = lock.stack, layout.IMAGE_PREFIX
-    variables = variables_of(stack, prefix)
-    for name, rest in _IMAGE_PATHS.items():
-        variables[name] = ":".join(filter(None, (variables.get(name), rest)))
+    variables = image_variables(stack, prefix)
     labels = {
         layout.KIND_LABEL: "environment",
         layout.FRAMEWORK_LABEL: stack.framework,

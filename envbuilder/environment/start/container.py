@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ from msgspec import structs
 
 from envbuilder.core.archives import probe_archive, tar_of
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.core.paths import project_root
+from envbuilder.core.files import write_atomically
+from envbuilder.core.paths import cache_folder, project_root
 from envbuilder.core.processes import within
 from envbuilder.diagnosis import explain
 from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
@@ -22,6 +24,7 @@ from envbuilder.engine.container_spec import HOME, ContainerSpec, Mount, contain
 from envbuilder.engine.containers import Container, started
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.engine.terminal import has_terminal, relay
+from envbuilder.environment.render.dockerfile import image_variables
 from envbuilder.environment.start.consent import require_consent
 from envbuilder.environment.start.options import (
     anchored_volume,
@@ -31,6 +34,7 @@ from envbuilder.environment.start.options import (
     parse_variables,
     saved_settings,
 )
+from envbuilder.environment.start.process import ProcessStarter
 from envbuilder.environment.start.starter import SHELL, Launch, Outcome, ProbeAnswer, Starter, StartOptions
 from envbuilder.environment.start.surroundings import unshared_links, with_surroundings
 from envbuilder.model import layout
@@ -48,27 +52,33 @@ _PROBE, _PROBE_CONFIG, _PROBE_FOLDER = "/envbuilder-probe.pyz", "/envbuilder-pro
 
 
 class ContainerStarter(Starter):
-    """Starts containers of `image`."""
+    """Starts containers of `image`. With a `folder`, the image is a bare base and that folder is mounted."""
 
     is_container = True
-    prefix = layout.IMAGE_PREFIX
 
-    def __init__(self, image: str, lock: Lock, workspace: Workspace, options: StartOptions) -> None:
+    def __init__(
+        self, image: str, lock: Lock, workspace: Workspace, options: StartOptions, folder: Path | None = None
+    ) -> None:
         super().__init__(lock, workspace, options)
         self._image, self._stack, self.sees_project = image, lock.stack, is_local()
+        self._folder, self.prefix = folder, str(folder or layout.IMAGE_PREFIX)
 
     def run(self, given: RunSettings, launch: Launch) -> Outcome:
         local, progress = self.sees_project, self._workspace.progress
         settings = self._agreed_settings().joined_with(given)
-        spec = self.spec_for_run(settings, tty=has_terminal())
-        spec = with_surroundings(spec, self.prefix, self._stack, self._workspace, settings.caches and local)
+        spec = self.spec_for_run(settings, tty=has_terminal() and not self._options.detach)
+        spec = with_surroundings(spec, self._stack, self._workspace, settings.caches and local)
         if local:
             progress.warn(list(unshared_links(spec)))
         else:
             progress.step(
                 "The engine is remote: it does not see the project's folder, and --volume names its paths."
             )
+        if self._folder:
+            spec = _with_files_mounted(spec)
         with self._started(spec) as container:
+            if spec.detach:
+                return Outcome(0, container=container.id)
             ending = relay(container, terminal=spec.tty)
             if ending.status == 0 or ending.interrupted:
                 return Outcome(ending.status)
@@ -102,7 +112,9 @@ class ContainerStarter(Starter):
             ports=tuple(map(parse_port, settings.publish)),
             network=settings.network,
             access=parse_access(settings.driver_capability, settings.infiniband, settings.ulimit),
-            stdin=True,
+            name=self._options.name,
+            detach=self._options.detach,
+            stdin=not self._options.detach,
             tty=tty,
         )
 
@@ -133,6 +145,9 @@ class ContainerStarter(Starter):
 
     def query_probe(self, *arguments: str) -> ProbeAnswer:
         client = self._workspace.engine
+        if self._folder:
+            process = ProcessStarter(self._folder, self._lock, self._workspace, self._options)
+            return process.query_probe(*arguments)
         with engine_errors():
             user, _ = container_user(client.api.info())
             return query_probe_in(client, self._image, [f"{self.prefix}/bin/python"], arguments, user=user)
@@ -152,8 +167,39 @@ class ContainerStarter(Starter):
     @contextmanager
     def _started(self, spec: ContainerSpec) -> Iterator[Container]:
         """Yield a running container. The user's command and the probe's stages both start here."""
+        spec = structs.replace(spec, labels={layout.PROJECT_LABEL: str(project_root())})
+        if self._folder:
+            spec = self._with_folder(spec)
         with explained_gpu_refusals(), started(self._workspace.engine, spec) as container:
             yield container
+
+    def _with_folder(self, spec: ContainerSpec) -> ContainerSpec:
+        """Return the container with the folder mounted, and with all that an image's Dockerfile would set."""
+        own = {"ENVBUILDER_PREFIX": self.prefix, **image_variables(self._stack, self.prefix)}
+        # A folder's `enter` sets these variables again, but in an image the user's values win. It also hides
+        # the packages of `pip install --user`, which in a container are those of the home volume.
+        restored = [f"{name}={value}" for name, value in spec.env.items() if name in own]
+        unset = [] if "PYTHONNOUSERSITE" in spec.env else ["-u", "PYTHONNOUSERSITE"]
+        for_tools = {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+        mounts = [mount for mount in spec.mounts if mount.target != self.prefix]
+        return structs.replace(
+            spec,
+            entrypoint=(f"{self.prefix}/{layout.ENTER}", "/usr/bin/env", *unset, *restored),
+            image_env=own | for_tools,  # for `docker exec`, which skips the entry point
+            mounts=(*mounts, Mount(self.prefix, self.prefix, read_only=True)),
+            image_has_home=False,
+        )
+
+
+def _with_files_mounted(spec: ContainerSpec) -> ContainerSpec:
+    """Return the container with its files mounted from the cache, which is quicker than copying them in."""
+    mounts = {}
+    for target, content in spec.files.items():
+        if not (source := cache_folder("built") / f"{sha256(content).hexdigest()}.mounted").exists():
+            write_atomically(source, content, executable=content.startswith(b"#!"))
+        mounts[target] = Mount(str(source), target, read_only=True)
+    mounts |= {mount.target: mount for mount in spec.mounts}
+    return structs.replace(spec, files={}, mounts=tuple(mounts.values()))
 
 
 def query_probe_in(

@@ -1,14 +1,20 @@
 """Read the settings of `run`, from the command line or from `[run]`. They are spelled as in Docker."""
 
+import json
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from ipaddress import ip_address
 
+from msgspec.structs import replace
+
+from envbuilder.core.credentials import TOKEN_PREFIX
 from envbuilder.core.errors import InputError, did_you_mean
+from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import project_root, user_path
+from envbuilder.core.text import without_credentials
 from envbuilder.engine.container_spec import CAPABILITIES, UNLIMITED, Access, Mount, Port, Ulimit
 from envbuilder.model.request import RunSettings, option_name
 from envbuilder.workspace import Workspace
@@ -41,6 +47,56 @@ def parse_variables(options: Iterable[str]) -> dict[str, str]:
         if has_value or name in os.environ:
             variables[name] = value if has_value else os.environ[name]
     return variables
+
+
+def given_variables(files: Iterable[str], options: Iterable[str]) -> tuple[str, ...]:
+    """Return the variables of --env-file and --env as NAME=VALUE. As in Docker, --env wins, then the last."""
+    entries = [entry for file in files for entry in _read_env_file(file)]
+    return tuple(f"{name}={value}" for name, value in parse_variables([*entries, *options]).items())
+
+
+def _read_env_file(file: str) -> Iterator[str]:
+    """Yield the entries of a file in Docker's format: NAME=VALUE or NAME on each line, and # comments."""
+    for number, line in enumerate(read_text(user_path(file), "file of variables").split("\n"), 1):
+        if not (entry := line.lstrip()) or entry.startswith("#"):
+            continue
+        if not re.fullmatch(r"[^\s=]+(=.*|\s*)", entry) or "\N{REPLACEMENT CHARACTER}" in entry:
+            raise InputError(  # The line is left out: it may hold a secret.
+                f"{file}, line {number}, is not NAME=VALUE or NAME in UTF-8.",
+                "Write one variable on each line, with no `export` and no space before `=`.",
+            )
+        yield entry if "=" in entry else entry.rstrip()
+
+
+def without_secrets(settings: RunSettings) -> tuple[RunSettings, tuple[Finding, ...]]:
+    """Return the settings with only the name of each variable whose value looks secret, and a warning."""
+    secret = {entry: entry.partition("=")[0] for entry in settings.env if _is_secret(entry)}
+    if not secret:
+        return settings, ()
+    warning = Finding(
+        "secret-left-out",
+        "The values of these variables look secret, so only their names were written.",
+        "Set each variable in your shell. Its value is passed on from there.",
+        tuple(dict.fromkeys(secret.values())),
+        "warning",
+    )
+    entries = dict.fromkeys(secret.get(entry, entry) for entry in settings.env)
+    return replace(settings, env=tuple(entries)), (warning,)
+
+
+def _is_secret(entry: str) -> bool:
+    """Judge NAME=VALUE by whole words, since TOKENIZERS_PARALLELISM=false and MAX_TOKEN=512 are settings."""
+    name, _, value = entry.partition("=")
+    if value.lower() in ("", "0", "1", "true", "false", "yes", "no", "on", "off"):
+        return False
+    if without_credentials(value) != value or re.search(rf"\b({TOKEN_PREFIX})[\w-]*[A-Za-z0-9]{{16}}", value):
+        return True
+    if re.search(r"(?i)_(file|path|dir)$", name):
+        return False
+    if re.search(r"(?i)secret|passw(or)?d|passphrase|_(pass|pwd)$", name):
+        return True
+    is_named = re.search(r"(?i)(token|key|auth|credentials?|jwt|webhook(_url)?|_pat|_dsn)(_?\d+)?$", name)
+    return bool(is_named) and not re.fullmatch(r"\d{1,6}|(~|\.{0,2})/.*\.\w+", value)
 
 
 def anchored_volume(option: str) -> str:
@@ -121,14 +177,26 @@ def _parse_ulimit(option: str) -> Ulimit:
     return Ulimit(name, soft, hard)
 
 
+def process_limits(settings: RunSettings) -> str | None:
+    """Return the argument with which restricted.py applies `none` and `:ro` to a process, or None."""
+    root = str(project_root())
+    mounts = [parse_mount(anchored_volume(text), local=True, must_exist=False) for text in settings.volume]
+    # A second, read-only view of the project leaves the project itself writable, as in a container.
+    read_only = [one.source for one in mounts if one.read_only and (one.source != root or one.target == root)]
+    if not read_only and settings.network != "none":
+        return None
+    writable = [root, *(one.source for one in mounts if not one.read_only)]
+    return json.dumps({"network": settings.network != "none", "read_only": read_only, "writable": writable})
+
+
 def needs_container(saved: RunSettings) -> RunSettings:
-    """Return the settings that only a container can apply, such as a read-only or a renamed volume."""
+    """Return the settings that only a container can apply: renamed volumes and ports, and named networks."""
     mounts = {text: parse_mount(anchored_volume(text), local=True, must_exist=False) for text in saved.volume}
     ports = {text: parse_port(text) for text in saved.publish}
     return RunSettings(
-        volume=tuple(text for text, one in mounts.items() if one.read_only or one.source != one.target),
+        volume=tuple(text for text, one in mounts.items() if one.source != one.target),
         publish=tuple(text for text, port in ports.items() if port.outside != port.inside),
-        network=None if saved.network in ("host", "bridge", "default") else saved.network,
+        network=None if saved.network in ("host", "bridge", "default", "none") else saved.network,
     )
 
 

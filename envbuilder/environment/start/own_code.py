@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from envbuilder.core.errors import InputError
+from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, project_root
 from envbuilder.engine.container_spec import mount_point
 from envbuilder.model import layout
@@ -68,6 +69,14 @@ def find_own_code(lock: Lock | None, workspace: Workspace) -> OwnCode:
     folder = None if own.checks.project is None else in_project(own.checks.project)
     editable = tuple(package.path for package in own.local.packages if package.editable)
     return OwnCode(own, True, folder.resolve() if folder and folder.is_dir() else None, editable)
+
+
+def missing_code_warnings(lock: Lock, fix: str) -> tuple[Finding, ...]:
+    """Return a warning that an image lacks the code of the editable packages, if the lock has any."""
+    editable = tuple(package.path for package in lock.local.packages if package.editable)
+    message = "The image does not contain the code of these editable packages."
+    fix += " To put a package's code into the image, list the package without -e and build again."
+    return (Finding("not-reproduced", message, fix, editable, "warning"),) if editable else ()
 
 
 def _path_variable(folders: Iterable[Path | str]) -> dict[str, str]:

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from envbuilder.core.errors import InputError
+from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.paths import project_root
 from envbuilder.core.processes import streaming
 from envbuilder.environment.start.options import (
     needs_container,
+    parse_mount,
     parse_variables,
+    process_limits,
     saved_settings,
     unapplied_warnings,
 )
@@ -30,6 +32,8 @@ from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:
     from envbuilder.probe.config import Config
+
+RESTRICTED = Path(__file__).with_name("restricted.py")
 
 
 class ProcessStarter(Starter):
@@ -50,24 +54,37 @@ class ProcessStarter(Starter):
         self._enter = [str(folder / layout.ENTER)] if folder else []
 
     def run(self, given: RunSettings, launch: Launch) -> Outcome:
-        # A process already has the user's caches, and sees the machine's files, network and devices.
-        if refused := structs.replace(given, env=(), caches=False).given():
-            raise InputError(
-                f"{self.prefix} is a folder install, and only a container can take "
-                f"{' and '.join(f'--{option_name(name)}' for name in refused)}.",
-                "Drop that. The command has this machine's files, network, driver and devices, and your "
-                "shell's limits.",
-            )
+        self._refuse_container_options(given)
         saved, gpus = saved_settings(self._workspace), self._gpus_for_run()
+        volumes = (parse_mount(volume, local=True).source + ":ro" for volume in given.volume)
+        restriction = _restriction(saved.joined_with(structs.replace(given, volume=tuple(volumes))))
         variables = {**self._variables, layout.DEVICE_VARIABLE: "gpu" if gpus else "cpu"}
         variables |= self.own_code.process_variables(variables.get("PYTHONPATH", ""))
         if self._options.cpu or self._options.devices is not None:  # otherwise a scheduler's value stays
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(device_ids(self.chosen_gpus))
         variables |= parse_variables(saved.joined_with(given).env)
         lost = structs.replace(needs_container(saved), ulimit=saved.ulimit)
-        warnings = unapplied_warnings(lost, "A folder install", "To use these settings, build an image.")
+        warnings = unapplied_warnings(lost, "A plain process", "To use these settings, run in a container.")
         self._workspace.progress.warn(warnings)
-        return Outcome(launch([*self._enter, *(self._options.command or SHELL)], variables), warnings)
+        command = [*restriction, *self._enter, *(self._options.command or SHELL)]
+        return Outcome(launch(command, variables), warnings)
+
+    def _refuse_container_options(self, given: RunSettings) -> None:
+        """Raise for options that mean nothing to a process, which has the machine's files and devices."""
+        mounts = {text: parse_mount(text, local=True, must_exist=False) for text in given.volume}
+        volumes = tuple(text for text, one in mounts.items() if not one.read_only or one.source != one.target)
+        network = None if given.network == "none" else given.network
+        refused = [
+            *structs.replace(given, env=(), caches=False, volume=volumes, network=network).given(),
+            *(name for name in ("detach", "name") if getattr(self._options, name)),
+        ]
+        if refused:
+            raise InputError(
+                f"{self.prefix} is a folder install that runs as a plain process, and only a container can "
+                f"take {' and '.join(f'--{option_name(name)}' for name in refused)}.",
+                "Drop that. The command has this machine's files, network, driver and devices, and your "
+                "shell's limits.",
+            )
 
     def probe(self, config: "Config") -> Generator[str, None, None]:
         from envbuilder.probe.config import DEFER_VARIABLE  # late, to keep the start of `run` quick
@@ -99,6 +116,21 @@ class ProcessStarter(Starter):
 
     def _detect_host(self) -> Host:
         return detect_host()
+
+
+def _restriction(settings: RunSettings) -> list[str]:
+    """Return the words that go before a command to apply `none` and `:ro`. Raise if Linux refuses that."""
+    if not (limits := process_limits(settings)):
+        return []
+    words = [sys.executable, "-I", "-S", "-B", str(RESTRICTED), limits]
+    if (trial := subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)).returncode:
+        raise UnavailableError(
+            "This system cannot take the network from a plain process, or make a volume read-only for it.",
+            'Run in a container, or remove `network = "none"` and the `:ro` volumes from [run] and from the '
+            "options.",
+            evidence=trial.stderr.splitlines()[-1:],
+        )
+    return words
 
 
 def _probe_file() -> AbstractContextManager[str]:

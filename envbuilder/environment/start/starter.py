@@ -4,6 +4,7 @@ container.py and process.py have the two implementations.
 """
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from envbuilder.core.errors import UnavailableError, at_most_one
+from envbuilder.core.errors import InputError, UnavailableError, at_most_one
 from envbuilder.core.findings import Finding
 from envbuilder.environment.start.consent import Ask
 from envbuilder.environment.start.own_code import OwnCode, find_own_code
@@ -39,11 +40,28 @@ class StartOptions(Struct, frozen=True, kw_only=True):
     command: Sequence[str] = ()
     cpu: bool = False
     devices: str | None = None
+    locked: bool = False  # the lock must not change
+    base: str | None = None  # the image in which a managed environment starts
+    bootstrap_base: bool = False
+    detach: bool = False
+    name: str | None = None  # of the container
     trust: bool = False  # go on without the user's consent
     ask: Ask | None = None  # asks the user for consent
 
     def __post_init__(self) -> None:
         at_most_one({"--cpu": self.cpu, "--devices": self.devices})
+        at_most_one({"--base": self.base, "--bootstrap-base": self.bootstrap_base})
+        if self.detach and not self.command:
+            raise InputError("--detach needs a command.", "Add one, as in `-- python train.py`.")
+        if self.name is not None and not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]{1,199}", self.name):
+            raise InputError(
+                f"--name {self.name!r:.100} is not a name for a container.",
+                "Use 2 to 200 letters, digits and _ . -, and start with a letter or a digit.",
+            )
+
+    @property
+    def names_base(self) -> bool:
+        return self.base is not None or self.bootstrap_base
 
 
 DEFAULT_OPTIONS = StartOptions()
@@ -54,6 +72,7 @@ class Outcome(NamedTuple):
 
     status: int
     findings: tuple[Finding, ...] = ()
+    container: str | None = None  # the id of a detached container
 
 
 class ProbeAnswer(NamedTuple):

@@ -24,13 +24,8 @@ _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "G
 _LOOPBACK = re.compile(r"(^|//|@)(localhost|127\.[0-9.]+|\[::1\])(:|/|$)")
 _MAX_ENTRIES = 2000
 
-# Python runs the `import` lines of a .pth file as it starts, so this also catches `python -m pip` and `%pip`.
-_PIP_NOTICE = (
-    "import os; words = [*map(os.path.basename, open('/proc/self/cmdline', 'rb').read().split(b'\\0')[:5])]; "
-    "b'install' in words and {b'pip', b'pip3'} & set(words) and os.write(2, "
-    "b'envbuilder: what pip installs here is not locked, and will be gone with the container or its home.\\n"
-    "To keep a package, run `envbuilder add PACKAGE` outside, and build again.\\n')\n"
-)
+_START = "/envbuilder-start"
+_SCRIPTS = {_START: "start.sh", "/envbuilder-bin/uv": "uv.sh"}
 
 
 class _Cache(Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,12 +35,14 @@ class _Cache(Struct, frozen=True, forbid_unknown_fields=True):
     passed: tuple[str, ...] = ()
 
 
-def with_surroundings(
-    spec: ContainerSpec, prefix: str, stack: Stack, workspace: Workspace, caches: bool
-) -> ContainerSpec:
-    """Add certificates, proxies and, with `caches`, the model caches. The user's own settings win."""
-    site = f"{prefix}/lib/python{stack.python}/site-packages"
-    files, variables, warnings = {f"{site}/envbuilder_notice.pth": _PIP_NOTICE.encode()}, {}, []
+def with_surroundings(spec: ContainerSpec, stack: Stack, workspace: Workspace, caches: bool) -> ContainerSpec:
+    """Add certificates, proxies, the scripts for pip and uv, and with `caches` the model caches.
+
+    The user's own settings win.
+    """
+    scripts = Path(__file__).with_name("inside")
+    files = {path: (scripts / name).read_bytes() for path, name in _SCRIPTS.items()}
+    variables, warnings = {}, []
     try:
         sources = workspace.sources
         files[_BUNDLE] = certificate_bundle(sources).read_bytes()
@@ -65,6 +62,7 @@ def with_surroundings(
             mounts.setdefault(folder, Mount(folder, folder))
         variables |= folders | {name: os.environ[name] for name in passed if name in os.environ}
     workspace.progress.warn(warnings)
+    spec = replace(spec, command=(_START, str(stack.python), *spec.command))
     return replace(spec, env=variables | spec.env, files=files | spec.files, mounts=tuple(mounts.values()))
 
 

@@ -103,7 +103,7 @@ def test_a_folder_install_narrows_gpus_only_when_asked(envbuilder, folder, machi
 
 
 def test_a_folder_install_refuses_what_only_a_container_can_do(envbuilder, folder):
-    result = envbuilder("run", "--prefix", folder.prefix, "--network=none", "true")
+    result = envbuilder("run", "--prefix", folder.prefix, "--network=host", "true")
     assert result.returncode == 125
     assert "folder install" in result.stderr
 
