@@ -10,6 +10,11 @@ from envbuilder.api._detect import DetectResult as DetectResult, GpuInfo as GpuI
 from envbuilder.api._diagnose import DiagnoseResult as DiagnoseResult, diagnose as diagnose
 from envbuilder.api._export import ExportResult as ExportResult, export as export
 from envbuilder.api._inspect import InspectResult as InspectResult, inspect as inspect
+from envbuilder.api._list import (
+    ListedPackage as ListedPackage,
+    ListResult as ListResult,
+    list_packages as list_packages,
+)
 from envbuilder.api._lock import (
     LockResult as LockResult,
     add as add,

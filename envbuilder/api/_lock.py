@@ -26,12 +26,6 @@ if TYPE_CHECKING:
     from envbuilder.api._options import PlanOptions
 
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from envbuilder.api._options import PlanOptions
-
-
 class LockResult(PlanResult, frozen=True, kw_only=True):
     lock: str | None = None  # the file
     prefix: str | None = None  # after `add` and `remove`: the folder install that awaits the change
@@ -41,6 +35,7 @@ def lock(
     *,
     locked: bool = False,
     upgrade: bool = False,
+    upgrade_package: Sequence[str] = (),
     check: bool = False,
     base: str | None = None,
     bootstrap_base: bool = False,
@@ -49,16 +44,19 @@ def lock(
 ) -> LockResult:
     """Plan, then pin every package by SHA-256 in envbuilder.lock.
 
+    `upgrade_package` moves the named packages to the newest that fit, and others only if they must.
     With `check`, only say whether the lock is up to date with the request and the project's files.
     """
     given, workspace = parse_request(options, "lock()"), Workspace(progress)
     if check:
-        for name, value in (("--locked", locked), ("--upgrade", upgrade), ("--base", base or bootstrap_base)):
+        others = {"--locked": locked, "--upgrade": upgrade, "--upgrade-package": bool(upgrade_package)}
+        for name, value in (*others.items(), ("--base", base or bootstrap_base)):
             at_most_one({"--check": True, name: value})
         current = check_lock(given, workspace)
         return lock_result(LockResult, current, ok=not current.warnings, lock=str(lock_path()))
+    mode = LockMode(locked, upgrade, base, bootstrap_base, upgrade_packages=tuple(upgrade_package))
     with workspace.changing_project():
-        update = obtain_lock(given, LockMode(locked, upgrade, base, bootstrap_base), workspace)
+        update = obtain_lock(given, mode, workspace)
         if isinstance(update, Refusal):
             return answer_result(LockResult, update)
         workspace.save_lock(update.lock)

@@ -27,6 +27,7 @@ COMMANDS = {
     "add": "settings.add",
     "remove": "settings.remove",
     "lock": "build.lock",
+    "list": "listing.command",
     "render": "build.render",
     "build": "build.build",
     "smoke": "smoke.command",

@@ -110,6 +110,10 @@ def _print_plan(result: "api.PlanResult", verbose: bool) -> None:
 def lock(
     options: PlanOptions,
     locking: LockOptions,
+    upgrade_package: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Move this package to the newest that fits. Can be repeated."),
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Exit 1 if the lock is out of date; write nothing.")
     ] = False,
@@ -122,10 +126,17 @@ def lock(
     Examples:
       envbuilder lock --framework jittor
       envbuilder lock --framework pytorch --with scipy --upgrade
+      envbuilder lock --upgrade-package transformers
       envbuilder lock --check
     """
     with show_progress(verbose) as progress:
-        result = api.lock(**vars(options), **vars(locking), check=check, progress=progress)
+        result = api.lock(
+            **vars(options),
+            **vars(locking),
+            upgrade_package=upgrade_package or (),
+            check=check,
+            progress=progress,
+        )
     exit_if_refused(result, json, verbose)
     if json:
         print_json(result.as_dict())

@@ -33,7 +33,10 @@ def init(
             err=True,
         )
     if not json:
-        say("Wrote envbuilder.toml. Next: `envbuilder build`.", bold=True)
+        say(
+            "Wrote envbuilder.toml. Next: `envbuilder run -- COMMAND` installs the environment and uses it.",
+            bold=True,
+        )
 
 
 def add(
@@ -58,9 +61,10 @@ def _show_change(result: "api.LockResult", json: bool, verbose: bool) -> None:
     exit_if_refused(result, json, verbose)
     if json:
         print_json(result.as_dict())
+    elif result.prefix:
+        say(f"Next: `envbuilder build --prefix {shlex.quote(result.prefix)}` installs the change.")
     else:
-        where = f" --prefix {shlex.quote(result.prefix)}" if result.prefix else ""
-        say(f"Next: `envbuilder build{where}` installs the change.")
+        say("Next: `envbuilder run -- COMMAND` installs the change and uses it.")
 
 
 def remove(

@@ -15,6 +15,7 @@ from envbuilder.model.request import Request
 from envbuilder.model.stack import Address, FileName, Line, Release, Stack, Variables
 
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+Day = Annotated[str, Meta(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}\Z")]
 ImageName = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._/:-]{0,254}\Z")]
 
 
@@ -121,12 +122,31 @@ class Pushed(_Section, frozen=True, kw_only=True):
     lock: Sha256
 
 
+class Limit(_Section, frozen=True, kw_only=True):
+    """An upper limit on a package's version."""
+
+    package: FileName
+    range: Line  # such as `<2`
+    by: Line  # a package's name, or a phrase such as "the recipe"
+    conda: bool = False
+
+
+class Reasons(_Section, frozen=True, kw_only=True):
+    """Why the packages are in the lock, and what limits their versions. `list` shows this."""
+
+    needs: dict[str, tuple[Line, ...]] = {}  # what each Python package requires, with only the upper limits
+    limits: tuple[Limit, ...] = ()  # those that no package sets
+    newer: tuple[FileName, ...] = ()  # the packages that may be newer than `as_of`
+
+
 class Lock(_Section, frozen=True, kw_only=True):
     # What was asked. A lock of format 1 records only `plan`.
     request: Request | None = None
     targets: tuple[Target, ...] = ()  # one for each kind of machine that it was planned for
     inputs: dict[str, Sha256] = {}  # the project's files, by path
-    as_of: Annotated[str, Meta(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}\Z")] | None = None
+    as_of: Day | None = None
+    undated: tuple[FileName, ...] = ()  # what the user added or upgraded; `as_of` does not apply to them
+    left_date: Day | None = None  # the project's own date, if --upgrade has left it
     plan: Sha256  # the digest of the plan, to tell whether the lock is up to date
     checks: Checks = Checks()
     pushed: Pushed | None = None
@@ -143,6 +163,8 @@ class Lock(_Section, frozen=True, kw_only=True):
     python: PythonLayer = PythonLayer()  # the framework's packages
     project: PythonLayer = PythonLayer()  # what the user added
     local: LocalLayer = LocalLayer()
+
+    reasons: Reasons | None = None  # earlier releases recorded none
 
     @property
     def platform(self) -> Platform:
@@ -165,7 +187,10 @@ class Lock(_Section, frozen=True, kw_only=True):
         return {canonicalize_name(package.name) for packages in self.package_lists() for package in packages}
 
 
-_NOT_INSTALLED = ("request", "targets", "inputs", "as_of", "plan", "checks", "pushed", "framework_package")
+_NOT_INSTALLED = (
+    *("request", "targets", "inputs", "as_of", "undated", "left_date", "plan", "checks", "pushed"),
+    *("framework_package", "reasons"),
+)
 
 
 def lock_digest(lock: Lock) -> str:

@@ -200,13 +200,19 @@ def _warn_if_after_date(
     """Yield a warning if the target, and not a pin, forces a framework that is newer than the date."""
     if not (_is_after_date(build, constraints) and released_by_date):
         return
+    newest = max(released_by_date, key=lambda other: other.version)
+    of_newest = (other for other in released_by_date if other.version == newest.version)
+    if _shared_with_lock(build, constraints.locked)[0] and any(
+        not other.spec.index and is_possible(other, targets, constraints) for other in of_newest
+    ):
+        return  # the user has upgraded the framework
     fix = "Check the project's results. Only the framework and packages compiled against it are newer."
     if runs := next(
         (b for b in released_by_date if b.spec.index and is_possible(b, targets, constraints)), None
     ):
         why = f"{runs} should run there too, but is on the vendor's own index"
         fix += f" To use that build, ask for {build.recipe.name}=={runs.version}."
-    elif broken := broken_rules(max(released_by_date, key=lambda other: other.version), targets, constraints):
+    elif broken := broken_rules(newest, targets, constraints):
         why = broken[0].message.rstrip(".")
     else:
         return

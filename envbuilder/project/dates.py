@@ -17,6 +17,12 @@ class Dated(NamedTuple):
 
     day: date | None  # None means the newest release of every package
     reason: str
+    left: date | None = None  # the project's own date, if --upgrade has left it
+
+    @property
+    def project_day(self) -> date | None:
+        """The date that says how old the project's pins are, even if it holds no package."""
+        return self.day or self.left
 
 
 def parse_as_of(text: str) -> Dated:
@@ -30,6 +36,13 @@ def parse_as_of(text: str) -> Dated:
     if day is None or not 2000 <= day.year < 3000:
         raise InputError(f"--as-of: {text!r:.60} is not a date.", f"Write it as 2023-05-31, or as {NOW}.")
     return Dated(day, "as asked")
+
+
+def after_upgrade(day: date | None) -> Dated:
+    """Return the lack of a date that follows --upgrade, for a project whose own date is `day`."""
+    if day is None:
+        return Dated(None, "the lock has no date")
+    return Dated(None, f"--upgrade has left the project's date; --as-of {day} returns to it", day)
 
 
 def commit_dates(project: Path, files: Iterable[Path]) -> list[Dated]:

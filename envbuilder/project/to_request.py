@@ -157,6 +157,13 @@ class ProjectRequest:
         pins = ((dep.name, pin) for dep in deps for pin in SpecifierSet(plain_versions(dep)))
         return [f"{name}=={pin.version.removesuffix('.*')}" for name, pin in pins if pin.operator == "=="]
 
+    def is_mostly_pinned(self) -> bool:
+        """Return whether the project's exact pins include the framework, or most of its packages."""
+        pinned = {pin.partition("==")[0] for pin in self.public_pins()}
+        listed = {dep.name for dep in self._deps if dep.origin.file != WITH_OPTION}
+        own = (*self.recipe.packages, *self.recipe.companions)
+        return not pinned.isdisjoint(own) or 2 * len(pinned & listed) > len(listed)
+
     def _may_be_private(self, dep: Dependency) -> bool:
         return any(
             dep.name in index.packages

@@ -8,20 +8,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import takewhile
+
+from msgspec import structs
 
 from envbuilder.compat.extensions import extensions
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.model.lock import Lock
-from envbuilder.planning.constraints import DirectSource
+from envbuilder.planning.builds import Build, builds_of
+from envbuilder.planning.constraints import Constraints, DirectSource
 from envbuilder.planning.plan import Plan
+from envbuilder.planning.planner import make_plan, possible_plans
 from envbuilder.project.dates import Dated
 from envbuilder.resolve.conflict import Conflict, Retries
 from envbuilder.resolve.cutoff import newest_pin
 from envbuilder.resolve.direct import fetch_direct
 from envbuilder.resolve.locker import Locked, Locker
+from envbuilder.resolve.newest import Newest
 from envbuilder.resolve.request import ResolvedRequest
+from envbuilder.resolve.today import held_back
 from envbuilder.sources.logins import with_project_logins
 from envbuilder.sources.private import with_project_indexes
 from envbuilder.sources.sources import Sources
@@ -41,10 +48,19 @@ class Attempt:
     unpinned: tuple[str, ...] = ()  # the packages whose pins are dropped
     failed: tuple[Conflict, ...] = ()  # one for each build that was chosen and could not be locked
     repositories: tuple[DirectSource, ...] = ()  # of the extensions that have no file on any index
+    added_choose: bool = False  # the packages that the user added have a say in the choice of a build
+    builds: tuple[Build, ...] = ()  # if given, only these are tried, in this order
 
     @property
     def dated(self) -> ResolvedRequest:
         return self.request.at(self.request.dates[self.date_index]) if self.date_index else self.request
+
+    def plans(self, request: ResolvedRequest) -> list[Plan]:
+        """Return the request's plans that are still to be tried, best first."""
+        plans = list(filter(self.allows, request.plans()))
+        if not self.builds:
+            return plans
+        return [plan for build in self.builds for plan in plans if plan.build == build]
 
     def allows(self, plan: Plan) -> bool:
         """Return whether the plan's build is still to be tried. A clash rules out its whole version."""
@@ -57,7 +73,11 @@ class Attempt:
     def soft_pins(self) -> dict[str, str]:
         """Return, by package, the project's lines whose pins may be dropped."""
         request = self.dated
-        return request.project.soft_pins(request.constraints.as_of) if request.project else {}
+        return (
+            request.project.soft_pins(request.dates[0].project_day if request.dates else None)
+            if request.project
+            else {}
+        )
 
     def main_conflict(self, latest: Conflict) -> Conflict:
         """Return the conflict of the best build that exists, which says more than the later ones."""
@@ -71,7 +91,14 @@ def _compile_from_repository(attempt: Attempt, conflict: Conflict) -> Relaxed:
     if not (repository := conflict.repository) or repository in attempt.repositories:
         return None
     change = f"No prebuilt wheel of {repository.name} fits, so its source code is taken"
-    return Attempt(attempt.request, repositories=(*attempt.repositories, repository)), change
+    repositories = (*attempt.repositories, repository)
+    return Attempt(attempt.request, repositories=repositories, builds=attempt.builds), change
+
+
+def _let_added_choose(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    if not conflict.is_of_added:
+        return None
+    return replace(attempt, added_choose=True), "Choosing the build again, together with the added packages"
 
 
 def _take_next_build(attempt: Attempt, conflict: Conflict) -> Relaxed:
@@ -79,7 +106,7 @@ def _take_next_build(attempt: Attempt, conflict: Conflict) -> Relaxed:
         return None
     relaxed = replace(attempt, failed=(*attempt.failed, conflict))
     clashes = sum(failure.is_clash for failure in relaxed.failed)
-    if clashes >= _MOST_CLASHES or not any(map(relaxed.allows, attempt.dated.plans())):
+    if clashes >= _MOST_CLASHES or not relaxed.plans(attempt.dated):
         return None
     why = "The project's packages clash with" if conflict.is_clash else "Your sources lack the packages of"
     return relaxed, f"{why} {plan.build}; trying the next build"
@@ -104,11 +131,17 @@ def _take_next_date(attempt: Attempt, _: Conflict) -> Relaxed:
     return replace(attempt, date_index=attempt.date_index + 1, unpinned=(), failed=()), change
 
 
-RELAXATIONS = (_compile_from_repository, _take_next_build, _drop_unchecked_pin, _take_next_date)
+RELAXATIONS = (
+    _compile_from_repository,
+    _let_added_choose,
+    _take_next_build,
+    _drop_unchecked_pin,
+    _take_next_date,
+)
 
 
 def lock_request(
-    request: ResolvedRequest, glibc: Version, previous: Lock | None, workspace: Workspace
+    request: ResolvedRequest, glibc: Version, previous: Lock | None, newest: Newest, workspace: Workspace
 ) -> Locked:
     """Lock the request, keeping the versions of the `previous` lock wherever they still fit."""
     progress, retries, best = workspace.progress, Retries(workspace.progress), next(request.plans())
@@ -117,22 +150,38 @@ def lock_request(
     def locker_with(repositories: tuple[DirectSource, ...]) -> tuple[Locker, bool]:
         """Fetch the packages that are given by address. Return their locker, and whether they need nvcc."""
         plan = best.constrained(direct=best.constraints.direct + repositories)
-        direct = fetch_direct(plan, sources, previous, progress)
+        direct = fetch_direct(plan, sources, previous, progress, newest.moving)
         needs_nvcc = any(best.stack.nvcc or package.has_cuda for package in direct)
-        return Locker(sources, best.build.platform, glibc, previous, direct, retries, progress), needs_nvcc
+        last = workspace.lock.stack if workspace.lock else None
+        platform = best.build.platform
+        return Locker(sources, platform, glibc, previous, direct, retries, progress, newest, last), needs_nvcc
 
     def solve(attempt: Attempt) -> Locked:
         locker, needs_nvcc = locker_with(attempt.repositories)
         dated = attempt.dated.with_nvcc_if_possible() if needs_nvcc else attempt.dated
-        if not (plans := list(filter(attempt.allows, dated.plans()))):
+        if not (plans := attempt.plans(dated)):
             raise UnsolvableError(
                 f"No build of {request.recipe.name} is left to try.", "Loosen the project's pins."
             )
-        return locker.lock(plans, attempt.unpinned)
+        return locker.lock(plans, attempt.unpinned, attempt.added_choose)
+
+    def solve_newest() -> tuple[Attempt, Locked]:
+        """Lock a later build if the framework is to move and can, or else the best."""
+        held: tuple[Finding, ...] = ()
+        if newest.moves_framework and (builds := _later_builds(request, best)):
+            try:
+                return retries.until_solved(Attempt(request, builds=builds), solve, RELAXATIONS, _final_error)
+            except UnsolvableError as error:
+                name, latest = request.recipe.name, str(builds[0].version)
+                held = (held_back(name, best.stack.version, latest, error.finding.evidence),)
+        elif newest.moves_framework:
+            held = _why_no_later_build(request, best)
+        attempt, locked = retries.until_solved(Attempt(request), solve, RELAXATIONS, _final_error)
+        return attempt, locked._replace(findings=locked.findings + held)
 
     with _with_project_indexes(request, workspace) as sources:
         locker_with(())  # No relaxation helps if an address cannot be read.
-        attempt, locked = retries.until_solved(Attempt(request), solve, RELAXATIONS, _final_error)
+        attempt, locked = solve_newest()
         for name in attempt.unpinned[:-1]:  # A conflict also names pins that are not its cause.
             progress.step(f"Trying with the pin of {name} again")
             stricter = replace(attempt, unpinned=tuple(n for n in attempt.unpinned if n != name), failed=())
@@ -148,6 +197,40 @@ def lock_request(
         "warning",
     )
     return locked._replace(findings=(*locked.findings, finding))
+
+
+def _later_builds(request: ResolvedRequest, current: Plan) -> tuple[Build, ...]:
+    """Return the later builds that `--upgrade` would prefer to the current one if there were no date."""
+    unheld = structs.replace(request.constraints, as_of=None, locked=None)
+    builds = (plan.build for plan in possible_plans(request.recipe, request.targets, unheld))
+    preferred = takewhile(lambda build: build.version != current.build.version, builds)
+    return tuple(build for build in preferred if build.version > current.build.version)
+
+
+def _why_no_later_build(request: ResolvedRequest, current: Plan) -> tuple[Finding, ...]:
+    """Return what holds the framework, unless it is the newest that its recipe lists."""
+    recipe, version = request.recipe, current.build.version
+    latest = max(build.version for build in builds_of(recipe))
+    if latest <= version:
+        return ()
+    free = make_plan(recipe, request.targets, Constraints(platform=request.constraints.platform))
+    if isinstance(free, Plan) and free.build.version <= version:
+        message = f"{recipe.name} is held at {version}, although {latest} exists."
+        fix = "`envbuilder plan --verbose` says what else runs on the target."
+        return (
+            Finding("held-back", message, fix, (f"{version} is {free.reasons['framework']}",), "warning"),
+        )
+    asked = request.asked
+    options = (("framework", asked.version), ("cuda", asked.cuda), ("python", asked.python))
+    lines = [f"--{option} asks for {value}" for option, value in options if value]
+    return (
+        held_back(
+            recipe.name,
+            str(version),
+            str(latest),
+            [*lines, *(request.project.pins if request.project else ())],
+        ),
+    )
 
 
 def at_newest_pin(request: ResolvedRequest, workspace: Workspace) -> ResolvedRequest:

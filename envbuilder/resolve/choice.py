@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     to_compile: int = 0  # how many packages need compiling here, and may have wheels for another Python
     placeholders: Packages = ()  # the build's packages, which were resolved without their real requirements
     resolved_for: tuple[str, ...] | None = None  # the requirements; None if the result cannot be reused
+    settled: Packages = ()  # versions that are preferred even to those of the previous lock
 
     def joined_with(self, framework: Packages) -> Packages | None:
         """Return the project's packages together with the build's, or None if the two sets disagree."""

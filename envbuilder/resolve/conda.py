@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import weakref
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
@@ -28,6 +29,7 @@ from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.conflict import Conflict, Retries, conda_error
 from envbuilder.resolve.cutoff import newer_than_date
+from envbuilder.resolve.newest import Newest
 from envbuilder.resolve.sdists import Sdist
 from envbuilder.sources.download import (
     ATTEMPTS,
@@ -114,15 +116,17 @@ class CondaSolver:
             start_new_session=True,  # Ctrl-C is for this process, which then stops the worker
         )
         weakref.finalize(self, _stop, self._worker)
+        self._turn = threading.RLock()  # one question at a time
         self.known_pythons: set[Version] | None = None
         self._send("query", names=["python"])  # The channel loads while uv is at work.
 
     def pythons(self) -> set[Version]:
         """Return the Python series that the channel has, waiting until it has loaded."""
-        if self.known_pythons is None:
-            found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
-            self.known_pythons = {Version(series[0]) for series in found if series}
-        return self.known_pythons
+        with self._turn:
+            if self.known_pythons is None:
+                found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
+                self.known_pythons = {Version(series[0]) for series in found if series}
+            return self.known_pythons
 
     def solve(
         self,
@@ -192,6 +196,12 @@ class CondaSolver:
         }
         return {name: f"{name} <={max(found)}" if found else None for name, found in versions.items()}
 
+    def later_versions(self, name: str, version: str) -> list[str]:
+        """Return the channel's versions of a package that are later than this one, newest first."""
+        known = {record.version for record in self._ask("query", names=[name]).records}
+        later = (other for other in known if rattler.Version(other) > rattler.Version(version))
+        return sorted(later, key=rattler.Version, reverse=True)
+
     def installer(self) -> CondaPackage:
         """Return the newest micromamba that a bare Debian can unpack and run."""
         usable = [
@@ -207,9 +217,10 @@ class CondaSolver:
         return to_package(max(usable, key=lambda r: (rattler.Version(r.version), r.build_number)))
 
     def _ask(self, method: str, **arguments: object) -> _Reply:
-        self.pythons()  # That reply comes first.
-        self._send(method, **arguments)
-        return self._receive()
+        with self._turn:
+            self.pythons()  # That reply comes first.
+            self._send(method, **arguments)
+            return self._receive()
 
     def _send(self, method: str, **arguments: object) -> None:
         assert self._worker.stdin
@@ -279,8 +290,12 @@ def glibc_needs(records: Records) -> list[Version]:
 class CondaLayers:
     """Solves a plan's conda packages, keeping those of the `previous` lock wherever they still fit."""
 
-    def __init__(self, solver: CondaSolver, glibc: Version, previous: Lock | None, retries: Retries) -> None:
+    def __init__(
+        self, solver: CondaSolver, glibc: Version, previous: Lock | None, retries: Retries, newest: Newest
+    ) -> None:
         self._solver, self._glibc, self._previous, self._retries = solver, glibc, previous, retries
+        self._newest = newest
+        self.obstacles: dict[str, tuple[str, ...]] = {}  # for a moving package, why no later version fits
 
     def solve(
         self, plan: Plan, added: Iterable[str] = (), limits: Iterable[str] = (), framework: Records = ()
@@ -290,13 +305,27 @@ class CondaLayers:
         # A lock without git must not gain git along with another package, which would rebuild every layer.
         stays = self._previous and self._previous.stack == plan.stack and all(p.name != "git" for p in keep)
         solve = self._solver.solve if stays else self._solver.solve_with_git
-        return solve([*specs_for(plan), *added], plan.stack.cuda, self._glibc, keep, list(limits))
+        specs, limits = [*specs_for(plan), *added], list(limits)
+        records = solve(specs, plan.stack.cuda, self._glibc, keep, limits)
+        locked = {package.name for package in self._previous.conda} if self._previous else set()
+        for name in sorted(r.name for r in records if package_name(r.name) in self._newest.moving_conda):
+            # The solver would rather keep the other packages than take the newest, so ask for each step up.
+            while name in locked and any(record.name == name for record in records):
+                floors = [f"{r.name} {'>' if r.name == name else '>='}{r.version}" for r in records]
+                kept = [to_package(record) for record in records if record.name != name]
+                try:
+                    records = solve(specs, plan.stack.cuda, self._glibc, kept, [*limits, *floors])
+                except UnsolvableError as error:
+                    self.obstacles[name] = error.finding.evidence
+                    break
+        return records
 
     def solve_as_of(
         self, plan: Plan, added: Sequence[str], framework: Records
     ) -> tuple[Records, list[Finding]]:
         """Solve with the project's own conda packages as they were on its date, as far as possible."""
-        day, own = plan.constraints.as_of, plan.constraints.conda
+        day = plan.constraints.as_of
+        own = [spec for spec in plan.constraints.conda if package_name(spec) not in self._newest.undated]
         limits, records = self._retries.until_solved(
             self._solver.limits_as_of(own, day) if day and own else {},
             lambda limits: self.solve(plan, added, filter(None, limits.values()), framework),

@@ -67,6 +67,7 @@ class Conflict:
     # The locker adds what it knows.
     failed_plan: Plan | None = None  # the chosen build, if another build might not have this conflict
     is_clash: bool = False  # that build exists, but the project's packages contradict its requirements
+    is_of_added: bool = False  # the added packages do not fit the build that the project alone has chosen
     repository: DirectSource | None = None  # the source code of a package that has no file on any index
 
     @classmethod

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tarfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -121,7 +121,8 @@ def _ask_backend(
     (out / "tools.txt").write_text(requirement_lines(n for n in needs if package_name(n) not in frameworks))
     (out / "uv.toml").write_text(index_settings(sources))
     arguments = ["--isolated", "--no-project", "--quiet", "--directory", str(folder)]
-    arguments += ["--with-requirements", str(out / "tools.txt"), "python", "-I", str(_SCRIPT)]
+    arguments += ["--with-requirements", str(out / "tools.txt"), "python", "-I", str(out / _SCRIPT.name)]
+    shutil.copyfile(_SCRIPT, out / _SCRIPT.name)  # the confined backend may not see envbuilder's own folder
     question = {
         "out": str(out),
         "backend": system.build_backend,
@@ -133,7 +134,7 @@ def _ask_backend(
     for gpu in (False, True):  # most scripts skip their CUDA code without a GPU, and some insist on one
         try:
             asked = [*arguments, json.dumps(question | {"gpu": gpu})]
-            result = run_uv("run", asked, sources, folder=out, timeout=SECONDS_TO_ANSWER)
+            result = run_uv("run", asked, sources, folder=out, timeout=SECONDS_TO_ANSWER, runs_builds=True)
         except subprocess.TimeoutExpired:
             outputs.append(f"no answer in {SECONDS_TO_ANSWER} s")
             break
@@ -196,13 +197,13 @@ class DirectPackage(NamedTuple):
 
 
 def fetch_direct(
-    plan: Plan, sources: Sources, previous: Lock | None, progress: Progress
+    plan: Plan, sources: Sources, previous: Lock | None, progress: Progress, moving: Collection[str] = ()
 ) -> list[DirectPackage]:
     """Fetch the packages that the plan gives by address, and those that they require by address.
 
-    A branch stays at the commit that the `previous` lock has.
+    A branch stays at the commit that the `previous` lock has, unless its package is `moving`.
     """
-    fetcher = _Fetcher(plan, sources, previous, progress)
+    fetcher = _Fetcher(plan, sources, previous, progress, moving)
     found: dict[str, DirectPackage] = {}
     for source in plan.constraints.direct:
         one = fetcher.fetch(source)
@@ -226,8 +227,10 @@ def fetch_direct(
 
 
 class _Fetcher:
-    def __init__(self, plan: Plan, sources: Sources, previous: Lock | None, progress: Progress) -> None:
-        self._plan, self._sources, self._progress = plan, sources, progress
+    def __init__(
+        self, plan: Plan, sources: Sources, previous: Lock | None, progress: Progress, moving: Collection[str]
+    ) -> None:
+        self._plan, self._sources, self._progress, self._moving = plan, sources, progress, moving
         earlier = previous.python_packages if previous else ()
         self._earlier = tuple(map(_without_tokens, earlier))
         self._same_date = previous is not None and str(previous.as_of) == str(plan.constraints.as_of)
@@ -264,6 +267,7 @@ class _Fetcher:
         return DirectPackage(locked, (), file, metadata, sdist, has_cuda, pointers)
 
     def _from_git(self, source: DirectSource) -> tuple[Origin, Path]:
+        day = self._plan.constraints.as_of if source.dated else None
         for package in self._earlier if self._same_date or not source.dated else ():
             origin = package.origin
             if origin and (origin.git, origin.ref, origin.subdirectory) == (
@@ -271,15 +275,16 @@ class _Fetcher:
                 source.ref,
                 source.subdirectory,
             ):
-                return origin, git.git_archive(package, source.login_url)
-        day = self._plan.constraints.as_of if source.dated else None
+                if package.name not in self._moving:
+                    return origin, git.git_archive(package, source.login_url)
+                day = None
         pinned = git.pin_commit(source.url, source.ref, day, source.login_url)
         origin = replace(pinned, subdirectory=source.subdirectory)
         return origin, git.pack_commit(origin, source.login_url)
 
     def _from_url(self, source: DirectSource) -> tuple[Origin, Path]:
         origin = Origin(url=source.url, subdirectory=source.subdirectory)
-        kept = (package.sha256 for package in self._earlier if package.origin == origin)
+        kept = (p.sha256 for p in self._earlier if p.origin == origin and p.name not in self._moving)
         url = source.login_url or source.url
         if not source.login_url and (mirrored := vendor_index(url).url) != url.rstrip("/"):
             url = mirrored  # as a build does

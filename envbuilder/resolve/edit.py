@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import check_writable, write_atomically
-from envbuilder.core.paths import lock_path, settings_path
+from envbuilder.core.paths import in_project, lock_path, settings_path
+from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import existing_lock
 from envbuilder.model.request import Request, RunSettings
 from envbuilder.planning.plan import Plan
@@ -18,6 +19,9 @@ from envbuilder.resolve.options import as_saved, combined, entry_name
 from envbuilder.resolve.request import read_request, targets_for
 from envbuilder.resolve.update import LockMode, LockUpdate, relock
 from envbuilder.workspace import Workspace, changed_meanwhile
+
+# The comment also records that the user has been told.
+_NOT_IN_PYPROJECT = "# `envbuilder add` writes to this file, and leaves pyproject.toml as it is."
 
 
 def write_settings(request: Request, run: RunSettings, workspace: Workspace) -> Plan | Refusal:
@@ -45,7 +49,7 @@ def add_packages(typed: Request, workspace: Workspace) -> LockUpdate | Refusal:
     )
     with workspace.changing_project():
         text, saved = settings_text(), _saved_request(workspace)
-        return _change(text, saved, combined(saved, as_saved(typed)), workspace)
+        return _change(text, saved, combined(saved, adding := as_saved(typed)), adding, workspace)
 
 
 def remove_packages(entries: Sequence[str], workspace: Workspace) -> LockUpdate | Refusal:
@@ -65,14 +69,16 @@ def remove_packages(entries: Sequence[str], workspace: Workspace) -> LockUpdate 
         pip, conda = (
             tuple(e for e in own if entry_name(e) not in names) for own in (saved.with_, saved.with_conda)
         )
-        return _change(text, saved, replace(saved, with_=pip, with_conda=conda), workspace)
+        return _change(text, saved, replace(saved, with_=pip, with_conda=conda), Request(), workspace)
 
 
-def _change(text: str | None, saved: Request, request: Request, workspace: Workspace) -> LockUpdate | Refusal:
+def _change(
+    text: str | None, saved: Request, request: Request, adding: Request, workspace: Workspace
+) -> LockUpdate | Refusal:
     """Lock the changed request, and write both files. `text` is envbuilder.toml as it was read."""
     for path in (settings_path(), lock_path()):  # Neither file may change without the other.
         check_writable(path)
-    update = relock(request, LockMode(), workspace)
+    update = relock(request, LockMode(adding=adding), workspace)
     if isinstance(update, Refusal):
         return update
     if settings_text() != text:  # An editor does not wait for our lock on the project.
@@ -85,10 +91,23 @@ def _change(text: str | None, saved: Request, request: Request, workspace: Works
         for field in ("with_", "with_conda")
         if getattr(public, field) != getattr(saved, field)
     }
-    write_atomically(settings_path(), edited_settings(text, public.given() if text is None else lists))
+    edited = edited_settings(text, public.given() if text is None else lists)
+    is_first = bool(adding.given()) and _NOT_IN_PYPROJECT not in edited and _has_pyproject(update.lock)
+    write_atomically(settings_path(), f"{_NOT_IN_PYPROJECT}\n{edited}" if is_first else edited)
     workspace.progress.step(f"Wrote {settings_path()}")
+    if is_first:
+        workspace.progress.step(
+            f"The entry went into {settings_path()}, and pyproject.toml is unchanged. "
+            "If the project itself depends on the package, list it there too."
+        )
     workspace.save_lock(update.lock)
     return update
+
+
+def _has_pyproject(lock: Lock) -> bool:
+    return in_project("pyproject.toml").is_file() or any(
+        name.endswith("pyproject.toml") for name in lock.inputs
+    )
 
 
 def _saved_request(workspace: Workspace) -> Request:
@@ -111,5 +130,5 @@ def _refuse_version_after_at(entry: str) -> None:
         raise InputError(
             f"{entry}: a path or an address must follow the @, and there is no {parts[2]} here.",
             f"Write {name} for any version, or {name}==VERSION for one. "
-            "`envbuilder lock --upgrade` moves to the newest versions.",
+            "`envbuilder lock --upgrade-package NAME` moves a package to its newest version.",
         )

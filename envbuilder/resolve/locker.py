@@ -3,18 +3,20 @@
 1. Choose the build and the Python that the project's packages accept (`choice.py`).
 2. Resolve that build's own conda packages and wheels, so that projects on one build share them.
 3. Find prebuilt wheels for extensions (`prebuilt.py`), and resolve the project's packages beside the build's.
-4. Add the optional requirements that fit (`optional.py`).
+4. Add the optional requirements that fit (`optional.py`), and what the user added or upgraded (`today.py`).
 5. Lock what the sdists need to be built (`build_tools.py`, `source_builds.py`), and conda's packages.
 """
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
@@ -24,8 +26,17 @@ from envbuilder.core.documents import load_table
 from envbuilder.core.errors import EnvbuilderError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
-from envbuilder.model.lock import DebianPackage, LocalLayer, Lock, Package, PythonLayer
+from envbuilder.model.lock import (
+    DebianPackage,
+    LocalLayer,
+    Lock,
+    Package,
+    PythonLayer,
+    PythonPackage,
+    Reasons,
+)
 from envbuilder.model.platform import Platform
+from envbuilder.model.stack import Stack
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.plan import Plan
@@ -38,15 +49,24 @@ from envbuilder.resolve.conda import (
     glibc_needs,
     in_layers,
     installed_with_pip,
+    specs_for,
 )
 from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
-from envbuilder.resolve.optional import missing_imports, with_as_many_as_fit, within_known_bounds
+from envbuilder.resolve.newest import Newest
+from envbuilder.resolve.optional import (
+    applying_bounds,
+    missing_imports,
+    with_as_many_as_fit,
+    within_known_bounds,
+)
 from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.prebuilt import Extensions
+from envbuilder.resolve.reasons import PROJECT, conda_limits, describe, needs_of, stated_limits
 from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES, OLD_SETUPTOOLS
 from envbuilder.resolve.source_builds import BuildTools, prepare_builds
+from envbuilder.resolve.today import Today, held_back
 from envbuilder.resolve.vendor import Vendor, vendor_of
 from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver, glibc_need
 from envbuilder.sources.private import IndexFinder
@@ -86,6 +106,7 @@ class Locker:
     """Locks plans, keeping the versions of the `previous` lock wherever they still fit.
 
     `direct` are the packages that come from an address. A locker keeps only caches between its attempts.
+    `last_stack` was locked before, and so is likely to be chosen again.
     """
 
     def __init__(
@@ -97,27 +118,38 @@ class Locker:
         direct: Sequence[DirectPackage],
         retries: Retries,
         progress: Progress,
+        newest: Newest,
+        last_stack: Stack | None = None,
     ) -> None:
+        self._newest, self._last_stack = newest, last_stack
         self._glibc, self._previous, self._direct = glibc, previous, direct
         self._retries, self._progress, self._indexes = retries, progress, IndexFinder(sources)
         self._solver = CondaSolver(sources, platform)
-        self._conda = CondaLayers(self._solver, glibc, previous, retries)
+        self._conda = CondaLayers(self._solver, glibc, previous, retries, newest)
         self._earlier = previous.python_packages if previous else ()
-        self._extensions = Extensions(self._indexes, self._earlier, progress)
+        self._extensions = Extensions(self._indexes, self._staying(self._earlier), progress)
         self._resolvers: dict[Version, WheelResolver] = {}
         self._setuptools: dict[tuple[date, Version], Packages] = {}
 
-    def lock(self, plans: Sequence[Plan], unpinned: Iterable[str] = ()) -> Locked:
-        """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages."""
+    def lock(self, plans: Sequence[Plan], unpinned: Iterable[str] = (), added_choose: bool = False) -> Locked:
+        """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages.
+
+        What the user added to a dated project has a say in the choice of a build only with `added_choose`.
+        """
         split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
         withheld = self._extensions.to_withhold(split[0], self._direct)
         kept = [text for text in split[0].constraints.pip if text not in withheld]
         pip = (*kept, *(line for package in self._direct for line in package.requirements))
-        choice = self._choose([plan.constrained(pip=pip) for plan in split])
+        later = self._newest.undated if split[0].constraints.as_of and not added_choose else frozenset()
+        later -= {*split[0].build.recipe.packages, *split[0].build.recipe.companions}
+        aside = [text for text in pip if package_name(text) in later]
+        split = [plan.constrained(pip=tuple(text for text in pip if text not in aside)) for plan in split]
+        early = self._start_framework(split[0])
+        choice = self._choose(split)
         planned = next(plan for plan in plans if plan.build is choice.plan.build)
         self._progress.step(f"Locking {planned.build}")
         try:
-            framework = self._resolve_framework(choice)
+            framework = early(choice) or self._resolve_framework(choice)
         except UnsolvableError as error:
             raise ConflictError(dataclasses.replace(Conflict.of(error), failed_plan=planned)) from None
         except UnavailableError as error:
@@ -138,9 +170,20 @@ class Locker:
                 plan.constrained(pip=(*plan.constraints.pip, *guesses)), choice.packages, resolved.cutoff
             )
             found = self._resolve_project(widened, framework) if guesses else resolved
-            return self._finish(planned, widened.plan, framework, found, prebuilt)
+            whole = widened.plan.constrained(pip=(*widened.plan.constraints.pip, *aside))
+            today = self._today(whole, framework)
+            try:
+                if self._newest.moving or (self._newest.undated and plan.constraints.as_of):
+                    found = today.bring_up_to_date(found)
+            except UnsolvableError as error:
+                raise ConflictError(
+                    dataclasses.replace(Conflict.of(error), is_of_added=bool(aside))
+                ) from None
+            locked = self._finish(planned, whole, framework, found, prebuilt)
+            held = (*today.explain(locked.lock), *self._conda_held_back(locked.lock))
+            return locked._replace(findings=locked.findings + held)
 
-        versions = dict.fromkeys(map(package_name, plan.constraints.conda), "0")
+        versions = dict.fromkeys(map(package_name, (*plan.constraints.conda, *aside)), "0")
         versions |= {package.name: package.version for package in resolved.packages}
         if missing := missing_imports(plan.constraints.imported, versions):
             self._progress.step(f"Adding what the code imports and does not declare: {', '.join(missing)}")
@@ -167,10 +210,78 @@ class Locker:
         )
         return Choice(best, (), Cutoff.for_plan(best))
 
+    def _start_framework(self, plan: Plan) -> Callable[[Choice], _Framework | None]:
+        """Start to resolve the last lock's build, while the project's packages are still choosing one.
+
+        The returned function gives the result, if the choice would have led to the same.
+        """
+        last, stack = self._last_stack, plan.stack
+        is_likely = last and (last.framework, last.version, last.cuda) == (
+            stack.framework,
+            stack.version,
+            stack.cuda,
+        )
+        if (
+            not (last and is_likely and plan.constraints.pip)
+            or plan.constraints.as_of
+            or plan.build.spec.index
+        ):
+            return lambda _: None
+        guess, results = Choice(on_python(plan, last.python), (), Cutoff()), []
+        self._resolver(guess.plan)
+
+        def resolve() -> None:
+            with suppress(EnvbuilderError, OSError):  # If this build is chosen, the error comes again.
+                results.append(self._resolve_framework(guess))
+
+        (thread := Thread(target=resolve, daemon=True)).start()
+
+        def result_for(choice: Choice) -> _Framework | None:
+            thread.join()
+            if not results or choice.plan.build is not plan.build or choice.plan.stack != guess.plan.stack:
+                return None
+            preferred = {p.name: p.version for p in (*choice.packages, *self._earlier)}
+            agrees = all(preferred.get(p.name, p.version) == p.version for p in results[0].packages)
+            return results[0] if agrees else None
+
+        return result_for
+
+    def _today(self, plan: Plan, framework: _Framework) -> Today:
+        def resolve(
+            requirements: Sequence[str], limits: Sequence[str], prefer: Collection[PythonPackage]
+        ) -> Packages:
+            setuptools = [OLD_SETUPTOOLS] if self._setuptools_of_date(plan) else []
+            if "setuptools" in map(package_name, plan.constraints.pip):
+                setuptools = []
+            return (
+                self._resolver(plan)
+                .resolve(
+                    [*requirements, *setuptools],
+                    constraints=[*plan.constraints.pip_constraints, *limits],
+                    assumed=_recipe_sdists(plan),
+                    prefer=prefer,
+                    vendor=framework.vendor,
+                )
+                .packages
+            )
+
+        return Today(self._newest, plan, self._resolver(plan), resolve, self._previous)
+
+    def _conda_held_back(self, lock: Lock) -> Iterator[Finding]:
+        for package in lock.conda:
+            obstacles = self._conda.obstacles.get(package.name)
+            if obstacles and (later := self._solver.later_versions(package.name, package.version)):
+                limits = lock.reasons.limits if lock.reasons else ()
+                own = [describe(limit) for limit in limits if limit.conda and limit.package == package.name]
+                yield held_back(package.name, package.version, later[0], own or obstacles)
+
+    def _staying(self, packages: Packages) -> Packages:
+        return tuple(package for package in packages if package.name not in self._newest.moving)
+
     def _resolve_framework(self, choice: Choice) -> _Framework:
         plan, downloader = choice.plan, self._indexes.downloader
         cutoff, conda = choice.cutoff.merged_with(Cutoff.for_plan(plan)), self._conda.solve(plan)
-        prefer = (*installed_with_pip(conda), *self._setupbuild_tool_limits(plan), *choice.packages)
+        prefer = (*installed_with_pip(conda), *self._setuptools_of_date(plan), *choice.packages)
         vendor = vendor_of(plan.build, downloader)
         found = self._resolve(plan, own_specs(plan.build), (), prefer, cutoff.for_framework(plan), vendor)
         compilers = (package.name for package in found.packages if package.name in history().kernel_compilers)
@@ -186,7 +297,7 @@ class Locker:
     def _resolve_project(self, choice: Choice, framework: _Framework) -> Resolution:
         """Return all the packages. The recipe's pins of the CUDA toolchain give way to the project's."""
         plan, wanted = choice.plan, choice.plan.constraints
-        setuptools = self._setupbuild_tool_limits(plan)
+        setuptools = self._setuptools_of_date(plan)
         if not (wanted.pip or wanted.pip_constraints or setuptools):
             return Resolution(framework.packages, choice.cutoff)
         joined = choice.joined_with(framework.packages)
@@ -199,7 +310,9 @@ class Locker:
 
         def resolve(own: Sequence[str], held: Sequence[str] = ()) -> Resolution:
             constraints = [*wanted.pip_constraints, *held]
-            return self._resolve(plan, [*own, *project], constraints, prefer, choice.cutoff, framework.vendor)
+            return self._resolve(
+                plan, [*own, *project], constraints, prefer, choice.cutoff, framework.vendor, choice.settled
+            )
 
         own = own_specs(plan.build)
         if (firm := [spec for spec in own if package_name(spec) not in toolchain_packages()]) == own:
@@ -222,13 +335,14 @@ class Locker:
         def resolve_within(bounds: list[str]) -> Packages | None:
             bounded = plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *bounds))
             packages = self._resolve_project(
-                Choice(bounded, found.packages, found.cutoff), framework
+                Choice(bounded, found.packages, found.cutoff, settled=found.packages), framework
             ).packages
             return None if resolver.to_compile(p for p in packages if p not in found.packages) else packages
 
         packages, findings = within_known_bounds(found.packages, resolve_within)
         packages = self._extensions.in_place_of_sdists((*packages, *prebuilt), plan, resolver)
         lock, conda_findings = self._make_lock(plan, framework, packages, plan_digest(planned))
+        lock = replace(lock, reasons=self._reasons(lock, plan, found.cutoff))
         findings = [
             *_toolchain_findings(plan, framework.packages, packages),
             *findings,
@@ -240,12 +354,24 @@ class Locker:
         ]
         return Locked(lock, planned, tuple(findings))
 
+    def _reasons(self, lock: Lock, plan: Plan, cutoff: Cutoff) -> Reasons:
+        packages, day = lock.python_packages, plan.constraints.as_of
+        limits = (
+            *stated_limits(plan, packages, applying_bounds(packages)),
+            *conda_limits(specs_for(plan), "the plan", lock.conda),
+            *conda_limits(plan.constraints.conda, PROJECT, lock.conda),
+        )
+        newer = sorted(package.name for package in packages if day and cutoff.day_of(package.name) != day)
+        return Reasons(
+            needs=needs_of(packages, self._resolver(plan).needs), limits=limits, newer=tuple(newer)
+        )
+
     def _make_lock(
         self, plan: Plan, framework: _Framework, packages: Packages, digest: str
     ) -> tuple[Lock, list[Finding]]:
         previous, resolver, build = self._previous, self._resolver(plan), plan.build
         own = {package.name for package in framework.packages}
-        tools = BuildTools(resolver, plan, packages)
+        tools = BuildTools(resolver, plan, packages, self._newest.moving)
         python = tools.layer(
             [package for package in packages if package.name in own],
             previous.python if previous else PythonLayer(),
@@ -280,7 +406,9 @@ class Locker:
             machine=build.platform.machine,
             stack=final.stack,
             glibc=max([_OLDEST_GLIBC, *glibc_needs(records), *map(glibc_need, wheels)]),
-            installer=previous.installer if previous else self._solver.installer(),
+            installer=previous.installer
+            if previous and previous.installer.name not in self._newest.moving_conda
+            else self._solver.installer(),
             conda=in_layers(records, records if compiles_more else shared),
             debian=_debian_nvcc() if final.stack.nvcc == DEBIAN_NVCC else (),
             python=python,
@@ -297,14 +425,13 @@ class Locker:
         prefer: Iterable[Package],
         cutoff: Cutoff,
         vendor: Vendor | None,
+        settled: Packages = (),
     ) -> Resolution:
-        # The recipe lists the requirements of its own sdists, so uv need not build them to find out.
-        sdists = [Metadata(*Pin(*plan.build.fill(spec).split("=="))) for spec in plan.build.spec.sdists]
         return self._resolver(plan).resolve(
             requirements,
             constraints=constraints,
-            assumed=sdists,
-            prefer=(*prefer, *self._earlier),
+            assumed=_recipe_sdists(plan),
+            prefer=(*prefer, *self._earlier, *settled),
             cutoff=cutoff,
             vendor=vendor,
         )
@@ -317,9 +444,9 @@ class Locker:
         return self._resolvers[python]
 
     def _preferred(self, plan: Plan) -> Packages:
-        return *self._setupbuild_tool_limits(plan), *self._earlier
+        return *self._setuptools_of_date(plan), *self._earlier
 
-    def _setupbuild_tool_limits(self, plan: Plan) -> Packages:
+    def _setuptools_of_date(self, plan: Plan) -> Packages:
         """Return the setuptools of the project's date, if old code may import what it has since lost."""
         day = plan.constraints.as_of
         if day is None or OLD_SETUPTOOLS not in build_tool_limits(day):
@@ -331,6 +458,11 @@ class Locker:
                 found = self._resolver(plan).resolve([OLD_SETUPTOOLS], cutoff=cutoff, prefer=self._earlier)
                 self._setuptools[key] = found.packages
         return self._setuptools[key]
+
+
+def _recipe_sdists(plan: Plan) -> list[Metadata]:
+    """Return the recipe's own sdists. It lists their requirements, so uv need not build them to find out."""
+    return [Metadata(*Pin(*plan.build.fill(spec).split("=="))) for spec in plan.build.spec.sdists]
 
 
 def _without_pins(plan: Plan, names: set[str]) -> Plan:

@@ -48,7 +48,7 @@ def within_known_bounds(
     """
     met: list[MissingBound] = []
     unmet: list[MissingBound] = []
-    while bound := next((row for row in _exceeded(packages) if row not in (*met, *unmet)), None):
+    while bound := next((row for row in exceeded_bounds(packages) if row not in (*met, *unmet)), None):
         narrowed = None
         with suppress(UnsolvableError):
             narrowed = resolve([row.needs for row in (*met, bound)])
@@ -59,7 +59,7 @@ def within_known_bounds(
         message = "Some packages are held back, because their later releases are known to break others."
         fix = "To take a later release all the same, pin it with --with."
         findings.append(Finding("held-back", message, fix, _lines(met, packages), "note"))
-    if unmet := list(_exceeded(packages)):
+    if unmet := list(exceeded_bounds(packages)):
         message = "Some packages are known not to work together, and could not be held back."
         fix = (
             "`envbuilder smoke` tells whether the project is affected. If so, pin other versions with --with."
@@ -68,12 +68,21 @@ def within_known_bounds(
     return packages, findings
 
 
-def _exceeded(packages: Packages) -> Iterator[MissingBound]:
+def exceeded_bounds(packages: Packages) -> Iterator[MissingBound]:
     versions = {package.name: package.version for package in packages}
     for row in (*_of_shared_modules(versions), *history().missing_bounds):
         is_too_new = package_name(row.needs) in versions and not is_installed(row.needs, versions)
         if is_too_new and any(is_installed(user, versions) for user in row.of):
             yield row
+
+
+def applying_bounds(packages: Packages) -> Iterator[tuple[str, str]]:
+    """Yield each known bound that applies to these packages and is met, with the reason for it."""
+    versions = {package.name: package.version for package in packages}
+    for row in history().missing_bounds:
+        users = [package_name(user) for user in row.of if is_installed(user, versions)]
+        if users and is_installed(row.needs, versions):
+            yield row.needs, f"a known break of {users[0]}"
 
 
 def _of_shared_modules(versions: Mapping[str, str]) -> Iterator[MissingBound]:

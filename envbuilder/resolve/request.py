@@ -55,7 +55,7 @@ class ResolvedRequest:
     def at(self, *dates: "Dated") -> "ResolvedRequest":
         """Return the request at the first of these dates."""
         constraints, moved = replace(self.undated, as_of=dates[0].day), None
-        if self.project and constraints.as_of:
+        if self.project and dates[0].project_day:
             from envbuilder.planning.moving import move_forward
 
             forward = move_forward(self.recipe, distinct_kinds(self.targets), constraints, self.asked)
@@ -125,8 +125,10 @@ def targets_for(request: Request, lock: Lock | None) -> tuple[Target, ...]:
     return lock.targets if not request.machine or parse_platform(request.machine) == lock.platform else ()
 
 
-def read_request(saved: Request, targets: tuple[Target, ...], lock: Lock | None) -> ResolvedRequest:
-    """Read what a request names. The `lock`'s date is kept, and so is its build if it still fits."""
+def read_request(
+    saved: Request, targets: tuple[Target, ...], lock: Lock | None, *, upgrade: bool = False
+) -> ResolvedRequest:
+    """Read what a request names. Without `upgrade`, the `lock`'s date is kept, and its build if it fits."""
     request = as_typed(saved)
     folders, recipe, asked = list(map(user_path, request.recipes)), None, Constraints()
     if request.framework is not None:
@@ -142,7 +144,7 @@ def read_request(saved: Request, targets: tuple[Target, ...], lock: Lock | None)
         compile=tuple(package_name(parse_requirement(name)) for name in request.compile),
         allow=parse_allowed(request.allow),
         conda=request.with_conda,
-        locked=lock.stack if lock else None,
+        locked=lock.stack if lock and not upgrade else None,
         platform=next(shared, None) or parse_platform(request.machine),
     )
     if (request.extra or request.group) and request.from_ is None:
@@ -156,7 +158,9 @@ def read_request(saved: Request, targets: tuple[Target, ...], lock: Lock | None)
             "No framework was named.",
             "Pass --framework NAME, or --from with a project; `envbuilder recipes` lists the names.",
         )
-    return resolved if request.as_of is None and request.from_ is None else _dated(resolved, request, lock)
+    if request.as_of is None and request.from_ is None:
+        return resolved
+    return _dated(resolved, request, lock, upgrade)
 
 
 def _with_project(
@@ -182,21 +186,25 @@ def _with_project(
     return ResolvedRequest(project.recipe, targets, asked, constraints, constraints, project)
 
 
-def _dated(resolved: ResolvedRequest, request: Request, lock: Lock | None) -> ResolvedRequest:
-    """Return the request at its date: the option's, or else the lock's, git's or the newest pin's."""
-    from envbuilder.project.dates import Dated, commit_dates, parse_as_of
+def _dated(resolved: ResolvedRequest, request: Request, lock: Lock | None, upgrade: bool) -> ResolvedRequest:
+    """Return the request at its date: the option's, or else the lock's, git's or the newest pin's.
+
+    An `upgrade` keeps only the option's date.
+    """
+    from envbuilder.project.dates import Dated, after_upgrade, commit_dates, parse_as_of
 
     if request.as_of is not None:
         return resolved.at(parse_as_of(request.as_of))
     if request.from_ is None or not resolved.project:
         return resolved
     if lock and _is_dated_by_project(lock, request.from_):
-        reason = "kept from the lock" if lock.as_of else "the lock has no date"
-        day = parse_as_of(lock.as_of).day if lock.as_of else None
-        return resolved.at(Dated(day, f"{reason}; --upgrade looks for one anew"))
+        day = parse_as_of(text).day if (text := lock.as_of or lock.left_date) else None
+        if lock.as_of and not upgrade:
+            return resolved.at(Dated(day, "kept from the lock; --upgrade takes the newest packages"))
+        return resolved.at(after_upgrade(day))
     if dates := commit_dates(user_path(request.from_), resolved.project.files):
-        return resolved.at(*dates)
-    return dataclasses.replace(resolved, awaits_pin_date=bool(resolved.project.public_pins()))
+        return resolved.at(after_upgrade(dates[0].day)) if upgrade else resolved.at(*dates)
+    return dataclasses.replace(resolved, awaits_pin_date=not upgrade and resolved.project.is_mostly_pinned())
 
 
 def _is_dated_by_project(lock: Lock, project: str) -> bool:

@@ -1,7 +1,7 @@
 """Decide how sdists and local packages are built: with which tools and variables, and whether with nvcc."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -34,8 +34,14 @@ DEFAULT_BUILD_REQUIRES = ("setuptools", "wheel")
 class BuildTools:
     """Resolves build tools. A build runs in the environment, so it uses the `installed` packages that fit."""
 
-    def __init__(self, resolver: WheelResolver, plan: Plan, installed: Sequence[PythonPackage]) -> None:
-        self._resolver, self._plan = resolver, plan
+    def __init__(
+        self,
+        resolver: WheelResolver,
+        plan: Plan,
+        installed: Sequence[PythonPackage],
+        moving: Collection[str] = (),
+    ) -> None:
+        self._resolver, self._plan, self._moving = resolver, plan, moving
         # The environment's own setuptools may be as old as the project.
         self._installed = [package for package in installed if package.name not in DEFAULT_BUILD_REQUIRES]
         self._frameworks = {*plan.build.recipe.packages, *plan.build.recipe.companions}
@@ -108,7 +114,7 @@ class BuildTools:
                 sorted(needs),
                 constraints=constraints,
                 assumed=[Metadata(name) for name in sorted(self._frameworks)],
-                prefer=(*keep, *self._installed),
+                prefer=(*(tool for tool in keep if tool.name not in self._moving), *self._installed),
             ).packages
             return tuple(tool for tool in tools if tool.name not in self._frameworks)
 

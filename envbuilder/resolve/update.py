@@ -1,5 +1,6 @@
 """Bring the project's lock up to date with its request, changing as little as possible."""
 
+import re
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,9 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.documents import to_plain
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, at_most_one
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import in_project, lock_path, project_root, user_path
+from envbuilder.core.paths import in_project, lock_path, project_root, settings_path, user_path
 from envbuilder.core.progress import Progress
+from envbuilder.core.text import redact
 from envbuilder.model.layout import DEFAULT_GLIBC
 from envbuilder.model.lock import Base, Checks, Lock, lock_digest, pushed_image
 from envbuilder.model.platform import Platform
@@ -23,9 +25,10 @@ from envbuilder.planning.planner import distinct_kinds
 from envbuilder.planning.recipes import find_recipe
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve import outdated
+from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.request import ResolvedRequest, read_request, targets_for
-from envbuilder.resolve.summary import describe_changes, plan_fields, table_rows
+from envbuilder.resolve.summary import describe_changes, lock_fields, plan_fields, table_rows
 from envbuilder.workspace import Workspace
 
 
@@ -39,13 +42,29 @@ class LockMode:
     bootstrap_base: bool = False
     needs_base: bool = False  # an image is to be built from the lock
     folder_glibc: Version | None = None  # set if the lock is to be installed into a folder
+    upgrade_packages: tuple[str, ...] = ()
+    adding: Request | None = None  # the new entries of `add`; `remove` gives an empty request
 
     def __post_init__(self) -> None:
+        if self.upgrade_packages:
+            for name, value in (("--locked", self.locked), ("--upgrade", self.upgrade)):
+                at_most_one({name: value, "--upgrade-package": True})
+        for name in self.upgrade_packages:
+            if not re.fullmatch(r"\w[\w.-]*", name):
+                raise InputError(
+                    f"--upgrade-package takes the name of a package, not {redact(name)!r:.60}.",
+                    "To ask for a version, run `envbuilder add NAME==VERSION`.",
+                )
         at_most_one({"--base": self.base, "--bootstrap-base": self.bootstrap_base})
 
     @property
     def names_base(self) -> bool:
         return bool(self.base or self.bootstrap_base)
+
+    @property
+    def is_small_change(self) -> bool:
+        """Whether only some named packages are to change."""
+        return bool(self.upgrade_packages) or self.adding is not None
 
 
 @dataclass(frozen=True)
@@ -69,13 +88,17 @@ def obtain_lock(typed: Request, mode: LockMode, workspace: Workspace) -> LockUpd
             framework = settings.request.framework or (previous.stack.framework if previous else None)
             _check_same_project(given, replace(settings.request, framework=framework))
             return relock(combined(settings.request, given), mode, workspace)
-        # --recipes alone chooses nothing. It says where the recipe of the lock's own request is now.
-        if previous and given.given().keys() <= {"recipes"}:
+        # --recipes alone says where the recipe of the lock's own request is now, and --as-of gives it a date.
+        if previous and given.given().keys() <= {"recipes", "as_of"}:
+            is_asked = mode.upgrade or mode.upgrade_packages or given.as_of is not None
             if not (
-                mode.upgrade or (previous.request and (given.recipes or outdated.has_edited_files(previous)))
+                is_asked or (previous.request and (given.recipes or outdated.has_edited_files(previous)))
             ):
                 return _as_it_is(previous, mode, workspace)
-            request = outdated.recorded_request(previous, "--upgrade").overridden_by(given)
+            option = (
+                "--upgrade-package" if mode.upgrade_packages else "--upgrade" if mode.upgrade else "--as-of"
+            )
+            request = outdated.recorded_request(previous, option).overridden_by(given)
             return _solve(request, previous.targets, mode, workspace)
         dropped = outdated.dropped_packages_warnings(previous, given) if previous else ()
         if previous:
@@ -136,7 +159,7 @@ def _solve(
 ) -> LockUpdate | Refusal:
     """Plan the request, and run the solvers unless the existing lock was made for that plan."""
     previous, progress = workspace.lock, workspace.progress
-    resolved = read_request(request, targets, None if mode.upgrade else previous)
+    resolved = read_request(request, targets, previous, upgrade=mode.upgrade)
     best = resolved.answer()
     if resolved.awaits_pin_date and isinstance(best, Plan):
         from envbuilder.resolve.attempts import at_newest_pin
@@ -145,37 +168,101 @@ def _solve(
         best = resolved.answer()
     if isinstance(best, Refusal):
         return best
-    _show(best, progress)
-    progress.warn(shown := warnings + best.findings)
+    written = workspace.settings.request if workspace.settings else None
+    newest = choose_newest(
+        request,
+        resolved.recipe,
+        previous,
+        written,
+        adding=mode.adding or Request(),
+        upgrading=mode.upgrade_packages,
+        upgrades_all=mode.upgrade,
+    )
+    if mode.upgrade and best.constraints.as_of:
+        warnings += (_date_holds(request, written),)
+    is_brief = previous is not None and mode.is_small_change  # The user has seen the plan and its notes.
+    if not is_brief:
+        _show(best, progress)
+    shown = warnings + best.findings
+    progress.warn([finding for finding in shown if not is_brief or _is_news(finding)])
     kept = previous if previous and previous.platform == best.build.platform else None
     base = _choose_base(kept, best.build.platform, mode, workspace)
     glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-    if (
-        previous
-        and not mode.upgrade
-        and previous.glibc <= glibc
-        and outdated.is_made_for(previous, best, request)
-    ):
-        solved, warnings = previous, shown
+    reusable = kept if kept and not mode.upgrade and kept.glibc <= glibc else None
+    is_moving = newest.moving or newest.moving_conda or newest.moves_framework
+    if reusable and not is_moving and outdated.is_made_for(reusable, best, request):
+        solved, warnings = reusable, shown
+    elif reusable and (extended := _extended(reusable, best, newest, glibc, workspace)):
+        solved, warnings = _with_dates(extended, best, resolved, newest), shown
     else:
         # rattler and requests are slow to import, and a lock that is up to date needs neither.
         from envbuilder.resolve.attempts import lock_request
 
-        solved, taken, notes = lock_request(resolved, glibc, None if mode.upgrade else kept, workspace)
-        solved = replace(solved, as_of=to_plain(taken.constraints.as_of))
+        solved, taken, notes = lock_request(
+            resolved, glibc, None if mode.upgrade else kept, newest, workspace
+        )
+        solved = _with_dates(solved, taken, resolved, newest)
         if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
             why = "the best that your packages and sources allow"
-            _show(replace(taken, reasons=taken.reasons | {"framework": why}), progress)
+            taken = replace(taken, reasons=taken.reasons | {"framework": why})
+            if not is_brief:
+                _show(taken, progress)
+        if is_brief and previous and lock_fields(previous) != lock_fields(solved):
+            _show(replace(taken, stack=solved.stack), progress)
         warnings += taken.findings + notes
         progress.warn([finding for finding in warnings if finding not in shown])
     new = replace(solved, base=base)
     if solved is not previous or previous.request:  # A format-1 lock that is up to date stays as it is.
         new = _with_request(new, request.fit_to_save(), resolved)
     if previous and previous.stack.framework == new.stack.framework:
-        for line in describe_changes(previous, new):
+        changes = list(describe_changes(previous, new))
+        for line in changes:
             progress.step(f"  {line}")
-    progress.warn(late := resolved.review(new))
+        if is_brief and not changes and not any(finding.cause == "held-back" for finding in warnings):
+            names = ", ".join(mode.upgrade_packages)
+            progress.step(f"There is no later release of {names}." if names else "No package has changed.")
+    late = resolved.review(new)
+    progress.warn([finding for finding in late if not is_brief or _is_news(finding)])
     return LockUpdate(new, previous, warnings + late)
+
+
+def _extended(lock: Lock, plan: Plan, newest: Newest, glibc: Version, workspace: Workspace) -> Lock | None:
+    """Return the lock with the packages of `add`, if they fit beside the locked ones."""
+    if not newest.moving or newest.is_upgrade:
+        return None
+    from envbuilder.resolve.extend import extend_lock  # imports requests
+
+    return extend_lock(lock, plan, newest.moving, glibc, workspace)
+
+
+def _with_dates(lock: Lock, plan: Plan, resolved: ResolvedRequest, newest: Newest) -> Lock:
+    """Return the lock with its date, and with the packages to which that date does not apply."""
+    day, names = plan.constraints.as_of, lock.package_names() | {lock.stack.framework}
+    return replace(
+        lock,
+        as_of=to_plain(day),
+        undated=tuple(sorted(newest.recorded & names)) if day else (),
+        left_date=to_plain(resolved.dates[0].left) if resolved.dates else None,
+    )
+
+
+def _date_holds(request: Request, written: Request | None) -> Finding:
+    """Return the warning that --upgrade stays at a date that the user has given."""
+    if written and written.as_of == request.as_of:
+        origin, fix = str(settings_path()), f"delete `as-of` from {settings_path()} and upgrade again"
+    else:
+        origin, fix = "--as-of", "run `envbuilder lock --upgrade --as-of now`"
+    return Finding(
+        "held-back",
+        f"The packages are upgraded only as far as {request.as_of}, the date of {origin}.",
+        f"To leave that date, {fix}. `--upgrade-package NAME` takes one package past it.",
+        severity="warning",
+    )
+
+
+def _is_news(finding: Finding) -> bool:
+    """Return whether a finding on the project is worth printing after a small change."""
+    return finding.severity != "note" or any(line.startswith("--with") for line in finding.evidence)
 
 
 def _show(plan: Plan, progress: Progress) -> None:
@@ -254,6 +341,8 @@ def _choose_base(
     kept, is_needed = previous.base if previous else None, mode.needs_base or mode.names_base
     if mode.folder_glibc or (previous and not kept and not is_needed):
         return kept
+    if previous and mode.is_small_change and not is_needed:
+        return kept  # The engine is slow to ask, and has no part in a change of packages.
     if previous and pushed_image(previous) and not (mode.names_base or mode.upgrade):
         return kept  # The pushed image contains its base, even if this engine lacks that base.
     from envbuilder.engine.base_image import choose_base

@@ -19,10 +19,12 @@ from envbuilder.core.errors import EnvbuilderError, UnsolvableError
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Origin, Package, PythonPackage
 from envbuilder.model.platform import Platform
+from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries, uv_error
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.needs import LOG, Needs, needs_in_log, without_log
 from envbuilder.resolve.sdists import OLD_SETUPTOOLS, Sdist, read_sdist
 from envbuilder.resolve.vendor import Vendor
 from envbuilder.sources.download import file_name
@@ -92,6 +94,7 @@ class WheelResolver:
         self._indexes, self._sources, self._downloader = indexes, indexes.sources, indexes.downloader
         self._latest = _Attempt()  # what it learnt about sdists serves the next resolution too
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
+        self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
         self.tag_ranks = {tag: rank for rank, tag in enumerate(supported)}
 
@@ -266,10 +269,24 @@ class WheelResolver:
             for name, text in files.items():
                 (folder / name).write_text(text)
             source = vendor.source if vendor else None
-            result = run_uv("pip compile", arguments, self._sources, folder=folder, vendor=source)
+            result = run_uv(
+                "pip compile",
+                arguments,
+                self._sources,
+                folder=folder,
+                vendor=source,
+                runs_builds=True,
+                log=LOG,
+            )
             if result.returncode:
-                raise uv_error(result.stderr)
+                raise uv_error(without_log(result.stderr))
             entries = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", ())
+        invented = {metadata.name for metadata in assumed}
+        for pin, needs in needs_in_log(
+            result.stderr, {*map(package_name, constraints), *self._direct}
+        ).items():
+            if pin[0] not in invented:
+                self.needs.setdefault(pin, set()).update(needs)
         lacking = frozenset(re.findall(r"The package `([\w.-]+)[^`]*` does not have an extra", result.stderr))
         return Resolution(
             tuple(self._choose_file(entry, vendor) for entry in entries), cutoff, vendor, lacking

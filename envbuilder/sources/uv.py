@@ -5,22 +5,32 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from uv import find_uv_bin
 
+from envbuilder.core.confined import build_variables, confined
 from envbuilder.core.errors import InputError
-from envbuilder.core.paths import cache_folder
+from envbuilder.core.paths import cache_folder, home_dir
 from envbuilder.core.text import redact
-from envbuilder.sources.download import STALL_SECONDS, certificate_bundle
+from envbuilder.sources.download import STALL_SECONDS, certificate_bundle, local_path
 from envbuilder.sources.sources import Source, Sources
+from envbuilder.sources.store import store_dir
 
 # uv's other variables change what it resolves, and a lock must not depend on the shell that made it.
 _NETWORK_VARIABLES = re.compile(
     r"UV_(HTTP_|CONCURRENT_|CREDENTIALS_|KEYRING_|NATIVE_TLS|SYSTEM_CERTS|OFFLINE)"
+)
+
+
+# What uv, and a build that downloads its own tools, need to reach the network.
+_NETWORK_SETTINGS = re.compile(
+    r"SSL_(CERT_DIR|CLIENT_CERT)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO"
+    r"|PIP_(CERT|INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST)"
 )
 
 
@@ -32,30 +42,62 @@ def run_uv(
     folder: Path | None = None,
     vendor: Source | None = None,
     timeout: float | None = None,
+    runs_builds: bool = False,
+    log: str = "",
 ) -> "subprocess.CompletedProcess[str]":
     """Run a subcommand of uv, such as "pip compile", and return its output.
 
     With a `folder`, uv runs there and takes its settings from the uv.toml in it. See `index_settings`.
+    If it `runs_builds`, such as a setup.py, it is confined: it writes only to `folder` and to uv's cache.
+    `log` says which parts of uv write their log to standard error, in the form of RUST_LOG.
     """
     settings = ["--config-file", str(folder / "uv.toml")] if folder else ["--no-config"]
     command = [find_uv_bin(), *subcommand.split(), *settings, "--color", "never", "--python", sys.executable]
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("UV_") or _NETWORK_VARIABLES.match(name)
+    command += arguments
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    with ExitStack() as stack:
+        if runs_builds:
+            assert folder and sources
+            inherited = _variables_for_builds()
+            cache_folder("uv").mkdir(parents=True, exist_ok=True)
+            readable = (Path(command[0]), *_local_files(sources, vendor))
+            command = stack.enter_context(
+                confined(command, writable=(folder, cache_folder("uv")), readable=readable)
+            )
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env={"UV_HTTP_TIMEOUT": str(STALL_SECONDS)}
+            | inherited
+            | {name: value for name, value in os.environ.items() if _NETWORK_VARIABLES.match(name)}
+            | (_variables(sources, vendor) if sources else {})
+            | ({"RUST_LOG": log} if log else {}),
+            input="",
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
+
+
+def _variables_for_builds() -> dict[str, str]:
+    """Return what a confined uv sees of the user's variables. It has another home, so logins are named."""
+    variables = build_variables() | {n: v for n, v in os.environ.items() if _NETWORK_SETTINGS.fullmatch(n)}
+    stored = Path(os.environ.get("XDG_DATA_HOME") or home_dir() / ".local/share", "uv/credentials")
+    logins = {"NETRC": Path(os.environ.get("NETRC") or home_dir() / ".netrc"), "UV_CREDENTIALS_DIR": stored}
+    return variables | {
+        name: str(path.absolute()) for name, path in logins.items() if os.access(path, os.R_OK)
     }
-    return subprocess.run(
-        [*command, *arguments],
-        cwd=folder,
-        env={"UV_HTTP_TIMEOUT": str(STALL_SECONDS)}
-        | inherited
-        | (_variables(sources, vendor) if sources else {}),
-        input="",
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=timeout,
-    )
+
+
+def _local_files(sources: Sources, vendor: Source | None) -> Iterator[Path]:
+    """Yield what uv reads on this machine: the store, and each index that is a folder."""
+    yield store_dir()
+    urls = [index.bare_url for index in (sources.index, *_named_indexes(sources, vendor).values()) if index]
+    for url in (*urls, *([sources.routes.pages] if sources.routes else [])):
+        if url.startswith("file:"):
+            path = local_path(url).absolute()
+            yield from (path, path.parent)  # an index usually links to files beside it
 
 
 @cache

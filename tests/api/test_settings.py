@@ -166,7 +166,7 @@ def test_a_misspelt_package_is_not_blamed_on_pins(index):
 
 def test_add_names_the_folder_that_was_built_here(index, envbuilder):
     api.lock(**MINE)
-    assert "`envbuilder build` installs" in envbuilder("add", "beta").stdout
+    assert "`envbuilder run -- COMMAND` installs" in envbuilder("add", "beta").stdout
     (copy := Path("env", layout.LOCK)).parent.mkdir(parents=True)
     copy.write_text(LOCK_FILE.read_text())
     remember(Folder(Path("env"), read_lock(copy)))

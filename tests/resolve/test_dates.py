@@ -63,12 +63,12 @@ def test_without_history_the_newest_pin_gives_the_date(world):
     assert api.lock(check=True).ok
 
 
-def test_an_added_package_and_its_needs_may_be_newer_and_nothing_else_is(world):
+def test_a_later_pin_and_its_needs_may_be_newer_and_nothing_else_is(world):
     world.publish("viewer", "5.0", "2023-02-01", ["colours>=2"])
     for version, day in (("1.0", "2021-01-01"), ("2.0", "2023-01-01"), ("3.0", "2026-01-01")):
         world.publish("colours", version, day)
     world.require("frame", "hub", committed="2021-06-01")
-    versions = world.lock(with_="viewer==5.0")
+    versions = world.lock(with_="viewer==5.0", as_of="2021-06-01")
     assert (versions["hub"], versions["frame"]) == ("1.0", "1.0")
     assert world.evidence("newer-than-date") == ["colours 2.0", "viewer 5.0"]
 
@@ -135,7 +135,7 @@ def test_conda_packages_are_of_the_date_where_the_channel_has_them(world):
         world.publish_conda(name, version, built)
     world.publish_conda("aligner", "9", 1_700_000_000)
     world.require("frame", committed="2022-06-01")
-    world.lock(with_conda=["codec", "aligner"])
+    world.lock(with_conda=["codec", "aligner"], as_of="2022-06-01")
     assert {p.name: p.version for p in world.locked.conda}["codec"] == "4"
     assert world.evidence("newer-than-date") == ["aligner 9"]
 
@@ -147,7 +147,7 @@ def test_indexes_without_upload_times_still_serve(world, monkeypatch):
         monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.url)
         assert world.lock()["hub"] == "2.0"
         world.index.listings.clear()
-        assert world.lock(upgrade=True)["hub"] == "3.0"
+        assert world.lock(upgrade=True, as_of="2022-06-01")["hub"] == "3.0"
     assert "newer-than-date" in [finding.cause for finding in world.result.findings]
 
 
