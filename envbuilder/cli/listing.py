@@ -51,8 +51,9 @@ def _tree(packages: "Sequence[api.ListedPackage]") -> "Iterator[tuple[str, api.L
     """Yield each package with its indented name, and whether it has been shown before."""
     python = {package.name: package for package in packages if package.kind == "python"}
     shown: set[str] = set()
-    # What was asked for comes first. Any other package is a root only if no tree has shown it by then.
-    for root in sorted(python.values(), key=lambda package: (not package.asked_by, bool(package.needed_by))):
+    # What was asked for comes first, the largest first.
+    # Any other package is a root only if no tree has shown it by then.
+    for root in sorted(python.values(), key=lambda package: (not package.asked_by, -len(package.needs))):
         pending = [(root, 0)] if root.asked_by or root.name not in shown else []
         while pending:
             package, depth = pending.pop()

@@ -152,8 +152,7 @@ def lock_request(
         plan = best.constrained(direct=best.constraints.direct + repositories)
         direct = fetch_direct(plan, sources, previous, progress, newest.moving)
         needs_nvcc = any(best.stack.nvcc or package.has_cuda for package in direct)
-        last = workspace.lock.stack if workspace.lock else None
-        platform = best.build.platform
+        platform, last = best.build.platform, workspace.lock
         return Locker(sources, platform, glibc, previous, direct, retries, progress, newest, last), needs_nvcc
 
     def solve(attempt: Attempt) -> Locked:

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import threading
 import weakref
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
@@ -44,6 +43,8 @@ from envbuilder.sources.sources import CHANNEL, Sources
 _NEWEST_SYSROOT = Version("2.28")
 
 _FIRST_PYTHON_WITH_LIBXCRYPT = Version("3.8")
+
+WITH_PIP = ("packaging", "setuptools", "wheel")  # the Python packages that come with conda's pip
 
 _BEFORE_THE_FRAMEWORK = {"python", "cuda-version", "cudatoolkit"}
 
@@ -116,17 +117,15 @@ class CondaSolver:
             start_new_session=True,  # Ctrl-C is for this process, which then stops the worker
         )
         weakref.finalize(self, _stop, self._worker)
-        self._turn = threading.RLock()  # one question at a time
         self.known_pythons: set[Version] | None = None
         self._send("query", names=["python"])  # The channel loads while uv is at work.
 
     def pythons(self) -> set[Version]:
         """Return the Python series that the channel has, waiting until it has loaded."""
-        with self._turn:
-            if self.known_pythons is None:
-                found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
-                self.known_pythons = {Version(series[0]) for series in found if series}
-            return self.known_pythons
+        if self.known_pythons is None:
+            found = (re.match(r"3\.[0-9]+", record.version) for record in self._receive().records)
+            self.known_pythons = {Version(series[0]) for series in found if series}
+        return self.known_pythons
 
     def solve(
         self,
@@ -217,10 +216,9 @@ class CondaSolver:
         return to_package(max(usable, key=lambda r: (rattler.Version(r.version), r.build_number)))
 
     def _ask(self, method: str, **arguments: object) -> _Reply:
-        with self._turn:
-            self.pythons()  # That reply comes first.
-            self._send(method, **arguments)
-            return self._receive()
+        self.pythons()  # That reply comes first.
+        self._send(method, **arguments)
+        return self._receive()
 
     def _send(self, method: str, **arguments: object) -> None:
         assert self._worker.stdin
@@ -279,7 +277,7 @@ def in_layers(records: Records, framework: Records) -> tuple[CondaPackage, ...]:
 
 def installed_with_pip(records: Records) -> list[CondaPackage]:
     """Return the Python packages that come with conda's pip, which need not be installed again as wheels."""
-    return [to_package(r) for r in records if r.name in ("packaging", "setuptools", "wheel")]
+    return [to_package(r) for r in records if r.name in WITH_PIP]
 
 
 def glibc_needs(records: Records) -> list[Version]:

@@ -36,12 +36,12 @@ from envbuilder.model.lock import (
     Reasons,
 )
 from envbuilder.model.platform import Platform
-from envbuilder.model.stack import Stack
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
 from envbuilder.resolve.conda import (
+    WITH_PIP,
     CondaLayers,
     CondaSolver,
     Records,
@@ -98,6 +98,9 @@ class _Framework(NamedTuple):
     vendor: Vendor | None
 
 
+_EarlyResult = Callable[[Plan, Sequence[Package]], Resolution | None]
+
+
 class _DebianNvcc(Struct):
     packages: tuple[DebianPackage, ...]
 
@@ -106,7 +109,7 @@ class Locker:
     """Locks plans, keeping the versions of the `previous` lock wherever they still fit.
 
     `direct` are the packages that come from an address. A locker keeps only caches between its attempts.
-    `last_stack` was locked before, and so is likely to be chosen again.
+    `last_lock` is the project's even in an upgrade, and only says which build is likely to be chosen.
     """
 
     def __init__(
@@ -119,9 +122,9 @@ class Locker:
         retries: Retries,
         progress: Progress,
         newest: Newest,
-        last_stack: Stack | None = None,
+        last_lock: Lock | None = None,
     ) -> None:
-        self._newest, self._last_stack = newest, last_stack
+        self._newest, self._last_lock = newest, last_lock
         self._glibc, self._previous, self._direct = glibc, previous, direct
         self._retries, self._progress, self._indexes = retries, progress, IndexFinder(sources)
         self._solver = CondaSolver(sources, platform)
@@ -149,7 +152,7 @@ class Locker:
         planned = next(plan for plan in plans if plan.build is choice.plan.build)
         self._progress.step(f"Locking {planned.build}")
         try:
-            framework = early(choice) or self._resolve_framework(choice)
+            framework = self._resolve_framework(choice, early)
         except UnsolvableError as error:
             raise ConflictError(dataclasses.replace(Conflict.of(error), failed_plan=planned)) from None
         except UnavailableError as error:
@@ -210,37 +213,32 @@ class Locker:
         )
         return Choice(best, (), Cutoff.for_plan(best))
 
-    def _start_framework(self, plan: Plan) -> Callable[[Choice], _Framework | None]:
+    def _start_framework(self, plan: Plan) -> _EarlyResult:
         """Start to resolve the last lock's build, while the project's packages are still choosing one.
 
-        The returned function gives the result, if the choice would have led to the same.
+        The returned function gives the build's wheels, if the choice would have led to the same.
         """
-        last, stack = self._last_stack, plan.stack
-        is_likely = last and (last.framework, last.version, last.cuda) == (
-            stack.framework,
-            stack.version,
-            stack.cuda,
-        )
-        if (
-            not (last and is_likely and plan.constraints.pip)
-            or plan.constraints.as_of
-            or plan.build.spec.index
-        ):
-            return lambda _: None
-        guess, results = Choice(on_python(plan, last.python), (), Cutoff()), []
-        self._resolver(guess.plan)
+        last, stack = self._last_lock, plan.stack
+        is_likely = last and (last.stack.version, last.stack.cuda) == (stack.version, stack.cuda)
+        if not (last and is_likely) or plan.constraints.as_of or plan.build.spec.index:
+            return lambda *_: None
+        guess, results = on_python(plan, last.stack.python), []
+        assumed = [package for package in last.conda if package.name in WITH_PIP]
+        self._resolver(guess)  # before the thread, so that only one is made
 
         def resolve() -> None:
             with suppress(EnvbuilderError, OSError):  # If this build is chosen, the error comes again.
-                results.append(self._resolve_framework(guess))
+                results.append(self._resolve(guess, own_specs(plan.build), (), assumed, Cutoff(), None))
 
         (thread := Thread(target=resolve, daemon=True)).start()
 
-        def result_for(choice: Choice) -> _Framework | None:
+        def result_for(chosen: Plan, prefer: Sequence[Package]) -> Resolution | None:
             thread.join()
-            if not results or choice.plan.build is not plan.build or choice.plan.stack != guess.plan.stack:
+            if not results or chosen.build is not plan.build or chosen.stack != guess.stack:
                 return None
-            preferred = {p.name: p.version for p in (*choice.packages, *self._earlier)}
+            preferred = dict.fromkeys((p.name for p in assumed), "") | {
+                p.name: p.version for p in (*prefer, *self._earlier)
+            }
             agrees = all(preferred.get(p.name, p.version) == p.version for p in results[0].packages)
             return results[0] if agrees else None
 
@@ -278,12 +276,14 @@ class Locker:
     def _staying(self, packages: Packages) -> Packages:
         return tuple(package for package in packages if package.name not in self._newest.moving)
 
-    def _resolve_framework(self, choice: Choice) -> _Framework:
+    def _resolve_framework(self, choice: Choice, early: _EarlyResult) -> _Framework:
         plan, downloader = choice.plan, self._indexes.downloader
         cutoff, conda = choice.cutoff.merged_with(Cutoff.for_plan(plan)), self._conda.solve(plan)
         prefer = (*installed_with_pip(conda), *self._setuptools_of_date(plan), *choice.packages)
         vendor = vendor_of(plan.build, downloader)
-        found = self._resolve(plan, own_specs(plan.build), (), prefer, cutoff.for_framework(plan), vendor)
+        found = early(plan, prefer) or self._resolve(
+            plan, own_specs(plan.build), (), prefer, cutoff.for_framework(plan), vendor
+        )
         compilers = (package.name for package in found.packages if package.name in history().kernel_compilers)
         if found.vendor and (vendor := found.vendor.also_serving(compilers, downloader)):
             found = self._resolve(plan, own_specs(plan.build), (), prefer, found.cutoff, vendor)

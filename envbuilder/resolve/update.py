@@ -139,7 +139,7 @@ def check_lock(typed: Request, workspace: Workspace) -> LockUpdate:
             f"There is no {lock_path()}.", "Run `envbuilder lock`.", cause=outdated.OUTDATED
         )
     request = combined(settings.request, given) if settings else given if given.given() else None
-    if not settings and given.given().keys() == {"recipes"}:
+    if not settings and given.given() and given.given().keys() <= {"recipes", "as_of"}:
         request = outdated.recorded_request(lock, "--check").overridden_by(given)
     return LockUpdate(lock, lock, outdated.reasons_outdated(lock, request))
 
