@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -18,6 +19,9 @@ _ESCAPED = re.compile(rf'[{_CONTROL}\t\n"\\]')
 _LITERAL = re.compile(rf"(?=\S)[^{_CONTROL}]*\S\n")
 
 
+_fields = cache(fields)  # it evaluates the annotations on every call, which is slow for hundreds of packages
+
+
 def without_defaults(value: object) -> Any:
     """Return lists, dicts and scalars, without the fields that equal their defaults.
 
@@ -26,7 +30,7 @@ def without_defaults(value: object) -> Any:
     if isinstance(value, Struct):
         return {
             field.encode_name: without_defaults(item)
-            for field in fields(value)
+            for field in _fields(type(value))
             if (item := getattr(value, field.name)) != field.default
             and not (callable(field.default_factory) and item == field.default_factory())
         }

@@ -8,12 +8,13 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 import docker
 import requests
@@ -31,6 +32,8 @@ from envbuilder.engine.address import engine_address, no_engine_error, root_caus
 HANDSHAKE_SECONDS = 20
 
 _TRANSPORT_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, HTTPException, ConnectionError)
+_asking = WeakKeyDictionary[docker.DockerClient, threading.Thread]()
+_infos = WeakKeyDictionary[docker.DockerClient, dict[str, Any]]()
 
 
 def connect() -> docker.DockerClient:
@@ -39,8 +42,9 @@ def connect() -> docker.DockerClient:
     try:
         url = _open_tunnel(address) if address.startswith("ssh://") else address
         with closing(_client(url, MINIMUM_DOCKER_API_VERSION)) as greeter:
-            greeter.api.timeout = HANDSHAKE_SECONDS
-            return _client(url, greeter.api.version(api_version=False)["ApiVersion"])
+            # The docker command asks in this way too. For /version, the engine would start three programs.
+            reply = greeter.api.get(f"{greeter.api.base_url}/_ping", timeout=HANDSHAKE_SECONDS)
+            return _client(url, reply.headers["Api-Version"])
     except (*_TRANSPORT_ERRORS, DockerException, OSError, ValueError, LookupError, TypeError) as error:
         raise no_engine_error(address, error) from None
 
@@ -67,6 +71,25 @@ def engine_errors() -> Iterator[None]:
             cause="engine-stopped",
             evidence=[str(root_cause(error))],
         ) from None
+
+
+def ask_for_info(client: docker.DockerClient) -> None:
+    """Send the request for `engine_info` now, so that the engine answers while this process goes on."""
+
+    def ask() -> None:
+        with suppress(*_TRANSPORT_ERRORS, DockerException):  # `engine_info` asks again, and reports the error
+            _infos[client] = client.api.info()
+
+    if client not in _asking:
+        _asking[client] = threading.Thread(target=ask, daemon=True)
+        _asking[client].start()
+
+
+def engine_info(client: docker.DockerClient) -> dict[str, Any]:
+    """Return the engine's description of itself. It is slow to get, and is asked for once."""
+    ask_for_info(client)
+    _asking[client].join()
+    return _infos.get(client) or client.api.info()
 
 
 def check_running(client: docker.DockerClient) -> None:

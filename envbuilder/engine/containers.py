@@ -18,7 +18,7 @@ from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
 from envbuilder.engine import podman
-from envbuilder.engine.client import engine_errors
+from envbuilder.engine.client import engine_errors, engine_info
 from envbuilder.engine.container_spec import HOME, ContainerSpec, creation_request
 from envbuilder.engine.detect import is_podman
 from envbuilder.engine.gpus import NO_GPU, gpu_refused, is_about_gpus, ways_to_pass
@@ -120,7 +120,7 @@ class Container:
 def started(client: docker.DockerClient, spec: ContainerSpec) -> Iterator[Container]:
     """Yield a running container, and remove it at the end of the block unless it is detached."""
     with engine_errors():
-        info = client.api.info()
+        info = engine_info(client)
         home = _home_volume(client, spec.home) if spec.home else None
         refusals = []
         for gpu_request in ways_to_pass(spec.gpus, info) if spec.gpus else [NO_GPU]:

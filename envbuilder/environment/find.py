@@ -293,8 +293,10 @@ def _last_built(workspace: Workspace) -> Environment:
 
 
 def _newest_image(label: str, record: _Record, workspace: Workspace) -> str | None:
-    from envbuilder.engine.images import newest_image  # imports the Docker SDK
+    from envbuilder.engine.client import ask_for_info  # imports the Docker SDK
+    from envbuilder.engine.images import newest_image
 
+    ask_for_info(workspace.engine)  # a container will probably be started next
     return newest_image(workspace.engine, label, preferred=record.image)
 
 

@@ -191,12 +191,19 @@ _NOT_INSTALLED = (
     *("request", "targets", "inputs", "as_of", "undated", "left_date", "plan", "checks", "pushed"),
     *("framework_package", "reasons"),
 )
+_last_digest: list[tuple[Lock, str]] = []
 
 
 def lock_digest(lock: Lock) -> str:
     """Return the SHA-256 of what the lock installs, regardless of its request and its formatting."""
+    # `run` asks for one lock's digest many times. A lock contains dicts, so `functools.cache` cannot keep it.
+    for known, digest in tuple(_last_digest):
+        if known is lock:
+            return digest
     content = {key: value for key, value in without_defaults(lock).items() if key not in _NOT_INSTALLED}
-    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    digest = sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    _last_digest[:] = [(lock, digest)]
+    return digest
 
 
 def pushed_image(lock: Lock) -> str | None:

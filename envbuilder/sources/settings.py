@@ -20,9 +20,10 @@ from envbuilder.sources.logins import login_from_variables, server_of, variable_
 from envbuilder.sources.sources import CHANNEL, Source, Sources, parse_source
 
 
-def user_sources() -> Sources:
+def user_sources(*, needs_default_channel: bool = True) -> Sources:
+    """Return the user's sources. Only rattler knows the default channel's address, and is slow to import."""
     try:
-        return _read_settings()
+        return _read_settings(needs_default_channel)
     except (TypeError, AttributeError):
         raise InputError(
             "A setting in your uv.toml or .condarc has the wrong type.",
@@ -30,7 +31,7 @@ def user_sources() -> Sources:
         ) from None
 
 
-def _read_settings() -> Sources:
+def _read_settings(needs_default_channel: bool) -> Sources:
     pip, uv, conda = _pip_settings(), _uv_settings(), _conda_settings()
     env = os.environ.get
     uv_indexes = [entry for entry in uv.get("index", ()) if "url" in entry and not entry.get("explicit")]
@@ -56,8 +57,9 @@ def _read_settings() -> Sources:
     ]
     debian = env("ENVBUILDER_DEBIAN_MIRROR") or next(_apt_mirrors(), None)
     named = _named_indexes()
+    channel = _conda_channel(conda) or (_default_channel() if needs_default_channel else None)
     sources = Sources(
-        conda=parse_source(_conda_channel(conda)),
+        conda=parse_source(channel) if channel else Source(CHANNEL),
         index=parse_source(index) if index else None,
         extra_indexes=tuple(dict.fromkeys(map(parse_source, extras))),
         trusted_hosts=(*trusted, *uv.get("allow-insecure-host", ())),
@@ -147,7 +149,7 @@ def _conda_settings() -> dict[str, Any]:
     return settings
 
 
-def _conda_channel(settings: dict[str, Any]) -> str:
+def _conda_channel(settings: dict[str, Any]) -> str | None:
     def entry(key: str) -> Any:
         table = settings.get(key)
         return table.get(CHANNEL) if isinstance(table, dict) else None
@@ -159,6 +161,10 @@ def _conda_channel(settings: dict[str, Any]) -> str:
             return os.path.expandvars(str(address))
     if alias := entry("custom_channels") or settings.get("channel_alias"):
         return os.path.expandvars(f"{alias.rstrip('/')}/{CHANNEL}")
+    return None
+
+
+def _default_channel() -> str:
     from rattler import Channel
 
     return Channel(CHANNEL).base_url

@@ -54,7 +54,7 @@ def test_something_else_listens_at_the_address(reply, monkeypatch):
 def test_a_proxy_for_downloads_is_not_used_for_the_engine(monkeypatch):
     class Greeting(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.wfile.write(b'HTTP/1.0 200 OK\r\n\r\n{"ApiVersion": "1.52"}')
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nApi-Version: 1.52\r\n\r\nOK")
 
     with HTTPServer(("127.0.0.1", 0), Greeting) as server, socket.socket() as proxy:
         proxy.bind(("127.0.0.1", 0))  # it never listens

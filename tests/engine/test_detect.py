@@ -18,7 +18,7 @@ INFO = {"ServerVersion": "28.2.0", "ApiVersion": "1.50", "Runtimes": {"nvidia": 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + self.server.body)
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nApi-Version: 1.50\r\n\r\n" + self.server.body)
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import docker
 import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.model.lock import Pushed, lock_digest
+from envbuilder.model import layout
+from envbuilder.model.lock import LocalLayer, LocalPackage, Pushed, lock_digest
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from tests.engines import dockerd
 from tests.fixtures.registry import LOGIN, serve_registry
@@ -72,3 +74,20 @@ def test_push_and_pull(project, tmp_path, monkeypatch):
         LOCK_FILE.write_text(format_lock(other))
         with pytest.raises(api.IncompatibleError, match="not the image of this lock"):
             api.build()
+
+
+@pytest.mark.integration
+def test_push_names_the_editable_packages_that_the_image_lacks(project, small_image, tmp_path):
+    editable = LocalPackage(path="ops", sha256="0" * 64, editable=True)
+    lock = replace(read_lock(LOCK_FILE), local=LocalLayer(packages=(editable,)))
+    LOCK_FILE.write_text(format_lock(lock))
+    tag, client = "envbuilder-test/editable", docker.from_env()
+    container = client.containers.create(small_image)
+    image = container.commit(tag, changes=f"LABEL {layout.LOCK_LABEL}={lock_digest(lock)}")
+    container.remove()
+    try:
+        with serve_registry(tmp_path) as address:
+            (warning,) = api.push(f"{address}/lab/env:1").findings
+    finally:
+        client.api.remove_image(image.id, force=True, noprune=True)
+    assert (warning.cause, warning.evidence) == ("not-reproduced", ("ops",))

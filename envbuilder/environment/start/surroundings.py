@@ -17,6 +17,7 @@ from envbuilder.engine.container_spec import ContainerSpec, Mount
 from envbuilder.model import layout
 from envbuilder.model.stack import Stack
 from envbuilder.sources.download import certificate_bundle
+from envbuilder.sources.settings import user_sources
 from envbuilder.workspace import Workspace
 
 _BUNDLE = "/envbuilder-certificates.pem"
@@ -44,7 +45,7 @@ def with_surroundings(spec: ContainerSpec, stack: Stack, workspace: Workspace, c
     files = {path: (scripts / name).read_bytes() for path, name in _SCRIPTS.items()}
     variables, warnings = {}, []
     try:
-        sources = workspace.sources
+        sources = user_sources(needs_default_channel=False)
         files[_BUNDLE] = certificate_bundle(sources).read_bytes()
     except EnvbuilderError as error:
         fix = f"{error.finding.fix} Until then, the command lacks your certificates and proxies."
