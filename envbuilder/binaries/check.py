@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from envbuilder.binaries.library import Library
 from envbuilder.binaries.links import Distribution, LinkCheck, Module, wrong_platforms
+from envbuilder.binaries.variants import loaded_variants
 from envbuilder.binaries.versions import DetectedVersions, read_clues
 from envbuilder.compat import rules
 from envbuilder.compat.frameworks import binary_traits
@@ -77,11 +78,12 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     notes = [f"{name} is a CPU-only build." for name in facts.cpu_only if not cpu_only]
     if facts.compilers and not any(library.layout == "even" for library in contents.libraries):
         notes.append(f"Kernels that {' or '.join(facts.compilers)} compiles at run time are not judged here.")
-    loaded = [library for library in contents.needed if library.path not in links.unused_variants]
+    loadable = [library for library in contents.needed if library.path not in links.unused_variants]
     for gpu, driver in dict.fromkeys(cards):
+        loaded = loaded_variants(loadable, gpu.sm, facts.cuda)
         findings += _check_libraries(loaded, gpu, driver)
         findings += _check_versions(facts, gpu, driver) if not cpu_only else ()
-        notes += _notes(contents, gpu)
+        notes += _notes(contents, loaded, gpu)
     found = by_severity(dict.fromkeys(filter(None, findings)))
     errors = [finding for finding in found if finding.severity == "error"]
     # Code that cannot be loaded runs nowhere, so that answer needs no GPU.
@@ -153,9 +155,9 @@ def _lacks_code(library: Library, gpu: Gpu) -> Finding:
     )
 
 
-def _notes(contents: Contents, gpu: Gpu) -> Iterator[str]:
+def _notes(contents: Contents, loaded: list[Library], gpu: Gpu) -> Iterator[str]:
     needed = contents.needed
-    running = [library for library in needed if library.runs_on(gpu.sm)]
+    running = [library for library in loaded if library.runs_on(gpu.sm)]
     lists = {
         f"Optional, and without code for the {gpu}": [
             library for library in contents.libraries if library not in needed and not library.runs_on(gpu.sm)
@@ -170,6 +172,8 @@ def _notes(contents: Contents, gpu: Gpu) -> Iterator[str]:
     for title, libraries in lists.items():
         if libraries:
             yield f"{title}: {', '.join(library.name for library in libraries)}."
+    if unused := len(needed) - len(loaded):
+        yield f"Variants for another CUDA or GPU, which are not loaded on the {gpu}: {unused}."
     for library in running:
         if library.layout == "even" and library.count(gpu.sm) < library.count():
             yield f"{library.name} has code for the {gpu} in {_fraction(library, gpu)}."

@@ -18,6 +18,7 @@ from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.binaries.check import read_scan
 from envbuilder.binaries.scan import ZIP_ERRORS, scan_wheel
+from envbuilder.binaries.variants import loaded_variants
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import WheelVariant
 from envbuilder.core.archives import wheel_metadata
@@ -226,7 +227,8 @@ def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
         libraries = read_scan(scan_wheel(file)).needed
     if not libraries and (extension := find_extension(name)) and extension.tie == "compiled":
         return list(map(str, stack.archs))
-    return [str(sm) for sm in stack.archs if not all(library.runs_on(sm) for library in libraries)]
+    loaded = {sm: loaded_variants(libraries, sm, stack.cuda) for sm in stack.archs}
+    return [str(sm) for sm in stack.archs if not all(library.runs_on(sm) for library in loaded[sm])]
 
 
 class Supplied(NamedTuple):
