@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from envbuilder.api._result import Result, StrPath, plain_result
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import user_path
+from envbuilder.core.progress import SILENT, Progress
 from envbuilder.diagnosis.advice import next_step
 from envbuilder.diagnosis.case import RatedFinding
 from envbuilder.diagnosis.checkup import check_this_machine
 from envbuilder.diagnosis.reading import excerpt_of_file
 from envbuilder.diagnosis.scoring import diagnose as diagnose_excerpt
 from envbuilder.diagnosis.summary import as_markdown, fact_table, headline, redactor_for
+from envbuilder.workspace import Workspace
 
 
 class DiagnoseResult(Result, frozen=True):
@@ -34,17 +38,35 @@ class DiagnoseResult(Result, frozen=True):
     headline: str | None  # what to say where there is no finding
 
 
-def diagnose(log: StrPath | None = None, *, here: bool = False, markdown: bool = False) -> DiagnoseResult:
+def diagnose(
+    log: StrPath | None = None,
+    *,
+    here: bool = False,
+    markdown: bool = False,
+    search: bool = False,
+    progress: Progress = SILENT,
+) -> DiagnoseResult:
     """Say what is wrong in a log or a bug report.
 
     `here` adds this machine's driver, GPUs and Python packages, and needs no log. `markdown` adds a summary
-    without names or tokens.
+    without names or tokens. `search` looks on your indexes for the releases that have a missing name.
     """
     if log is None and not here:
         raise InputError("There is nothing to diagnose.", "Name a log, or pass --here to check this machine.")
+    if log is None and search:
+        raise InputError("--search needs a log.", "Name the log that shows the missing name.")
     excerpt = "" if log is None else excerpt_of_file(user_path(log))
-    diagnosis = diagnose_excerpt(excerpt, check_this_machine(gpu_required=log is None) if here else None)
-    facts, step = diagnosis.facts, next_step(diagnosis, here=here)
+    checkup = check_this_machine(gpu_required=log is None) if here else None
+    if search:
+        from envbuilder.diagnosis.search import IndexSearch  # it imports requests
+
+        workspace = Workspace(progress)
+        index_search = IndexSearch(workspace.sources, workspace.lock, progress)
+        diagnosis = diagnose_excerpt(excerpt, checkup, index_search)
+        diagnosis = replace(diagnosis, notes=(*diagnosis.notes, *index_search.notes))
+    else:
+        diagnosis = diagnose_excerpt(excerpt, checkup)
+    facts, step = diagnosis.facts, next_step(diagnosis, here=here, searched=search)
     toolkit = facts.toolkit or facts.stated_cuda
     fields = {
         "ok": not (diagnosis.findings or diagnosis.unexplained),

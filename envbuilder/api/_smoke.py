@@ -96,4 +96,5 @@ def smoke_or_collect(names: Sequence[str], collects: bool, **keywords: Any) -> S
 
 def _result(report: Report, cpu: bool, log: str | None = None) -> SmokeResult:
     ok = report.verdict == "pass" or (cpu and report.verdict == "cpu-only")
-    return SmokeResult(ok=ok, **asdict(report), log=log)
+    fields = {name: value for name, value in asdict(report).items() if name != "failures"}
+    return SmokeResult(ok=ok, **fields, log=log)

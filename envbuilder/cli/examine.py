@@ -8,7 +8,15 @@ import typer
 
 from envbuilder import api
 from envbuilder.cli.options import DevicesOption, option_groups, signature_of
-from envbuilder.cli.output import JsonFlag, VerboseFlag, print_findings, print_json, print_table, say
+from envbuilder.cli.output import (
+    JsonFlag,
+    PlainProgress,
+    VerboseFlag,
+    print_findings,
+    print_json,
+    print_table,
+    say,
+)
 from envbuilder.core.paths import user_path
 from envbuilder.model.request import Request
 
@@ -131,6 +139,9 @@ def diagnose(
     here: Annotated[
         bool, typer.Option("--here", help="Add this machine's driver, GPUs and Python packages.")
     ] = False,
+    search: Annotated[
+        bool, typer.Option("--search", help="Look on the index for the releases that have a missing name.")
+    ] = False,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Write a summary for a bug report, without names or tokens.")
     ] = False,
@@ -142,13 +153,14 @@ def diagnose(
     Examples:
       envbuilder diagnose train.log
       (python train.py; nvidia-smi) 2>&1 | envbuilder diagnose -
+      envbuilder diagnose --search train.log
       envbuilder diagnose --here train.log
       envbuilder diagnose --here
       envbuilder diagnose train.log --markdown > report.md
     """
     if markdown and json:
         raise api.InputError("--markdown and --json exclude each other.", "Give one of them.")
-    result = api.diagnose(log, here=here, markdown=markdown)
+    result = api.diagnose(log, here=here, markdown=markdown, search=search, progress=PlainProgress())
     if json:
         print_json(result.as_dict())
     elif result.markdown:

@@ -78,6 +78,11 @@ package-conflict:
   fix: Install the packages together into a new environment.
   check: run `python -m pip check`.
   rebuild: true
+package-missing:
+  suspicion: a Python package or a program is not installed
+  fix: Install it into the environment that runs the program.
+  check: run `python -m pip list` with the Python that runs the program.
+  rebuild: true
 glibc-too-old:
   suspicion: the system's C library is older than the packages need
   fix: Use a container, or packages built for this system.

@@ -21,6 +21,7 @@ CacheFolder = Literal[
     "environments",  # the managed environments; see environment/install/managed.py
     "exported",  # the hashes of the files that `export` wrote
     "logs",  # the output of builds
+    "releases",  # which releases of a package have a name
     "repodata",  # conda-forge's package lists
     "sources",  # archives of local packages
     "store",  # packages; see sources/store.py

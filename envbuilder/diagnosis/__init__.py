@@ -10,3 +10,12 @@ def explain(text: str) -> tuple[Finding, ...]:
     from envbuilder.diagnosis.scoring import diagnose
 
     return diagnose(excerpt_of_text(text)).findings
+
+
+def explain_failed_command(output: str) -> tuple[Finding, ...]:
+    """Return the likeliest fault in the end of a failed command's output, or nothing.
+
+    A mere possibility that the packages are at fault is left out, since most such exceptions are plain bugs.
+    """
+    first = explain(output)[:1]
+    return tuple(one for one in first if one.severity == "error" or not one.cause.startswith("package-"))

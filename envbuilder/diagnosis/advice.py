@@ -14,6 +14,7 @@ from envbuilder.compat.toolkits import toolkits
 from envbuilder.core.causes import causes
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.diagnosis.case import Case, Diagnosis
+from envbuilder.diagnosis.wheel_names import is_searchable
 from envbuilder.host.targets import implied_machine, parse_driver
 from envbuilder.model.platform import X86_64
 from envbuilder.planning.apply_rules import needs_ptx_jit
@@ -38,13 +39,18 @@ _DIAGNOSE_HERE = NextStep(
     "To add the driver, the GPUs and the installed packages, run on that machine, in the same environment:",
     "envbuilder diagnose --here LOG",
 )
+_SEARCH = NextStep("To find the releases that have it, run:", "envbuilder diagnose --search LOG")
 _SMOKE = NextStep("To find the first thing that fails on the GPU, run:", "envbuilder smoke --local")
 
 
-def next_step(diagnosis: Diagnosis, *, here: bool = False) -> NextStep | None:
-    """Return the command to run next, or None if nothing is wrong. `here` says that --here was given."""
+def next_step(diagnosis: Diagnosis, *, here: bool = False, searched: bool = False) -> NextStep | None:
+    """Return the command to run next, if any. The flags say whether --here and --search were given."""
     if not diagnosis.findings:
         return None if not diagnosis.unexplained else _SMOKE if here else _DIAGNOSE_HERE
+    if failure := diagnosis.failure:
+        return _SEARCH if is_searchable(failure) and failure.suspects and not searched else None
+    if diagnosis.findings[0].cause == "package-conflict":  # the GPU and the driver have no part in it
+        return None
     case, facts = diagnosis.case, diagnosis.facts
     recipe = find_recipe(facts.framework.name) if facts.framework else None
     if recipe is None or (here and not (facts.gpus and facts.driver)):

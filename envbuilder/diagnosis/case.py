@@ -1,6 +1,7 @@
 """The case to diagnose: a log's facts, the known messages in it, and the package that each is about."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import cache
@@ -13,8 +14,9 @@ from packaging.utils import canonicalize_name
 from envbuilder.compat.extensions import extensions, find_extension
 from envbuilder.compat.frameworks import declaring_packages, log_traits
 from envbuilder.core.findings import Finding
-from envbuilder.diagnosis.catalog import Signature, signatures
+from envbuilder.diagnosis.catalog import ChangeKind, Signature, all_patterns, signatures
 from envbuilder.diagnosis.facts import LogFacts
+from envbuilder.diagnosis.failure import Failure
 from envbuilder.diagnosis.patterns import Match, Text
 
 MAX_QUOTES = 2
@@ -73,6 +75,7 @@ class Diagnosis(Struct, frozen=True):
     notes: tuple[str, ...]
     case: Case
     unexplained: tuple[str, ...]  # the lines that show a failure for which no cause is known
+    failure: Failure | None = None  # if its shape gave the first finding
 
 
 def match_signatures(text: Text) -> list[SignatureMatch]:
@@ -85,6 +88,19 @@ def match_signatures(text: Text) -> list[SignatureMatch]:
         if unmasked:
             found.append(_describe(row, unmasked, text))
     return found
+
+
+def changes_in(log: str) -> list[tuple[ChangeKind, str, str]]:
+    """Return the kind, the value and the reason of each change that a known message in the log calls for."""
+    matches = match_signatures(Text(log, all_patterns()))
+    tags = names_and_tags(matches)
+    return [
+        (kind, value, match.says.rstrip("."))
+        for match in matches
+        if match.applies_given(tags)
+        for change in match.signature.changes
+        for kind, value in change.items()
+    ]
 
 
 def names_and_tags(found: Iterable[SignatureMatch]) -> set[str]:
@@ -100,8 +116,24 @@ def _describe(row: Signature, matches: list[Match], text: Text) -> SignatureMatc
     for match in first:
         if not any(text.data[match.start : match.end] in quote.encode() for quote in quotes):
             quotes.append(text.quote(match))
-    says, fix = row.says.format_map(values), row.fix.format_map(values)
+    says, fix = row.says.format_map(values), row.fix.format_map(values) or _fix_from_changes(row)
     return SignatureMatch(row, says, fix, tuple(quotes), matches[0])
+
+
+def _fix_from_changes(row: Signature) -> str:
+    templates = {
+        "with": "run `pip install {quoted}`",
+        "with-conda": "run `conda install -c conda-forge {quoted}`",
+        "build-with": "run `pip install {each}`, and then install the package with `--no-build-isolation`",
+        "env": "set {value}",
+        "python": "use Python {value}",
+    }
+    ways = ", or ".join(
+        templates[kind].format(value=value, quoted=shlex.quote(value), each=shlex.join(value.split()))
+        for change in row.changes
+        for kind, value in change.items()
+    )
+    return ways and f"{ways[0].upper()}{ways[1:]}."
 
 
 def package_at(text: Text, match: Match) -> str | None:

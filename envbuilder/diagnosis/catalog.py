@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,6 +13,15 @@ from envbuilder.core.documents import load_table
 from envbuilder.diagnosis.patterns import PatternSet
 
 TABLES = Path(__file__).parent / "tables"
+
+ChangeKind = Literal[
+    "with",  # a Python requirement
+    "with-conda",  # a spec on conda-forge
+    "build-with",  # requirements for the build of one package, with spaces between them
+    "env",  # NAME=VALUE, for the commands that run in the environment
+    "python",  # a series such as 3.9; in the tables, a range
+    "framework",  # a requirement for the framework's own package
+]
 
 
 class Signature(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,6 +39,7 @@ class Signature(Struct, frozen=True, forbid_unknown_fields=True):
     unless: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     masks: bool = False
+    changes: tuple[dict[ChangeKind, str], ...] = ()
 
 
 class FactRow(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,6 +1,9 @@
 """Score each possible cause by a log's messages and facts. A weight runs from 0 to 100."""
 
+import re
 from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +11,7 @@ from msgspec.structs import replace
 from envbuilder.core.causes import causes
 from envbuilder.core.findings import Severity
 from envbuilder.diagnosis import checks
+from envbuilder.diagnosis.blame import Blame, blame, own_code_note
 from envbuilder.diagnosis.case import (
     Case,
     Confidence,
@@ -17,18 +21,31 @@ from envbuilder.diagnosis.case import (
     match_signatures,
     names_and_tags,
 )
-from envbuilder.diagnosis.catalog import all_patterns
+from envbuilder.diagnosis.catalog import Signature, all_patterns
 from envbuilder.diagnosis.checks import FATAL, MODERATE, STRONG, WEAK, BrokenRule
 from envbuilder.diagnosis.checkup import Checkup
 from envbuilder.diagnosis.facts import LogFacts, extract_facts
+from envbuilder.diagnosis.failure import Failure, read_failure
 from envbuilder.diagnosis.fixes import fix_for
 from envbuilder.diagnosis.patterns import Text
+
+if TYPE_CHECKING:
+    from envbuilder.diagnosis.releases import Span
+
+# Looks on the index for the releases that have what a failure lacks.
+Search = Callable[[Failure, LogFacts], "Span | None"]
 
 CERTAIN = 90
 LIKELY = 60
 POSSIBLE = 20
+SPECIFIC = 40  # a known message of this weight says more than the shape of its line
 MAX_FINDINGS = 4
 MAX_FAILURE_LINES = 6
+MESSAGE_CHARACTERS = 400
+
+_ABOUT_GPU = re.compile(r"(?i)\b(?:cu(?:da|dnn|blas)|nccl|nvcc|nvidia|gpu)")
+# Words such as "it works" elsewhere in a report do not outweigh these.
+_CRASH = re.compile(r"(?i)traceback|segmentation|core dumped|terminate called|signal|SIG[A-Z]{3}")
 
 
 class _Candidate(Struct, frozen=True):
@@ -38,6 +55,7 @@ class _Candidate(Struct, frozen=True):
     weight: int
     match: SignatureMatch | None
     rule: BrokenRule | None
+    shape: Blame | None = None  # in place of the other two
 
     def narrowed(self, case: Case) -> Case:
         """Return the case with the message and the package of this cause."""
@@ -45,7 +63,7 @@ class _Candidate(Struct, frozen=True):
         return replace(case, package=self.rule.package) if self.rule and self.rule.package else case
 
 
-def diagnose(excerpt: str, checkup: Checkup | None = None) -> Diagnosis:
+def diagnose(excerpt: str, checkup: Checkup | None = None, search: Search | None = None) -> Diagnosis:
     """Return the causes that a log shows, together with what a check-up of its machine found."""
     text = Text(f"{excerpt}\n{checkup.listing}" if checkup else excerpt, all_patterns())
     matches = match_signatures(text)
@@ -62,13 +80,51 @@ def diagnose(excerpt: str, checkup: Checkup | None = None) -> Diagnosis:
         # A log that names no framework, such as an engine's, is not about this Python.
         if facts.framework or not excerpt:
             broken += [BrokenRule(finding, FATAL) for finding in checkup.package_faults]
-    candidates = _shortlist(_candidates(facts, matches, tags, broken))
+    candidates = _candidates(facts, matches, tags, broken)
+    failure = read_failure(excerpt, facts.packages)
+    known = _known_messages(failure, tags) if failure else []
+    if failure and not any(map(_is_specific, known)) and not _follows_from_gpu_fault(failure, candidates):
+        candidates = _with_shape(candidates, blame(failure, search(failure, facts) if search else None))
+    candidates = _shortlist(candidates)
     findings = tuple(_finding(candidate, case) for candidate in candidates)
-    unexplained = () if findings else _failure_lines(matches, tags)
-    notes = _notes(facts, matches, candidates) if excerpt else ()
+    unexplained = () if findings else _failure_lines(matches, tags, failure, known)
+    notes = _notes(facts, matches, candidates, failure if unexplained else None) if excerpt else ()
     if candidates:
         case = candidates[0].narrowed(case)
-    return Diagnosis(facts, findings, (*notes, *(checkup.notes if checkup else ())), case, unexplained)
+    shaped = failure if candidates and candidates[0].shape else None
+    return Diagnosis(
+        facts, findings, (*notes, *(checkup.notes if checkup else ())), case, unexplained, shaped
+    )
+
+
+def _known_messages(failure: Failure, tags: set[str]) -> list[Signature]:
+    """Return the signatures that match the failure's own message."""
+    start = max(failure.text.rfind(failure.lines[0][:40]), 0) if failure.lines else 0
+    message = failure.text[start : start + MESSAGE_CHARACTERS]
+    matches = match_signatures(Text(message, all_patterns()))
+    return [match.signature for match in matches if match.applies_given(tags)]
+
+
+def _is_specific(row: Signature) -> bool:
+    return max(row.causes.values(), default=0) >= SPECIFIC or _blames_the_program(row)
+
+
+def _follows_from_gpu_fault(failure: Failure, candidates: list[_Candidate]) -> bool:
+    """Return whether an exception of no known shape is better explained by the other messages of the log."""
+    is_explained = any(one.match and one.weight >= SPECIFIC for one in candidates)
+    return failure.kind == "other" and (is_explained or bool(_ABOUT_GPU.search(failure.message)))
+
+
+def _blames_the_program(row: Signature) -> bool:
+    return bool(row.note) and "own-bug" in row.tags
+
+
+def _with_shape(candidates: list[_Candidate], shape: Blame | None) -> list[_Candidate]:
+    """Add the candidate that the failure's shape gives, unless its cause weighs more already."""
+    if not shape or any(one.cause == shape.finding.cause and one.weight > shape.weight for one in candidates):
+        return candidates
+    others = [candidate for candidate in candidates if candidate.cause != shape.finding.cause]
+    return [*others, _Candidate(shape.finding.cause, shape.weight, None, None, shape)]
 
 
 def _fact_tags(facts: LogFacts) -> set[str]:
@@ -82,12 +138,21 @@ def _fact_tags(facts: LogFacts) -> set[str]:
     return tags
 
 
-def _failure_lines(matches: list[SignatureMatch], tags: set[str]) -> tuple[str, ...]:
-    """Return the lines that show a failed run, unless the program itself is to blame."""
-    if tags & {"own-bug", "run-succeeded"}:
+def _failure_lines(
+    matches: list[SignatureMatch], tags: set[str], failure: Failure | None, known: list[Signature]
+) -> tuple[str, ...]:
+    """Return the lines that show a failed run, unless a known bug of the program explains it."""
+    is_own_bug = any(_blames_the_program(match.signature) for match in matches)
+    if failure and failure.lines:
+        # After a kernel's fault, every later call to CUDA fails too.
+        follows = is_own_bug and (
+            failure.exception == "ChildFailedError" or _ABOUT_GPU.search(failure.message)
+        )
+        return () if follows or any(map(_blames_the_program, known)) else failure.lines
+    failed = [match for match in matches if {"unexplained", "run-failed"} & set(match.signature.tags)]
+    has_crashed = any(_CRASH.search(line) for match in failed for line in match.quotes)
+    if is_own_bug or ("run-succeeded" in tags and not has_crashed):
         return ()
-    wanted = {"unexplained"} if "plain-exception" in tags else {"unexplained", "run-failed"}
-    failed = (match for match in matches if not wanted.isdisjoint(match.signature.tags))
     return tuple(dict.fromkeys(line for match in failed for line in match.quotes))[:MAX_FAILURE_LINES]
 
 
@@ -138,6 +203,11 @@ def _shortlist(candidates: list[_Candidate]) -> list[_Candidate]:
 def _finding(candidate: _Candidate, case: Case) -> RatedFinding:
     weight, cause, match = candidate.weight, causes()[candidate.cause], candidate.match
     confidence: Confidence = "certain" if weight >= CERTAIN else "likely" if weight >= LIKELY else "possible"
+    severity: Severity = "warning" if confidence == "possible" else "error"
+    if candidate.shape:
+        found = candidate.shape.finding
+        fix = f"To settle it: {cause.check}\n{found.fix}" if confidence == "possible" else found.fix
+        return RatedFinding(found.cause, found.message, fix, found.evidence, severity, confidence)
     message: list[str] = []
     evidence: list[str] = []
     own_fix = ""
@@ -165,19 +235,22 @@ def _finding(candidate: _Candidate, case: Case) -> RatedFinding:
         evidence += case.facts.evidence("used_mib")
     if confidence == "possible" and cause.check:
         fix = f"To settle it: {cause.check}\n{fix}"
-    severity: Severity = "warning" if confidence == "possible" else "error"
     quotes = tuple(dict.fromkeys(evidence))
     return RatedFinding(candidate.cause, " ".join(message), fix, quotes, severity, confidence)
 
 
-def _notes(facts: LogFacts, matches: list[SignatureMatch], candidates: list[_Candidate]) -> tuple[str, ...]:
+def _notes(
+    facts: LogFacts, matches: list[SignatureMatch], candidates: list[_Candidate], failure: Failure | None
+) -> tuple[str, ...]:
     # A fault in the environment can raise any exception, so if one is likely the program is not blamed.
     at_fault = any(candidate.weight >= LIKELY for candidate in candidates)
     hidden_tags = {"own-bug"} if at_fault else set()
     if candidates:
-        hidden_tags |= {"plain-exception", "unexplained"}
+        hidden_tags.add("unexplained")
     rows = [match.signature for match in matches if hidden_tags.isdisjoint(match.signature.tags)]
     notes = tuple(dict.fromkeys(row.note for row in rows if row.note))
+    if failure and failure.exception and not notes:
+        return (own_code_note(failure),)
     if notes or candidates:
         return notes
     has_versions = bool(set(facts.lines) - {"version"})

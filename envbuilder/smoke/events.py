@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from envbuilder.core.errors import InputError
 from envbuilder.core.findings import Finding
+from envbuilder.diagnosis.failure import Failure
 from envbuilder.probe.config import Statement
 from envbuilder.probe.events import FORMAT, MARK
 
@@ -144,3 +145,4 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     node: str | None = None
     gpus: tuple[SeenGpu, ...] = ()
+    failures: tuple[Failure, ...] = ()  # behind the errors that another environment may mend, in their order

@@ -11,12 +11,15 @@ from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name
 
 from envbuilder.core.causes import causes
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
-from envbuilder.diagnosis import explain
-from envbuilder.project.imports.table import is_standard, providers_of
+from envbuilder.diagnosis import explain_failed_command
+from envbuilder.diagnosis.case import changes_in
+from envbuilder.diagnosis.failure import PYTHON, Failure, package_of_module, read_failure
+from envbuilder.project.imports.table import providers_of
 from envbuilder.smoke.events import FailedImport
 
 # Returns a pin with which the failed import was seen to work, or None.
@@ -58,7 +61,7 @@ def finding_for(code: str, summary: str, output: Sequence[str] = (), stack: Sequ
     # Keep the end of the output, and the start of the call stack, which has the innermost call first.
     evidence = (*output[-_SHOWN_LINES:], *filter(None, stack[: 2 * _SHOWN_LINES]))
     if row.vague:
-        for found in explain("\n".join([*output, *stack, summary])):
+        for found in explain_failed_command("\n".join([*output, *stack, summary])):
             return Finding(found.cause, f"{summary}\n{found.message}", found.fix, evidence)
     return Finding(
         row.cause, f"{summary} {row.meaning}".strip(), row.fix or causes()[row.cause].fix, evidence
@@ -79,8 +82,39 @@ def lacks_gpu_pattern() -> str:
     return "|".join(_import_faults().lacks_gpu.patterns)
 
 
-def import_findings(failures: Iterable[FailedImport], find_pin: FindPin | None) -> Iterator[Finding]:
-    """Yield an error for each package that fails in the main code, then one warning for all other imports."""
+def failure_of_import(failed: FailedImport) -> Failure:
+    """Return the shape of a failed import. The probe knows the packages better than the traceback does."""
+    names = tuple(canonicalize_name(one.name) for one in failed.suspects)
+    text = _traceback(failed)
+    failure = read_failure(text, names) or Failure(message=failed.error, lines=(failed.error,), text=text)
+    if failed.missing and failed.missing != failure.missing:  # the program exited with words of its own
+        owner = package_of_module(failed.missing, names)
+        failure = replace(failure, kind="module", missing=failed.missing, holder="", owner=owner)
+    if names and failure.owner not in ("", PYTHON, *names) and failure.kind in ("name", "module"):
+        failure = failure if failure.lacks_package else replace(failure, owner=names[0])
+    is_own = not failure.caller and failed.where.rpartition(":")[2].isdecimal()
+    return replace(
+        failure,
+        own_line=failed.where if is_own else "",
+        code=failure.code or failed.statement.text,
+        packages=tuple(dict.fromkeys((*names, *failure.packages))),
+    )
+
+
+def _traceback(failed: FailedImport) -> str:
+    """Return the end of the traceback. The probe keeps few lines, so a long message may lack its start."""
+    exception = failed.error.partition(":")[0]
+    is_whole = any(line.partition(":")[0].endswith(exception) for line in failed.trace)
+    return "\n".join(failed.trace if is_whole else [*failed.trace, failed.error])
+
+
+def import_findings(
+    failures: Iterable[FailedImport], find_pin: FindPin | None
+) -> Iterator[tuple[Finding, Failure | None]]:
+    """Yield an error for each package that fails in the main code, then one warning for all other imports.
+
+    An import that is known to be broken, or that lacks a module, comes with its failure.
+    """
     groups: dict[tuple[bool, str, str], list[FailedImport]] = {}
     for failure in failures:
         subject = failure.suspects[0].name if failure.suspects else failure.missing.partition(".")[0]
@@ -89,14 +123,20 @@ def import_findings(failures: Iterable[FailedImport], find_pin: FindPin | None) 
         ).append(failure)
     for (is_main, unsettled, _), (first, *others) in sorted(groups.items(), key=lambda one: bool(one[0][1])):
         if is_main:
-            yield _inconclusive_import(first) if unsettled else _failed_import(first, others, find_pin)
+            if unsettled:
+                yield _inconclusive_import(first), failure_of_import(first) if first.missing else None
+            else:
+                yield _failed_import(first, others, find_pin)
     if optional := [_one_line(group) for (is_main, _, _), group in groups.items() if not is_main]:
-        yield Finding(
-            "optional-import-failed",
-            "Some imports fail, but the main code can start without them.",
-            "If you need one of these imports, add or pin its package with --with.",
-            tuple(optional),
-            "warning",
+        yield (
+            Finding(
+                "optional-import-failed",
+                "Some imports fail, but the main code can start without them.",
+                "If you need one of these imports, add or pin its package with --with.",
+                tuple(optional),
+                "warning",
+            ),
+            None,
         )
 
 
@@ -113,43 +153,45 @@ def _inconclusive_import(failure: FailedImport) -> Finding:
     return Finding("project-unchecked", message.strip(), fix, failure.trace or (failure.error,))
 
 
-def _failed_import(failure: FailedImport, others: list[FailedImport], find_pin: FindPin | None) -> Finding:
+def _failed_import(
+    failure: FailedImport, others: list[FailedImport], find_pin: FindPin | None
+) -> tuple[Finding, Failure]:
     package = f" with {failure.package.name} {failure.package.version}" if failure.package else ""
     message = f"{_location(failure)} fails{package}."
     alike = [_location(other) for other in others]
     evidence = (*(failure.trace or [failure.error]), *(f"Also {place}" for place in alike[:_SHOWN_IMPORTS]))
     if len(alike) > _SHOWN_IMPORTS:
         evidence += (f"and {len(alike) - _SHOWN_IMPORTS} more",)
-    if not _missing_packages(failure) and (pin := find_pin and find_pin(failure)):
-        return Finding(
-            "import-failed", f"{message} It works with {pin}, which was tried.", _advice_to_add(pin), evidence
+    shape = failure_of_import(failure)
+    if not _missing_packages(shape) and (pin := find_pin and find_pin(failure)):
+        message += f" It works with {pin}, which was tried."
+        return Finding("import-failed", message, _advice_to_add(pin), evidence), replace(
+            shape, working_pin=pin
         )
-    return Finding("import-failed", message, _advice(failure), evidence)
+    return Finding("import-failed", message, _advice(failure, shape), evidence), shape
 
 
-def _advice(failure: FailedImport) -> str:
+def _advice(failed: FailedImport, failure: Failure) -> str:
     """Return what to do if no other release was found to work."""
-    top = failure.missing or failure.statement.module.partition(".")[0]
-    if is_standard(top):
-        return "This Python's standard library lacks the module. Choose the project's Python with --python."
+    if failure.owner == PYTHON:
+        lacking = "the module" if failure.kind == "module" else failure.missing
+        return f"This Python's standard library lacks {lacking}. Choose the project's Python with --python."
     if packages := _missing_packages(failure):
         return _advice_to_add(packages[0])
-    if failure.missing.isidentifier():
-        return f"Add the package that provides {top} with --with."
-    for found in explain("\n".join([*failure.trace, failure.error])):
-        return found.fix
-    suspects = " or ".join(f"{one.name} (now {one.version})" for one in failure.suspects[:2])
+    if failure.lacks_package:
+        return f"Add the package that provides {failure.missing} with --with."
+    for found in explain_failed_command(failure.text):
+        # For a mismatch of packages, the advice below also knows their versions.
+        if found.cause != "package-conflict" or changes_in(failure.text):
+            return f"{found.message} {found.fix}"
+    suspects = " or ".join(f"{one.name} (now {one.version})" for one in failed.suspects[:2])
     pin = f"Pin another release of {suspects} with --with, or resolve" if suspects else "Resolve"
     return f"{pin} at another date with --as-of."
 
 
-def _missing_packages(failure: FailedImport) -> tuple[str, ...]:
+def _missing_packages(failure: Failure) -> tuple[str, ...]:
     """Return the packages that provide a missing module, unless only a part of a package is missing."""
-    packages = providers_of(failure.missing)
-    is_whole_package = failure.missing.isidentifier() or packages != providers_of(
-        failure.missing.rpartition(".")[0]
-    )
-    return packages if is_whole_package else ()
+    return providers_of(failure.missing) if failure.lacks_package else ()
 
 
 def _advice_to_add(requirement: str) -> str:
@@ -165,5 +207,5 @@ def _location(failure: FailedImport) -> str:
 
 def _one_line(group: list[FailedImport]) -> str:
     first, more = group[0], f" (and {len(group) - 1} more)" if group[1:] else ""
-    packages = _missing_packages(first)
+    packages = _missing_packages(failure_of_import(first))
     return f"{first.where}: {first.error[:160]}{f'; it is in {packages[0]}' if packages else ''}{more}"

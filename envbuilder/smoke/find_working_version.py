@@ -1,4 +1,8 @@
-"""Find a release of a package with which a failed import works, by trying releases one by one."""
+"""Find a release of a package with which a failed import works.
+
+Reading the releases' wheels shows which of them have a missing name, and those are tried first. For any other
+failure, releases are tried by bisection.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,20 +15,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.processes import within
+from envbuilder.diagnosis.releases import Releases
 from envbuilder.environment.start.starter import Starter
 from envbuilder.model.lock import Lock
 from envbuilder.planning.constraints import allows
 from envbuilder.probe.config import Config
 from envbuilder.resolve.wheels import supported_tags
-from envbuilder.smoke.events import Done, FailedImport, InstalledPackage, parse_event
+from envbuilder.smoke.events import Done, FailedImport, parse_event
+from envbuilder.smoke.faults import failure_of_import
 from envbuilder.sources.download import file_name
-from envbuilder.sources.index import list_files
-from envbuilder.sources.uv import default_index
 from envbuilder.workspace import Workspace
 
 SEARCH_SECONDS = 180.0
@@ -80,43 +84,51 @@ class VersionSearch:
     def _time_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0.0)
 
-    def _working_pins(self, failure: FailedImport) -> Iterator[str]:
-        # Skip the framework: it takes gigabytes, and its version depends on the GPU. Also skip packages from
-        # other sources, since on the user's indexes the same name may be a stranger's package.
-        locked = self._lock.python_packages
-        skipped = {self._lock.framework_package, *(package.name for package in locked if package.origin)}
-        suspects = [one for one in failure.suspects if canonicalize_name(one.name) not in skipped]
-        for suspect in suspects[:_SUSPECTS]:
-            self._progress.step(f"Looking for a release of {suspect.name} with which {failure.where} works")
+    def _working_pins(self, failed: FailedImport) -> Iterator[str]:
+        releases = Releases.for_lock(
+            self._lock, self._workspace.sources, self._progress, self._time_left() / 2
+        )
+        # Skip the framework: it takes gigabytes, and its version depends on the GPU.
+        installed = {canonicalize_name(one.name): one.version for one in failed.suspects}
+        names = [
+            name for name in installed if releases.may_look_up(name) and name != self._lock.framework_package
+        ]
+        span = None
+        with suppress(TimeoutError):  # the other half of the time is for trying
+            span = releases.search(failure_of_import(failed)) if names else None
+        if span and span.package != self._lock.framework_package:
+            wheels = self._wheels(releases, span.package)
+            having = sorted(
+                (one for one in wheels if span.first <= one <= span.last), reverse=span.is_too_new
+            )
+            for version in having[:_TRIED_PAST_THE_CHANGE]:
+                if self._attempt(wheels[version], failed) is Trial.WORKS:
+                    yield f"{span.package}=={version}"
+        for name in names[:_SUSPECTS]:
+            self._progress.step(f"Looking for a release of {name} with which {failed.where} works")
             with suppress(InvalidVersion):
-                yield from self._working_pins_of(suspect, failure)
+                working = self._bisect(self._wheels(releases, name), PackageVersion(installed[name]), failed)
+                yield from (f"{name}=={version}" for version in working)
 
-    def _working_pins_of(self, suspect: InstalledPackage, failure: FailedImport) -> Iterator[str]:
-        wheels = within(self._time_left(), lambda: self._wheels(suspect.name))
+    def _bisect(
+        self, wheels: dict[PackageVersion, str], installed: PackageVersion, failed: FailedImport
+    ) -> Iterator[PackageVersion]:
+        """Yield the nearest older and the nearest newer release that works, of the last of each series."""
         series = sorted({version.release[:2]: version for version in sorted(wheels)}.values())
-        installed = PackageVersion(suspect.version)
         older, newer = [v for v in reversed(series) if v < installed], [v for v in series if v > installed]
         for versions in (older, newer):
-            if (found := self._search([wheels[version] for version in versions], failure)) is not None:
-                yield f"{suspect.name}=={versions[found]}"
+            if (found := self._search([wheels[version] for version in versions], failed)) is not None:
+                yield versions[found]
 
     def _search(self, urls: Sequence[str], failure: FailedImport) -> int | None:
         return nearest_that_works(len(urls), lambda index: self._attempt(urls[index], failure))
 
-    def _wheels(self, name: str) -> dict[PackageVersion, str]:
+    def _wheels(self, releases: Releases, name: str) -> dict[PackageVersion, str]:
         """Return the address of a wheel that fits the environment, for each final release that has one."""
-        sources = self._workspace.sources
-        tags = set(supported_tags(self._lock.stack.python, self._lock.glibc.minor, self._lock.platform))
-        wheels = {}
-        for index in (sources.index or default_index(), *sources.extra_indexes):
-            for url, is_yanked in list_files(
-                self._workspace.downloader, index, name, missing_ok=True
-            ).items():
-                with suppress(InvalidWheelFilename, InvalidVersion):
-                    _, version, _, wheel_tags = parse_wheel_filename(file_name(url))
-                    if tags & wheel_tags and not (is_yanked or version.is_prerelease):
-                        wheels[version] = url
-        return wheels
+        python = self._lock.stack.python
+        tags = set(supported_tags(python, self._lock.glibc.minor, self._lock.platform))
+        wheels = within(self._time_left(), lambda: releases.wheels(name))
+        return {wheel.version: wheel.url for wheel in wheels if tags & wheel.tags and wheel.allows(python)}
 
     def _attempt(self, url: str, failure: FailedImport) -> Trial:
         self._progress.detail(f"Trying {file_name(url)}")

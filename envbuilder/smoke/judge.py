@@ -10,6 +10,7 @@ from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.core.progress import SILENT, Progress
+from envbuilder.diagnosis.failure import Failure, failure_of_finding, read_failure
 from envbuilder.probe.events import BAD_STATUSES, MARK, verdict_of
 from envbuilder.smoke.events import (
     Begin,
@@ -59,12 +60,13 @@ class ProbeLog:
         self.other_lines: deque[str] = deque(maxlen=200)
         self.speeds: list[Speed] = []
         self._warnings: list[Finding] = []
-        self._progress, self._find_cure = progress, find_pin
+        self._progress, self._find_pin = progress, find_pin
         self._failed_imports: tuple[FailedImport, ...] = ()
         self._start: Start | None = None
         self._gpus: tuple[SeenGpu, ...] = ()
         self._stages: list[Stage] = []
         self._findings: list[Finding] = []
+        self._failures: list[Failure | None] = []
         self._ended = False
         self._next_notice = 0.0
 
@@ -95,7 +97,9 @@ class ProbeLog:
         return True
 
     def _report(self) -> Report:
-        self._findings += import_findings(self._failed_imports, self._find_cure)
+        for finding, failure in import_findings(self._failed_imports, self._find_pin):
+            self._findings.append(finding)
+            self._failures.append(failure)
         announced = Counter(self._start.stages if self._start else ["start"])
         left = list((announced - Counter(stage.name for stage in self._stages)).elements())
         # Success is never inferred: each stage that was announced must have a result, and the run an end.
@@ -111,6 +115,7 @@ class ProbeLog:
             findings=by_severity((*self._findings, *dict.fromkeys(self._warnings))),
             node=self._start.node if self._start else None,
             gpus=self._gpus,
+            failures=tuple(filter(None, self._failures)),
         )
 
     def _finish_stage(self, done: Done) -> bool:
@@ -122,6 +127,7 @@ class ProbeLog:
             stage, findings = _judge_code(done)
             self._add(stage)
             self._findings += findings
+            self._failures += map(failure_of_finding, findings)
             return not findings
         self._add(Stage(done.stage, done.status, done.seconds, done.summary))
         self._failed_imports += done.facts.imports
@@ -129,6 +135,8 @@ class ProbeLog:
         if done.status in BAD_STATUSES and not is_explained:
             summary = f"Stage {done.stage}: {done.summary}"
             self._findings.append(finding_for(done.code or "", summary, done.output, done.stack))
+            if done.status == "fail":
+                self._failures.append(read_failure("\n".join(done.output)))
         return True
 
     def _add(self, stage: Stage) -> None:

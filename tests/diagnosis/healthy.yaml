@@ -1,6 +1,5 @@
 # Logs that show no fault of the environment, by words of the note that says why.
 no known error:
-  - "NCCL WARN Trunk failed\nRuntimeError: it broke"
   - "torch==2.4.0+cu121\ntorchvision==0.19.0+cu121\nxformers==0.0.27.post2\ntorch_scatter==2.1.2+pt24cu121\ntorchmetrics==1.4.0"
   - "Uninstalling torch-2.0.1:\nSuccessfully uninstalled torch-2.0.1\nSuccessfully installed torch-2.4.0 torchvision-0.19.0"
   - "srun: job 7 queued\nkubectl get pods\npodman ps\nimport triton.language"
@@ -38,7 +37,6 @@ no known error:
   - "PyTorch was not compiled with cuDNN attention\nTorch was not compiled with memory efficient attention"
   - "WARNING: Open MPI was not built with CUDA-aware support; falling back to staging.\nEpoch 1 done"
   - "tensorflow 2.15.0\nWindows 11, WSL2\nRTX 3060\n[PhysicalDevice(name='/physical_device:GPU:0', device_type='GPU')]\ncould not open file to read NUMA node: /sys/bus/pci/devices/0000:01:00.0/numa_node"
-  - "Traceback (most recent call last):\nFile \"train.py\", line 3\nAssertionError: dataset not found\nJittor(1.3.9.2) g++ at /usr/bin/g++(9.4.0) cuda key:cu11.2.152_sm_86\nCUDA enabled."
   - "Waiting for cache lock: Could not get lock /var/lib/dpkg/lock-frontend"
   - "Successfully installed nvidia-cublas-cu12-12.1.3.1 nvidia-cuda-runtime-cu12-12.1.105 nvidia-cudnn-cu12-8.9.2.26 torch-2.1.0\nTesla T4, Driver Version: 525.105.17"
   - "Jittor(1.3.8.5) g++ at /usr/bin/g++(11.4.0)\nFound nvcc(12.2.140)\ncuda_driver_version: [12, 0]\ncuda key:cu12.2.140_sm_86\nCUDA enabled.\nOK"
@@ -85,17 +83,20 @@ tensors:
   - "ValueError: (InvalidArgument) Broadcast dimension mismatch. Operands could not be broadcast together with the shape of X = [2, 3]\nPlease NOTE: device: 0, GPU Compute Capability: 8.9, Driver API Version: 12.2, Runtime API Version: 11.2"
   - "RuntimeError: CUDA error: CUBLAS_STATUS_INVALID_VALUE\nValueError: Expected input batch_size (3) to match target batch_size (4)"
   - "cuDNN version: 8902\ntorch 2.1.0+cu121\nsize mismatch for fc.weight: copying a param"
-ordinary Python:
+own code, at train.py:
+  - "Traceback (most recent call last):\nFile \"train.py\", line 3\nAssertionError: dataset not found\nJittor(1.3.9.2) g++ at /usr/bin/g++(9.4.0) cuda key:cu11.2.152_sm_86\nCUDA enabled."
+not a whole file:
+  - "_pickle.UnpicklingError: invalid load key, 'v'."
+where the:
+  - "NCCL WARN Trunk failed\nRuntimeError: it broke"
   - "KeyError: 'label'"
-  - "PyTorch version: 2.1.0+cu121\nCUDA used to build PyTorch: 12.1\nGCC version: (Ubuntu 11.4.0) 11.4.0\nIs CUDA available: True\nCUDA runtime version: Could not collect\nGPU 0: Tesla T4\nNvidia driver version: 525.105.17\ncuDNN version: Could not collect\nModuleNotFoundError: No module named 'yaml'"
   - "tensorflow 2.10\nGTX 1080\nCUDA Version: 13.0\nDriver Version: 580.65.06\nFileNotFoundError: data.csv"
-  - "paddle 2.6.1\nValueError: (InvalidArgument) The input of Op(Conv) should be a 4-D Tensor\nCUDA error(719), unspecified launch failure."
-  - "ImportError: cannot import name 'foo' from 'bar'\ntorch 2.0.1, CUDA 10.1, RTX 3090"
 arguments:
   - "cuDNN error: CUDNN_STATUS_BAD_PARAM"
   - "UserWarning: Plan failed with a cudnnException: CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED\ntraining goes on"
   - "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_SUPPORTED. This error may appear if you passed in a non-contiguous input."
 does not show:
+  - "paddle 2.6.1\nValueError: (InvalidArgument) The input of Op(Conv) should be a 4-D Tensor\nCUDA error(719), unspecified launch failure."
   - "cupy.cuda.compiler.CompileException: /tmp/tmpx/kern.cu(5): error: identifier \"idx\" is undefined\nNVRTC_ERROR_COMPILATION (6)\nmy RawKernel"
   - "RuntimeError: CUDA error: unspecified launch failure\nmy own kernel, RTX 3090, driver 535.54, CUDA 12.1"
   - "cudaError_t err = cudaMalloc(&p, n); if (err != cudaSuccess) printf(\"CUDA error: %s\")\nResult = PASS"

@@ -14,7 +14,8 @@ FACT_TAGS = ("gpu-known", "gpu-covered", "framework-known")
 def test_every_row_cites_a_source_of_its_table():
     for path in TABLES.rglob("*.yaml"):
         table = yaml.load(path.read_bytes(), yaml.CBaseLoader)
-        rows = [row for kind in ("signatures", "facts", "libraries", "fixes") for row in table.get(kind, ())]
+        kinds = ("signatures", "facts", "libraries", "fixes", "shapes")
+        rows = [row for kind in kinds for row in table.get(kind, ())]
         assert {row["source"] for row in rows} == set(table.get("sources", ())), path.name
 
 

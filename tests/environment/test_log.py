@@ -62,6 +62,15 @@ def test_an_error_that_a_finished_build_survived_is_not_blamed(failure_after):
     assert "ValueError: no" in finding.evidence and "omp.h" not in finding.fix
 
 
+def test_the_error_has_the_failure_of_the_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    with BuildLog(STACK, SILENT) as log:
+        log.feed(f"a.c:1:10: fatal error: sndfile.h: No such file or directory\n{WARNINGS}")
+        error = log.failure("ERROR: Failed building wheel for Sound_Kit")
+    assert (error.failure.building, error.failure.missing) == ("sound-kit", "sndfile.h")
+    assert "--with-conda libsndfile" in error.finding.fix
+
+
 def test_a_compiler_that_was_killed_is_out_of_memory(failure_after):
     finding = failure_after(f"g++: fatal error: Killed signal terminated program cc1plus\n{AFTERMATH}")
     assert finding.cause == "out-of-memory"

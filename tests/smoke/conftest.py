@@ -58,7 +58,7 @@ def project(tmp_path, monkeypatch, index):
             (path := tmp_path / "paper" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(dedent(text).lstrip("\n"))
         monkeypatch.chdir(tmp_path / "paper")
-        lock = make_lock(script=None, conda={}, libraries=[])
+        lock = make_lock(script=None, conda={}, wheels=dict.fromkeys(packages, "2.0"), libraries=[])
         checks = Checks(project=".", packages=tuple(declared))
         lock = replace(lock, checks=checks, inputs={"requirements.txt": "0" * 64})
         Path("envbuilder.lock").write_text(format_lock(lock))

@@ -121,6 +121,7 @@ def test_each_failure_names_its_line_its_package_and_a_cure_that_was_tried(proje
     assert too_new.message.startswith("model.py:2: `import pipelines` fails with pipelines 2.0.")
     assert "envbuilder add hub==1.6.1" in too_new.fix
     assert too_old.message.startswith("model.py:4: `arrays.stack` fails") and "arrays==2.2" in too_old.fix
+    assert [str(path) for path in index.requests if "pipelines" in str(path)] == []
     assert "download" not in next(prefix.glob("lib/*/site-packages/hub.py")).read_text()
 
 

@@ -96,7 +96,6 @@ fixes:
     after: *named
     source: tools
     fix: Look for the library with `find / -name '{library}*' 2>/dev/null`, and add its folder to LD_LIBRARY_PATH. If only a name with a version is there, link {library} to it. If nothing is, install the CUDA or cuDNN that the program was built for.
-  - {cause: library-missing, after: [other-library-not-found], needs: [opengl-missing], source: tools, fix: "Run `sudo apt install libgl1 libglib2.0-0`, or use opencv-python-headless."}
   - {cause: library-missing, needs: [tensorflow], unless: [windows], source: tools, fix: "From TensorFlow 2.14, run `pip install 'tensorflow[and-cuda]'` and, if it still finds none, add site-packages/nvidia/*/lib to LD_LIBRARY_PATH. An older release needs exactly the CUDA and cuDNN that it was built with on that path."}
   - {cause: cudnn-mismatch, after: [other-cudnn-loaded], source: tools, fix: "Install cuDNN {cudnn_built|of the version that the message says it was built with}, or a later one of that major version (`pip install --upgrade nvidia-cudnn-cu{cuda_major|12}` for cuDNN 9), and take the older copy off LD_LIBRARY_PATH."}
   - {cause: cudnn-mismatch, needs: [jax], source: tools, fix: "Let JAX use the libraries that it was built with: `pip install --upgrade 'jax[cuda{cuda_major|12}]'`, then `unset LD_LIBRARY_PATH`. Another framework in the same environment may pin an older cuDNN."}

@@ -2,15 +2,20 @@
 
 import os
 import re
+import shlex
 import time
 from collections import deque
 
+from msgspec.structs import replace
+
+from envbuilder.compat.system_files import find_system_package
 from envbuilder.core.errors import EnvbuilderError, UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact, strip_escapes
 from envbuilder.diagnosis import explain
+from envbuilder.diagnosis.failure import SYSTEM_FILES, Failure, read_failure
 from envbuilder.model.stack import Stack
 from envbuilder.probe.compiler_errors import SHOWN_LINES, continues_error, is_compiler_error
 from envbuilder.sources.download import network_error
@@ -26,11 +31,15 @@ _TRANSFER_FAILED = re.compile(
     r"|Hash mismatch|SHA256 .*match|computed checksum did NOT match|in the package registry",
     re.IGNORECASE,
 )
-_MISSING_HEADER = re.compile(r"error: (\S+): No such file or directory|cannot open source file \"(\S+)\"")
-_MISSING_LIBRARY = re.compile(r"cannot find -l([\w.+-]+)")
 _WITHOUT_GPU_CODE = re.compile(r"\S+\.whl was built without GPU code\.")  # from build_wheel.py
 # A build may run test compiles that fail. If the build then succeeds, their errors are not the cause.
 _BUILT = re.compile(r"Successfully built |^\W*Built \S")
+
+
+class BuildError(UnavailableError):
+    """An install step failed. `failure` is None if the disk, the memory or the network was at fault."""
+
+    failure: Failure | None = None
 
 
 class BuildLog(Progress):
@@ -102,6 +111,7 @@ class BuildLog(Progress):
         """Return the error for a failed step, with the cause and the fix that its output suggests."""
         self.feed(f"\n{reason}\n")
         text, last = "\n".join(self._recent), list(self._recent)[-_SHOWN_LINES:]
+        failure = None
         if is_disk_full(text):
             full = disk_full("The disk is full.").finding
             cause, fix = full.cause, f"{full.message} {full.fix}"
@@ -116,33 +126,56 @@ class BuildLog(Progress):
                 "No GPU is visible during a build. Make the package's setup.py compile its CUDA files anyway."
             )
         elif self._first_error and not _TRANSFER_FAILED.search("\n".join(last)):
-            (cause, fix), last = _explain_compiler_error(self._first_error), self._first_error
+            whole, first = read_failure(text), read_failure("\n".join(self._first_error))
+            first = first or Failure(message=self._first_error[0], text="\n".join(self._first_error))
+            failure = replace(first, building=(whole and whole.building) or "")
+            (cause, fix), last = _explain_compiler_error(failure), self._first_error
         elif _TRANSFER_FAILED.search(text):
             transfer = network_error("", text).finding
             cause, fix = transfer.cause, transfer.fix
             if cause == "network":
                 fix += " If only the host can reach the mirror, pass --network host."
-        elif findings := explain(text):
-            cause, fix = findings[0].cause, f"{findings[0].message} {findings[0].fix}"
         else:
-            cause, fix = "build-failed", "Correct the error that the output shows, and build again."
-        return UnavailableError(
+            if failure := read_failure(text):  # a set-up script's line is not the project's own
+                failure = replace(failure, building=failure.building or "", own_line="")
+            cause, fix = _explain_other_error(text)
+        error = BuildError(
             f"The build failed in the step `{self._step}`.",
             f"{fix}\nThe whole log is {self.path}",
             cause=cause,
             evidence=last,
         )
+        error.failure = failure
+        return error
 
 
-def _explain_compiler_error(lines: list[str]) -> tuple[str, str]:
+def _explain_other_error(text: str) -> tuple[str, str]:
+    for found in explain(text)[:1]:
+        if found.cause not in ("package-conflict", "package-missing"):
+            return found.cause, f"{found.message} {found.fix}"
+        # The finding's own fix is a command for pip, which cannot change a locked build.
+        return (
+            "build-failed",
+            f"{found.message} Pin a release that has a wheel, or set another date with --as-of.",
+        )
+    return "build-failed", "Correct the error that the output shows, and build again."
+
+
+def _explain_compiler_error(failure: Failure) -> tuple[str, str]:
     """Return the cause and the fix for one compiler error."""
-    add = "Add the conda-forge package that has it with --with-conda"
-    if header := _MISSING_HEADER.search(lines[0]):
-        fix = f"The compiler did not find {header[1] or header[2]}. {add}, or fetch the git submodules."
-        return "library-missing", fix
-    if library := _MISSING_LIBRARY.search(lines[0]):
-        return "library-missing", f"The linker did not find lib{library[1]}. {add}."
-    if findings := explain("\n".join(lines)):
+    if failure.kind in SYSTEM_FILES:
+        row = find_system_package(failure.kind, failure.missing)
+        add = (
+            f"Pass --with-conda {shlex.quote(row.conda)}"
+            if row
+            else "Add the conda-forge package that has it with --with-conda"
+        )
+        otherwise = ", or fetch the git submodules" * (failure.kind == "header")
+        return (
+            "library-missing",
+            f"The build did not find the {failure.kind} {failure.missing}. {add}{otherwise}.",
+        )
+    if findings := explain(failure.text):
         found = findings[0]
         choose = "Choose another compiler with --gcc, or another CUDA with --cuda."
         return (

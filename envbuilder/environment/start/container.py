@@ -16,7 +16,7 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.paths import cache_folder, project_root
 from envbuilder.core.processes import within
-from envbuilder.diagnosis import explain
+from envbuilder.diagnosis import explain_failed_command
 from envbuilder.diagnosis.gpu_refusals import explained_gpu_refusals
 from envbuilder.engine.address import is_local
 from envbuilder.engine.client import engine_errors
@@ -85,7 +85,9 @@ class ContainerStarter(Starter):
             if killed := container.out_of_memory():
                 return Outcome(ending.status, (killed,))
         # The last output of an interactive shell does not say why the shell ended.
-        return Outcome(ending.status, explain(ending.last_output)[:1] if self._options.command else ())
+        return Outcome(
+            ending.status, explain_failed_command(ending.last_output) if self._options.command else ()
+        )
 
     def spec_for_run(self, settings: RunSettings, *, tty: bool) -> ContainerSpec:
         """Return the container for a user's command. On a remote engine it starts in the home folder."""

@@ -2,6 +2,7 @@ certain:
   - "libstdc++.so.6: version `GLIBCXX_3.4.30' not found"
   - "CUDA driver is a stub library"
 likely:
+  - "Error: mkl-service + Intel(R) MKL: MKL_THREADING_LAYER=INTEL is incompatible with libgomp.so.1 library."
   - "RuntimeError: mamba_ssm is only supported on CUDA 11.6 and above."
   - "libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent"
   - "libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12"

@@ -2,6 +2,7 @@ certain:
   - "Could not locate zlibwapi.dll."
   - "PTX JIT compiler library not found"
 likely:
+  - "ImportError: libGL.so.1: cannot open shared object file"
   - "ImportError: libnvinfer.so.8: cannot open shared object file"
   - "RuntimeError: Could not load libtorchcodec. Likely causes:"
   - "Failed to create CUDAExecutionProvider. Require cuDNN 9.*"
@@ -50,7 +51,7 @@ likely:
   - "ffi.lua:1603: 'libcudnn (R5) not found in library path."
   - "FAIL : LoadLibrary failed with error 126 \"\" when trying to load \"onnxruntime\\capi\\onnxruntime_providers_cuda.dll\""
 possible:
-  - "ImportError: libGL.so.1: cannot open shared object file"
+  - "qt.qpa.plugin: Could not load the Qt platform plugin \"xcb\""
   - "libcaffe2_nvrtc.so: cannot open shared object file"
   - "ImportError: libcuda.so.1: cannot open shared object file"
   - "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found"

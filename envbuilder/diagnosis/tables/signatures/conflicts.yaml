@@ -7,7 +7,6 @@ sources:
   ptxas: https://github.com/kaldi-asr/kaldi/issues/2923; https://github.com/tinygrad/tinygrad/issues/7729
   cupy: CuPy's warning at import; https://github.com/kijai/ComfyUI-GIMM-VFI/issues/17; https://github.com/ucbdrive/hd3/issues/3
   jittor: Jittor 1.3.11.0 (compile_extern.py); Jittor/jittor issue 12; its issues 258, 398
-  numpy: https://github.com/pytorch/pytorch/issues/107302
   headers: traveller59/spconv issue 65; flashinfer-ai/flashinfer issue 3493; cupy/cupy issue 1085; NVIDIA/cuda-python issue 844
   old-ptxas: https://github.com/jax-ml/jax/issues/10083
   check: DifferentiableUniverseInitiative/jaxDecomp issue 116
@@ -121,12 +120,6 @@ signatures:
     match: ['Mismatched PJRT plugin', 'jaxlib (?:is version|version) [\d.]+,? .. (?:requires version|incompatible with jax)', 'is not compatible with the installed jaxlib version']
     says: The framework's packages are of different releases.
     causes: {package-conflict: 85}
-  - name: numpy-too-new
-    source: numpy
-    match: ['compiled using NumPy 1\.x cannot be run in NumPy 2', '_ARRAY_API not found', 'RuntimeError: Numpy is not available', 'numpy\.dtype size changed']
-    says: A package that was compiled for NumPy 1 runs under NumPy 2.
-    causes: {package-conflict: 70}
-    fix: Install `numpy<2`, or a newer release of the package.
   - name: error-in-toolkit-headers
     source: headers
     match: ['\b(?:cuda_(?:fp|bf)\d+\.h(?:pp)?|__nv_nvrtc_builtin_header\.h)\(\d+\): error']
@@ -145,3 +138,4 @@ signatures:
     says: This conda build of PyTorch needs a symbol that MKL dropped in 2024.1.
     causes: {library-conflict: 80}
     fix: Run `conda install 'mkl<2024.1'`, or install PyTorch with pip.
+    changes: [{with-conda: "mkl <2024.1"}]

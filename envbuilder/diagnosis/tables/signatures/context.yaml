@@ -34,9 +34,6 @@ signatures:
   - name: onnxruntime
     source: prose
     match: ['\bonnxruntime', 'ExecutionProvider']
-  - name: opengl-missing
-    source: prose
-    match: ['\blib(?:GL|gthread-2\.0|glib-2\.0)\.so']
   - name: podman
     source: prose
     match: ['\b(?:podman|crun)\b']

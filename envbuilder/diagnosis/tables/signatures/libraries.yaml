@@ -92,13 +92,6 @@ signatures:
     says: The libraries of TensorRT {needed} are not installed, or are not on the library path.
     causes: {library-missing: 85}
     fix: Install TensorRT {needed} (`pip install 'tensorrt=={needed}.*'`), and add the folder of its libraries to LD_LIBRARY_PATH.
-  - name: other-library-not-found
-    source: loader
-    match: ['(?:Error|shared libraries)\W*: (?:\S*/)?(?:lib)?<name>: (?:cannot open shared object file|无法打开共享)']
-    unless: [library-not-found, driver-library-not-found, no-driver-tools, no-opencl-loader, extension-of-other-release, ffmpeg-missing]
-    says: A library, {name}, is not installed, or is not on the library path.
-    causes: {library-missing: 58}
-    fix: Install the package that holds it, or add its folder to LD_LIBRARY_PATH.
   - name: optional-runtime-probe
     source: tensorflow
     match: ['Could not (?:load dynamic|dlopen) library \W*(?:lib)?cudart\S* dlerror: \S+ (?:cannot open shared object file|not found)']

@@ -11,8 +11,23 @@ sources:
   shm: PaddlePaddle/PaddleX issue 1397; PaddlePaddle/Paddle issue 41508; CSAILVision/semantic-segmentation-pytorch issue 80
   killed: Jittor/JittorLLMs issues 71, 126
   session: https://github.com/tensorflow/tensorflow/issues/14433
+  absurd: graphdeco-inria/gaussian-splatting issue 587
 
 signatures:
+  - name: absurd-request
+    source: absurd
+    match:
+      - '\b(?:allocate|allocating|malloc) (?:\d{5,}(?:\.\d+)? Gi?B|\d{2,}(?:\.\d+)? Ti?B|[\d.]+ [PE]i?B|more than 1 EB|(?:\d{14,}|\d{2,3}(?:,\d\d\d){4,}) bytes)'
+    unless: [host-out-of-memory]
+    says: The program asked for far more memory than any GPU has, so the size itself is wrong. A kernel that did not run leaves such a number, and so does a bug in the program.
+    causes: {arch-not-in-build: 45, extension-abi-mismatch: 30}
+    shifts: {out-of-memory: -100}
+    fix: A smaller batch cannot help. Delete the `build` folder of each extension, and compile it again on this machine with the GPU in TORCH_CUDA_ARCH_LIST. If there is no extension, print the shapes in the line that fails.
+  - name: extension-was-called
+    source: absurd
+    match: ['\b(?:_C|_ext|_backend|\w+_cuda)\.\w+\(']
+    needs: [absurd-request]
+    shifts: {arch-not-in-build: 25}
   - name: gpu-out-of-memory
     source: errors
     match:
@@ -24,6 +39,7 @@ signatures:
       - '(?:torch|cuda|memory)\.OutOfMemoryError'
       - 'out of memory (?:allocating|to allocate) [\d,]+ bytes'
       - '\bGPU out of memory'
+    unless: [absurd-request]
     says: The GPU ran out of memory.
     causes: {out-of-memory: 92}
     tags: [gpu-worked]
@@ -41,6 +57,7 @@ signatures:
       - 'thrust::system::detail::bad_alloc'
       - 'Failed to allocate memory for requested buffer'
       - 'rmm::(?:bad_alloc|out_of_memory)'
+    unless: [absurd-request]
     says: The framework's allocator ran out of memory.
     causes: {out-of-memory: 90}
     tags: [gpu-worked]
@@ -53,6 +70,7 @@ signatures:
   - name: pool-exhausted
     source: paddle
     match: ['Out of memory error on GPU', 'Cannot (?:malloc|allocate) [\d.]+ \w?B (?:GPU memory|in GPU|memory on GPU)', 'Insufficient GPU memory', 'allocating <= available', 'Error: out of memory at \[']
+    unless: [absurd-request]
     says: The GPU ran out of memory.
     causes: {out-of-memory: 92}
     tags: [gpu-worked]

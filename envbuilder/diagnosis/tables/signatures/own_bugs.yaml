@@ -69,18 +69,17 @@ signatures:
       - 'Check failed \w*shape'
     tags: [own-bug]
     note: The error is about the program's tensors or processes, not about the installation.
+  # These two only speak against a fault of the GPU. The failure's shape says whose fault it is.
   - name: python-bug
     source: python
     match: ['\b(?:Name|Key|Index|ZeroDivision|Syntax|Indentation|UnboundLocal)Error:']
     tags: [own-bug]
-    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU environment.
   - name: other-exception
     source: python
     match:
       - '\b(?:ModuleNotFound|FileNotFound|Type|Attribute|Value|Permission|Connection|UnicodeDecode|JSONDecode|NotImplemented)Error:'
       - 'ImportError: cannot import name'
     tags: [plain-exception]
-    note: The log holds an ordinary Python exception, which points to the program or its data, not to the GPU environment.
   - name: compiler-cannot-read-path
     source: paths
     match: ['cannot open source file \S+\.cubin\.cu\b']

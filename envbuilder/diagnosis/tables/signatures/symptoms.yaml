@@ -36,6 +36,10 @@ signatures:
       - '\bError response from daemon|\bOCI runtime \w+ failed|\bCrashLoopBackOff'
       - '\bexit(?:ed with)? (?:code|status):? -?[1-9]'
       - '\bNVRM: .. (?:fail|error)'
+      - 'Traceback \(most recent call last\)'
+      - '\b(?:Caught|received|killed by|died with|exited on) signal:? (?:\d|SIG)|\bSIG(?:ABRT|FPE|ILL|SEGV|KILL)\b'
+      - '\bFloating point exception|\bIllegal instruction|\bexitcode : -?[1-9]|\bpanicked at\b'
+      - '\.py: error: \w'
     tags: [run-failed]
   - name: failure-denied
     source: prose
@@ -76,7 +80,7 @@ signatures:
     match:
       - '(?:not|n''t|never) (?:detect|see|find|recogni[sz]e|use|using|utili[sz]e|list|show|pick up)\w* (?:the|my|any|a)? (?:NVIDIA)? (?:GPUs?|card)\b'
       - '\bGPUs? (?:is|are|was)? (?:not|n''t|never) (?:being)? (?:detected|found|recogni[sz]ed|used|available|listed|visible|shown)'
-      - '\bno GPUs? (?:was|were)? (?:detected|found)\W* (?:will be)? using (?:the)? CPU'
+      - '\bno GPUs? (?:was|were)? (?:detected|found)\W* (?:will be)? (?:using|falling back to|running on) (?:the)? CPU'
       - '\bGPU (?:is|stays|remains|sits) (?:idle|unused)'
       - '\bGPU (?:usage|utili[sz]ation|load|memory) .. (?:is|at|stays|remains) (?:0|zero)\b'
       - '\b(?:only|still|always|then|just) (?:runs?|running|uses?|using|trains?|sees?|lists?|finds?|shows?) (?:on)? (?:the|a)? CPU'

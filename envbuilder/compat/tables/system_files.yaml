@@ -1,0 +1,60 @@
+# The package of conda-forge and of Debian that has a shared library, a header or a program. CUDA's are not here.
+- {conda: libgl, apt: libgl1, library: [gl, glx, opengl], source: &labelled "Model-labelled, from what the packages install."}
+- {conda: libegl, apt: libegl1, library: [egl], source: *labelled}
+- {conda: libglu, apt: libglu1-mesa-dev, library: [glu], header: [GL/glu.h], source: *labelled}
+- {conda: "mesalib <25.1", apt: libosmesa6-dev, library: [osmesa], header: [GL/osmesa.h], source: *labelled}
+- {conda: glew, apt: libglew-dev, library: [glew], header: [GL/glew.h], source: *labelled}
+- {conda: glfw, apt: libglfw3-dev, library: [glfw, glfw3], header: ["GLFW/*"], source: *labelled}
+- {conda: freeglut, apt: freeglut3-dev, library: [glut], header: [GL/glut.h, GL/freeglut.h], source: *labelled}
+- {conda: libgl-devel, apt: libgl-dev, header: [GL/gl.h, GL/glx.h], source: *labelled}
+- {conda: libegl-devel, apt: libegl-dev, header: ["EGL/*"], source: *labelled}
+- {conda: libglib, apt: libglib2.0-0, library: [glib-2.0, gthread-2.0, gobject-2.0], source: *labelled}
+- {conda: xorg-libx11, apt: libx11-dev, library: [x11], header: [X11/Xlib.h], source: *labelled}
+- {conda: xorg-libxext, apt: libxext6, library: [xext], source: *labelled}
+- {conda: xorg-libxrender, apt: libxrender1, library: [xrender], source: *labelled}
+- {conda: xorg-libxi, apt: libxi6, library: [xi], source: *labelled}
+- {conda: xorg-libsm, apt: libsm6, library: [sm, ice], source: *labelled}
+- {conda: libxcb, apt: libxcb1, library: [xcb], source: *labelled}
+- {conda: libxkbcommon, apt: libxkbcommon0, library: [xkbcommon], source: *labelled}
+- {conda: libvulkan-loader, apt: libvulkan1, library: [vulkan], source: *labelled}
+- {conda: libgomp, apt: libgomp1, library: [gomp], source: *labelled}
+- {conda: libusb, apt: libusb-1.0-0, library: [usb-1.0], source: *labelled}
+- {conda: libaio, apt: libaio-dev, library: [aio], header: [libaio.h], source: *labelled}
+- {conda: libnuma, apt: libnuma-dev, library: [numa], header: [numa.h], source: *labelled}
+- {conda: libxcrypt, apt: libcrypt-dev, header: [crypt.h], source: *labelled}
+- {conda: libsndfile, apt: libsndfile1-dev, library: [sndfile], header: [sndfile.h], source: *labelled}
+- {conda: portaudio, apt: portaudio19-dev, library: [portaudio], header: [portaudio.h], source: *labelled}
+- {conda: sox, apt: sox, library: [sox], program: [sox], source: *labelled}
+- {conda: "ffmpeg <8", apt: ffmpeg, library: [avcodec, avformat, avutil, avdevice, avfilter, swscale], program: [ffmpeg, ffprobe], source: *labelled}
+- {conda: espeak-ng, apt: espeak-ng, library: [espeak-ng], program: [espeak, espeak-ng], source: *labelled}
+- {conda: libjpeg-turbo, apt: libjpeg-dev, header: [jpeglib.h], source: *labelled}
+- {conda: libpng, apt: libpng-dev, library: [png16, png], header: [png.h], source: *labelled}
+- {conda: zlib, apt: zlib1g-dev, library: [z], header: [zlib.h], source: *labelled}
+- {conda: cairo, apt: libcairo2-dev, library: [cairo], header: [cairo.h], source: *labelled}
+- {conda: libmagic, apt: libmagic1, library: [magic], source: *labelled}
+- {conda: openblas, apt: libopenblas-dev, library: [openblas], header: [cblas.h], source: *labelled}
+- {conda: openmpi, apt: libopenmpi-dev, library: [mpi], header: [mpi.h], program: [mpicc, mpirun, mpiexec], source: *labelled}
+- {conda: hdf5, apt: libhdf5-dev, library: [hdf5], header: [hdf5.h], source: *labelled}
+- {conda: eigen, apt: libeigen3-dev, header: ["Eigen/*", "eigen3/*"], source: *labelled}
+- {conda: libboost-devel, apt: libboost-all-dev, library: ["boost_*"], header: ["boost/*"], source: *labelled}
+- {conda: glm, apt: libglm-dev, header: ["glm/*"], source: *labelled}
+- {conda: sparsehash, apt: libsparsehash-dev, header: ["google/dense_hash_*", "google/sparse_hash_*"], source: *labelled}
+- {conda: gmp, apt: libgmp-dev, library: [gmp], header: [gmp.h], source: *labelled}
+- {conda: openexr, apt: libopenexr-dev, header: ["Imf*.h", "Imath*.h", "OpenEXR/*"], source: *labelled}
+- {conda: graphviz, apt: graphviz, program: [dot], source: *labelled}
+- {conda: tesseract, apt: tesseract-ocr, program: [tesseract], source: *labelled}
+- {conda: poppler, apt: poppler-utils, program: [pdfinfo, pdftoppm], source: *labelled}
+- {conda: openjdk, apt: default-jre, program: [java], source: *labelled}
+- {conda: git, apt: git, program: [git], source: *labelled}
+- {conda: wget, apt: wget, program: [wget], source: *labelled}
+- {conda: curl, apt: curl, program: [curl], source: *labelled}
+- {conda: unzip, apt: unzip, program: [unzip], source: *labelled}
+- {conda: "cmake <4", apt: cmake, program: [cmake], is_build_tool: true, source: *labelled}
+- {conda: make, apt: make, program: [make], is_build_tool: true, source: *labelled}
+- {conda: ninja, apt: ninja-build, program: [ninja], is_build_tool: true, source: *labelled}
+- {conda: swig, apt: swig, program: [swig], is_build_tool: true, source: *labelled}
+- {conda: pkg-config, apt: pkg-config, program: [pkg-config], is_build_tool: true, source: *labelled}
+- {conda: patchelf, apt: patchelf, program: [patchelf], is_build_tool: true, source: *labelled}
+- {conda: rust, apt: cargo, program: [rust, rustc, cargo], is_build_tool: true, source: *labelled}
+- {conda: cxx-compiler, apt: g++, program: [gcc, g++, cc, c++, "*-linux-gnu-g[c+][c+]"], is_build_tool: true, source: *labelled}
+- {conda: gfortran, apt: gfortran, program: [gfortran], is_build_tool: true, source: *labelled}
