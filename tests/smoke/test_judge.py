@@ -101,3 +101,22 @@ def test_locked_versions_come_from_conda_and_wheels_and_the_wheel_wins():
         "cuda": "12.4",
         "toy": "1.0",
     }
+
+
+def test_the_report_has_the_failure_behind_an_import_and_behind_a_command():
+    failed = {
+        "statement": {"text": "import kit", "module": "kit", "where": "train.py:1"},
+        "where": "train.py:1",
+        "main": True,
+        "error": "AttributeError: module 'hubs' has no attribute 'fetch'",
+        "trace": ['  File "/env/site-packages/kit/__init__.py", line 2, in <module>', "    hubs.fetch()"],
+        "suspects": [{"name": "Hubs", "version": "2.0"}, {"name": "kit", "version": "1.0"}],
+    }
+    stage = {"stage": "project", "status": "fail", "seconds": 1.0}
+    start = event("start", node="n7", stages=["project"])
+    (failure,) = judge([start, event("stage", **stage, facts={"imports": [failed]}), event("end")]).failures
+    assert (failure.missing, failure.owner, failure.caller, failure.own_line) == ("fetch", "hubs", "kit", "")
+
+    output = ['  File "train.py", line 9, in main', "    config['lr']", "KeyError: 'lr'"]
+    report = judge([start, event("stage", **stage, code="command-failed", output=output), event("end")])
+    assert (report.findings[0].cause, report.failures[0].own_line) == ("command-failed", "train.py:9")

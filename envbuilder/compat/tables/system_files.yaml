@@ -26,7 +26,6 @@
 - {conda: portaudio, apt: portaudio19-dev, library: [portaudio], header: [portaudio.h], source: *labelled}
 - {conda: sox, apt: sox, library: [sox], program: [sox], source: *labelled}
 - {conda: "ffmpeg <8", apt: ffmpeg, library: [avcodec, avformat, avutil, avdevice, avfilter, swscale], program: [ffmpeg, ffprobe], source: *labelled}
-- {conda: espeak-ng, apt: espeak-ng, library: [espeak-ng], program: [espeak, espeak-ng], source: *labelled}
 - {conda: libjpeg-turbo, apt: libjpeg-dev, header: [jpeglib.h], source: *labelled}
 - {conda: libpng, apt: libpng-dev, library: [png16, png], header: [png.h], source: *labelled}
 - {conda: zlib, apt: zlib1g-dev, library: [z], header: [zlib.h], source: *labelled}
