@@ -179,7 +179,7 @@ def _reason_for(
     build: Build, newer: Sequence[Build], targets: tuple[Target, ...], constraints: Constraints
 ) -> str:
     """Return why this version of the framework was chosen, as `plan` prints it."""
-    if newer and _shared_with_lock(build, constraints.locked)[0]:
+    if (newer or _is_after_date(build, constraints)) and _shared_with_lock(build, constraints.locked)[0]:
         return "kept from the lock; --upgrade chooses anew"
     if not targets and not constraints.as_of and _is_default(build):
         return "the recipe's default"

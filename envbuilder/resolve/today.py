@@ -128,5 +128,5 @@ class Today:
 
 def held_back(name: str, version: str, latest: str, evidence: Sequence[str]) -> Finding:
     message = f"{name} is held at {version}, although {latest} exists."
-    fix = "Loosen that limit, or move the package that sets it with `envbuilder lock --upgrade-package`."
+    fix = "Loosen that limit, or give `envbuilder lock --upgrade-package` each package that has to move."
     return Finding("held-back", message, fix, tuple(evidence), "warning")

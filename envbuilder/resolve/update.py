@@ -205,6 +205,10 @@ def _solve(
         if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
             why = "the best that your packages and sources allow"
             taken = replace(taken, reasons=taken.reasons | {"framework": why})
+            if newest.moves_framework:  # The user has asked for a framework that is newer than the date.
+                taken = replace(
+                    taken, findings=tuple(f for f in taken.findings if f.cause != "framework-moved")
+                )
             if not is_brief:
                 _show(taken, progress)
         if is_brief and previous and lock_fields(previous) != lock_fields(solved):

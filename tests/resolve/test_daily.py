@@ -74,6 +74,7 @@ def test_what_is_added_is_of_today_and_stays_so_and_the_rest_stays_as_it_was(wor
     assert versions() == {"frame": "1.0", "hub": "1.0", "tables": "1.0", "viewer": "3.0"}
 
 
+@pytest.mark.integration
 def test_an_addition_fits_around_an_old_project_and_an_upgrade_moves_what_it_must(world):
     world.publish("viewer", "3.0", NEW, ["hub>=2"])
     start(world, "hub", "tables", committed="2021-06-01")
@@ -103,6 +104,7 @@ def test_an_upgrade_leaves_the_projects_date_for_good_and_a_moved_pin_stays_move
     assert api.lock(check=True).ok and "--as-of 2021-06-01" in api.init().reasons["as_of"]
 
 
+@pytest.mark.integration
 def test_a_written_date_holds_through_an_upgrade_except_for_what_the_user_moved(world):
     api.init(**world.options(from_=None, framework="mine", with_=["hub", "tables"], as_of="2021-06-01"))
     api.add("viewer")
@@ -123,6 +125,7 @@ def test_a_typed_date_is_left_as_the_output_says(world):
     assert versions() == {"frame": "3.0", "hub": "2.0"}
 
 
+@pytest.mark.integration
 def test_one_package_moves_and_what_holds_it_is_named(world):
     world.publish("plots", "0.1", OLD, ["hub"])
     world.publish("plots", "1.0", OLD, ["hub<4"])
@@ -137,12 +140,13 @@ def test_one_package_moves_and_what_holds_it_is_named(world):
     assert (versions()["plots"], versions()["hub"], versions()["tables"]) == ("2.0", "4.0", "2.0")
 
 
+@pytest.mark.integration
 def test_the_framework_moves_with_what_is_built_against_it(world):
     world.publish("kernels", "1.0", OLD, ["frame==1.0"])
     start(world, "kernels", "hub", committed="2021-06-01")
     assert "kernels" in " ".join(held(api.lock(upgrade_package="frame"))) and versions()["frame"] == "1.0"
     world.publish("kernels", "3.0", "2023-04-01", ["frame==3.0"])
-    api.lock(upgrade_package="mine")
+    assert "framework-moved" not in {finding.cause for finding in api.lock(upgrade_package="mine").findings}
     assert versions() == {"frame": "3.0", "kernels": "3.0", "hub": "1.0"} and api.lock(check=True).ok
     api.add("tables")
     api.remove("tables")
