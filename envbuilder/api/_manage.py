@@ -6,6 +6,8 @@ from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.environment import cleanup
 from envbuilder.environment.find import choose_environment
+from envbuilder.environment.install.managed import is_managed
+from envbuilder.environment.install.managed_repair import repair_managed
 from envbuilder.environment.push import push_environment
 from envbuilder.environment.verify import repair_environment, verify_environment
 from envbuilder.model.lockfile import read_lock
@@ -35,7 +37,10 @@ def verify(
     workspace = Workspace(progress)
     environment = choose_environment(image, workspace, allow_moved=True)
     expected = read_lock(user_path(lock)) if lock else environment.lock
-    found = (repair_environment if repair else verify_environment)(environment, expected, workspace)
+    if repair and (folder := environment.local_folder) and is_managed(folder):
+        found = repair_managed(environment, folder.resolve(), expected, workspace)
+    else:
+        found = (repair_environment if repair else verify_environment)(environment, expected, workspace)
     return VerifyResult(found.ok, found.packages, found.files, found.findings, found.repaired)
 
 
@@ -53,14 +58,14 @@ class CleanResult(Result, frozen=True):
 
 
 def clean(*, yes: bool = False, homes: bool = False, unused: bool = False) -> CleanResult:
-    """List envbuilder's images, store and caches and, with `yes`, remove them.
+    """List envbuilder's images, managed environments, store and caches and, with `yes`, remove them.
 
-    `homes` adds the containers' home folders, with their JIT caches. `unused` selects only the packages in
-    the store that no folder uses.
+    `homes` adds the containers' home folders, with their JIT caches. `unused` selects only the environments
+    and images of locks that their projects have left, and the stored packages that no other folder uses.
     """
     found, findings = cleanup.clean(Workspace(), remove=yes, homes=homes, unused=unused)
     items = tuple(Item(item.kind, item.name, item.size) for item in found)
-    return CleanResult(not findings, yes, items, tuple(findings))
+    return CleanResult(all(finding.severity != "error" for finding in findings), yes, items, tuple(findings))
 
 
 class PushResult(Result, frozen=True):

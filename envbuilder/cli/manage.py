@@ -50,11 +50,14 @@ def clean(
         bool, typer.Option("--homes", help="Include the containers' home folders and JIT caches.")
     ] = False,
     unused: Annotated[
-        bool, typer.Option("--unused", help="Include only stored packages that no folder install uses.")
+        bool,
+        typer.Option(
+            "--unused", help="Include only the environments, images and packages that no project uses."
+        ),
     ] = False,
     json: JsonFlag = False,
 ) -> None:
-    """List envbuilder's images, stored packages and caches. With --yes, remove them.
+    """List envbuilder's environments, images, stored packages and caches. With --yes, remove them.
 
     \b
     Examples:

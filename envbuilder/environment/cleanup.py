@@ -1,23 +1,28 @@
-"""List and remove envbuilder's images, store and caches."""
+"""List and remove envbuilder's images, managed environments, store and caches."""
 
+import fcntl
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
 from docker import DockerClient
 from docker.errors import APIError
+from msgspec.structs import replace
 
-from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import CacheFolder, cache_dir
+from envbuilder.core.paths import LOCK_NAME, CacheFolder, cache_dir, cache_folder, project_root
 from envbuilder.engine.client import engine_errors
+from envbuilder.environment.install import managed
 from envbuilder.model import layout
+from envbuilder.model.lock import lock_digest
+from envbuilder.model.lockfile import read_lock
 from envbuilder.model.migrations import FIRST_RELEASE_CACHE_FOLDERS
 from envbuilder.sources import store
 from envbuilder.workspace import Workspace
@@ -54,18 +59,26 @@ def clean(
     """Return what can be removed, and the problems that were met. With `remove`, also remove it."""
     if unused and homes:
         raise InputError(
-            "--unused cleans only the store, so --homes cannot be used with it.", "Remove one option."
+            "--unused never removes home folders, so --homes cannot be used with it.", "Remove one option."
         )
-    found, findings = list(stored(unused_only=unused)), []
+    found, findings, client = list[Removable](), list[Finding](), None
     with engine_errors():
         try:
-            if not unused:
-                found += caches()
-                found += [*images(workspace.engine), *build_cache(workspace.engine)]
-                found += home_volumes(workspace.engine) if homes else ()
+            client = workspace.engine
         except UnavailableError as error:
             if error.finding.cause != "engine-missing":
-                findings.append(error.finding)
+                findings.append(replace(error.finding, severity="warning") if unused else error.finding)
+        current, superseded = _locks_of_projects() if unused else (set[str](), set[str]())
+        folders = [prefix for prefix in managed.all_prefixes() if not managed.is_for(prefix, current)]
+        if unused:
+            folders = [prefix for prefix in folders if not _is_in_use(prefix, client)]
+        found += (_managed_environment(prefix, client) for prefix in folders if prefix.is_dir())
+        found += stored(unused_only=unused, without=folders)
+        found += () if unused else caches()
+        if client and unused:
+            found += superseded_images(client, superseded)
+        elif client:
+            found += [*images(client), *build_cache(client), *(home_volumes(client) if homes else ())]
         for item in found if remove else ():
             try:
                 item.remove()
@@ -74,28 +87,77 @@ def clean(
     return found, list(dict.fromkeys(findings))
 
 
+def _locks_of_projects() -> tuple[set[str], set[str]]:
+    """Return the digests of the projects' present locks, and then those of the locks that they have left."""
+    current, used = set(), set()
+    for project, digests in ({project_root(): set[str]()} | managed.recorded_projects()).items():
+        try:
+            if os.path.lexists(project / LOCK_NAME):
+                current.add(lock_digest(read_lock(project / LOCK_NAME)))
+        except EnvbuilderError:  # for example, during a merge; it may be any of the project's locks again
+            current |= digests
+        used |= digests
+    return current, used - current
+
+
+def _is_in_use(prefix: Path, client: DockerClient | None) -> bool:
+    try:
+        with managed.marked(prefix, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            return _is_used_without_mark(prefix, client)
+    except BlockingIOError:
+        return True
+
+
+def _is_used_without_mark(prefix: Path, client: DockerClient | None) -> bool:
+    """Return whether a container mounts the folder, or a process that envbuilder did not start uses it."""
+    containers = client.api.containers(all=True) if client else ()
+    mounts = (mount for container in containers for mount in container.get("Mounts") or ())
+    return any(mount.get("Source") == str(prefix) for mount in mounts) or managed.has_processes(prefix)
+
+
+def _managed_environment(prefix: Path, client: DockerClient | None) -> Removable:
+    def remove() -> None:
+        with managed.alone(prefix):
+            if _is_used_without_mark(prefix, client):
+                raise managed.in_use_error(prefix)
+            managed.discard(prefix)
+            shutil.rmtree(cache_folder("bytecode") / prefix.relative_to("/"), ignore_errors=True)
+            for suffix in (".install", ".use"):
+                prefix.with_suffix(suffix).unlink(missing_ok=True)
+
+    size = 0
+    for folder, _, names in os.walk(prefix):
+        with suppress(OSError):  # another command is installing or removing it
+            size += sum(
+                s.st_size for s in (os.lstat(f"{folder}/{name}") for name in names) if s.st_nlink == 1
+            )
+    return Removable("environment", str(prefix), size, remove)
+
+
 def caches() -> Iterator[Removable]:
-    """Yield the folders of the cache, apart from the store."""
-    names = {*get_args(CacheFolder), *FIRST_RELEASE_CACHE_FOLDERS} - {"store"}
+    """Yield the folders of the cache, apart from the store and the managed environments."""
+    names = {*get_args(CacheFolder), *FIRST_RELEASE_CACHE_FOLDERS} - {"store", "environments"}
     for folder in map(cache_dir().joinpath, sorted(names)):
         if folder.is_dir() and not folder.is_symlink():
             size = sum(path.lstat().st_size for path in folder.rglob("*"))
             yield Removable("cache", str(folder), size, partial(shutil.rmtree, folder))
 
 
-def stored(*, unused_only: bool) -> Iterator[Removable]:
-    """Yield the parts of the store. `unused_only` omits compiled wheels and packages that a folder uses."""
-    used = {
-        key
-        for prefix, keys in store.recorded_uses()
-        if os.access(prefix / layout.LOCK, os.F_OK)
-        for key in keys
-    }
+def stored(*, unused_only: bool, without: Collection[Path] = ()) -> Iterator[Removable]:
+    """Yield the parts of the store. `unused_only` omits compiled wheels and packages that a folder uses.
+
+    The folders `without` are about to be removed, so they do not count.
+    """
+    used, released = set[str](), set[str]()
+    for prefix, keys in store.recorded_uses():
+        if os.access(prefix / layout.LOCK, os.F_OK):
+            (released if prefix in without else used).update(keys)
     for part, title in _STORE_PARTS.items():
         entries = sorted((store.store_dir() / part).glob("*"))
         stats = {entry: [path.lstat() for path in entry.rglob("*") if not path.is_dir()] for entry in entries}
         if unused_only:
-            entries = [e for e in entries if part != "compiled" and all(s.st_nlink == 1 for s in stats[e])]
+            unlinked = (e for e in entries if e.name in released or all(s.st_nlink == 1 for s in stats[e]))
+            entries = [] if part == "compiled" else list(unlinked)
             entries = [entry for entry in entries if part != "unpacked" or entry.name not in used]
         if entries:
             size = sum(found.st_size for entry in entries for found in stats[entry])
@@ -120,7 +182,33 @@ def _remove_from_store(entries: Iterable[Path]) -> None:
 def images(client: DockerClient) -> Iterator[Removable]:
     """Yield envbuilder's images, with bases last because the others are built on them."""
     found = client.api.images(filters={"label": layout.KIND_LABEL})
-    for image in sorted(found, key=lambda image: image["Labels"][layout.KIND_LABEL] == "base"):
+    yield from _tags_of(client, sorted(found, key=lambda image: image["Labels"][layout.KIND_LABEL] == "base"))
+
+
+def superseded_images(client: DockerClient, digests: Collection[str]) -> Iterator[Removable]:
+    """Yield the images of these locks that no container uses, then the framework images of only those.
+
+    An image of any other lock stays. It may be that of another user's project.
+    """
+    api, label = client.api, layout.LOCK_LABEL
+    found = api.images(filters={"label": layout.KIND_LABEL}) if digests else []
+    used = {container["ImageID"] for container in api.containers(all=True)} if found else set()
+    old = [image for image in found if image["Labels"].get(label) in digests and image["Id"] not in used]
+    kept = [image for image in found if label in image["Labels"] and image not in old]
+    layers = cache(lambda name: api.inspect_image(name)["RootFS"]["Layers"])
+
+    def is_base_of(base: Mapping[str, Any], others: Iterable[Mapping[str, Any]]) -> bool:
+        own = layers(base["Id"])
+        return any(layers(image["Id"])[: len(own)] == own for image in others)
+
+    frameworks = (i for i in found if i["Labels"][layout.KIND_LABEL] == "stack" and i["Id"] not in used)
+    yield from _tags_of(
+        client, [*old, *(i for i in frameworks if is_base_of(i, old) and not is_base_of(i, kept))]
+    )
+
+
+def _tags_of(client: DockerClient, found: Iterable[Mapping[str, Any]]) -> Iterator[Removable]:
+    for image in found:
         for tag in filter(_OUR_TAG.fullmatch, image.get("RepoTags") or ()):
             yield Removable(
                 "image", tag, image["Size"], partial(_remove_unless_in_use, client.api.remove_image, tag)

@@ -182,13 +182,28 @@ def locked(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
         os.close(descriptor)
 
 
+def unique_time() -> int:
+    """Return a recent second in the past that no earlier call has returned.
+
+    Python takes bytecode as valid if its source file has the same size and time. Managed environments share
+    their bytecode, so two versions of a file must never have the same time.
+    """
+    (folder := store_dir() / "locks").mkdir(parents=True, exist_ok=True)
+    second = int(time.time()) - 2
+    while True:
+        with suppress(FileExistsError):
+            (folder / f"time-{second}").touch(exist_ok=False)
+            return second
+        second -= 1
+
+
 def _usage_lock() -> Path:
     return store_dir().with_suffix(".lock")  # outside the store, so that `clean` does not remove it
 
 
 def _seal(root: Path) -> _Manifest:
     """Make the files read-only, and give them a time in the past, so that any later write shows."""
-    manifest = _Manifest(int(time.time()) - 2, [], {}, {})
+    manifest = _Manifest(unique_time(), [], {}, {})
     pending = [""]
     for folder in pending:
         for entry in list(os.scandir(root / folder)):

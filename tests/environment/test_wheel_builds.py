@@ -32,19 +32,18 @@ GIB = 2**30
 
 
 @pytest.mark.integration
-def test_a_retry_and_the_next_folder_build_only_what_is_missing(shop):
-    gate = shop.root / "gate"
-    gated = shop.sdist("gated", f"open({str(gate)!r}).read()")
+def test_a_retry_and_the_next_folder_build_only_what_is_missing(shop, monkeypatch):
+    gated = shop.sdist("gated", "os.environ['GATE']")
     lock = shop.lock(shop.wheel("alpha"), shop.sdist("first", UNIQUE), gated)
     with pytest.raises(UnavailableError, match="framework"):
         shop.install(lock)
     built = (shop.root / "env" / SITE / "first.py").read_text()
-    gate.write_text("open")
+    monkeypatch.setenv("GATE", "on")
     shop.mirror.requests.clear()
     shop.install(lock)
-    gate.unlink()
+    monkeypatch.delenv("GATE")
     for prefix in (shop.root / "env", shop.install(lock, "next")):
-        assert (prefix / SITE / "first.py").read_text() == built and value_of(prefix, "gated") == "open"
+        assert (prefix / SITE / "first.py").read_text() == built and value_of(prefix, "gated") == "on"
     assert shop.mirror.requests == [] and api.verify(prefix).ok
 
 

@@ -7,8 +7,10 @@ from envbuilder.core.files import check_writable
 from envbuilder.core.paths import lock_path
 from envbuilder.engine.image_names import check_name
 from envbuilder.environment.find import remember
-from envbuilder.environment.install.folder import check_prefix, host_glibc, install_folder
+from envbuilder.environment.install.folder import check_prefix, install_folder
+from envbuilder.environment.install.host import host_glibc
 from envbuilder.environment.install.installation import Destination, Installation
+from envbuilder.environment.install.managed import record_project
 from envbuilder.model.lock import Lock
 from envbuilder.resolve.update import LockMode, LockUpdate
 from envbuilder.workspace import Workspace
@@ -40,6 +42,7 @@ def build_and_save(update: LockUpdate, destination: Destination, workspace: Work
         )
     installation = install(update.lock, destination, workspace)
     remember(installation.environment)
+    record_project(update.lock)
     if installation.ok and update.previous:
         workspace.save_lock(update.lock)
     return installation

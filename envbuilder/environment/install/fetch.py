@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from envbuilder.compat.packages import wheel_table
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import shipped
@@ -74,14 +75,15 @@ class Fetcher:
         trees = {p.sha256: tree for p in packages if (tree := store.find_tree("unpacked", p.sha256))}
         missing = [package for package in packages if package.sha256 not in trees]
         self._locate(package for package in missing if not store.stored_file(package.sha256))
-        micromamba = self.micromamba
 
         def obtain(package: CondaPackage | PythonPackage) -> None:
             if isinstance(package, CondaPackage):
-                trees[package.sha256] = self._obtain(package, partial(unpack_conda, package, micromamba))
+                trees[package.sha256] = self._obtain(package, partial(unpack_conda, package, self.micromamba))
             else:
                 trees[package.sha256] = self._obtain(package, unpack_wheel)
 
+        # The largest start first, so that the others fill the time that those take.
+        missing.sort(key=lambda p: (p.name != self.lock.framework_package, p.name not in wheel_table().large))
         in_parallel(obtain, missing, _DOWNLOADS_AT_ONCE)
         return trees
 

@@ -1,22 +1,20 @@
 """Install a lock into a folder, with no engine and no root. If an update fails, the old environment stays."""
 
 import os
-import platform
 import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from envbuilder.compat import rules
-from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, IncompatibleError, InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
-from envbuilder.engine.emulation import check_host
 from envbuilder.environment.find import displacement
 from envbuilder.environment.install import manifest, ownership, user_files
+from envbuilder.environment.install.host import PLAIN_PATH, check_host_runs
 from envbuilder.environment.install.installation import Installation, check_gpu_code
+from envbuilder.environment.install.managed import is_managed
 from envbuilder.environment.install.ownership import JOURNAL, WORK
 from envbuilder.environment.install.repair import refresh
 from envbuilder.environment.kinds import Folder
@@ -34,20 +32,17 @@ _PREVIOUS = f"{WORK}/previous"  # all of it has been moved out
 _REPLACED = f"{WORK}/replaced"  # the new environment has been accepted
 
 
-def host_glibc() -> Version:
-    name, version = platform.libc_ver()
-    if name != "glibc":
-        raise IncompatibleError("A folder install needs Linux with glibc.", "Build an image instead.")
-    return Version(version)
-
-
 def check_prefix(prefix: Path) -> None:
     """Raise unless the folder is new, empty or an earlier install, and its path has no special character."""
-    # Compilers' spec files, scripts' first lines and JIT command lines all contain this path unquoted.
-    if not re.fullmatch(r"[\w./+-]+", str(prefix), re.ASCII):
+    if not re.fullmatch(PLAIN_PATH, str(prefix)):
         raise InputError(
             f"{str(prefix)!r} contains characters that compilers do not accept in a path.",
             "Choose a folder whose whole path has only letters, digits and . _ + -",
+        )
+    if any(map(is_managed, (prefix, *prefix.parents))):
+        raise InputError(
+            f"{prefix} is among envbuilder's managed environments, which are never changed.",
+            "Choose a folder of your own with --prefix.",
         )
     if not prefix.exists() or (prefix / layout.LOCK).is_file() or (prefix / WORK).is_dir():
         return
@@ -63,9 +58,7 @@ def install_folder(lock: Lock, prefix: Path, workspace: Workspace, *, repair: bo
     `repair` reinstalls even the same lock, sets aside the packages that the user added, and skips the check.
     """
     check_prefix(prefix)
-    check_host(lock.platform)
-    if finding := rules.glibc_is_new_enough(host_glibc(), lock.glibc):
-        raise IncompatibleError(finding.message, finding.fix, cause=finding.cause)
+    check_host_runs(lock)
     prefix.mkdir(parents=True, exist_ok=True)
     folder, progress = Folder(prefix, lock), workspace.progress
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from envbuilder.binaries.check import check_scan
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
+from envbuilder.environment.install.gpu_code import judge_gpu_code
 from envbuilder.environment.kinds import Environment
 from envbuilder.environment.render.steps import wheel_builds
 from envbuilder.model.lock import lock_digest
@@ -46,7 +46,7 @@ def check_gpu_code(
     The scan takes seconds, so the warnings of a scan that passed are saved and repeated. Downloaded packages
     are the same in every install of a lock. A compiled wheel may differ, so a new install of it is scanned.
     """
-    lock, stack, compiles = environment.lock, environment.lock.stack, bool(wheel_builds(environment.lock))
+    lock, compiles = environment.lock, bool(wheel_builds(environment.lock))
     key = sha256(os.fsencode(f"{lock_digest(lock)} {environment.name if compiles else ''}")).hexdigest()
     saved = cache_folder("built") / f"{key}.checked"
     if no_cache or (is_new and compiles):
@@ -57,18 +57,9 @@ def check_gpu_code(
         return warnings
 
     workspace.progress.step("Checking the environment's GPU code")
-    # A stack without CUDA needs no GPU code. For example, the driver compiles OpenCL's kernels at run time.
-    inspection = check_scan(environment.scan(workspace), archs=stack.archs if stack.cuda else ())
-    errors = {finding.cause for finding in inspection.findings if finding.severity == "error"}
-    allowed = {*(lock.request.allow if lock.request else ()), *(["arch-not-in-build"] * stack.archs_assumed)}
-    if inspection.runs is not False:
-        warnings = tuple(finding for finding in inspection.findings if finding.severity != "error")
-        write_atomically(saved, msgspec.json.encode(warnings))
-    elif errors and errors <= allowed:
-        warnings = tuple(
-            msgspec.structs.replace(finding, severity="warning") for finding in inspection.findings
-        )
-    else:
-        return inspection.findings
-    workspace.progress.warn(warnings)
-    return warnings
+    findings, has_passed = judge_gpu_code(lock, environment.scan(workspace))
+    if has_passed:
+        write_atomically(saved, msgspec.json.encode(findings))
+    if all(finding.severity != "error" for finding in findings):
+        workspace.progress.warn(findings)
+    return findings

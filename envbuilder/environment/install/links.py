@@ -79,10 +79,10 @@ def unshare(path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def best_link(stored: Path, folder: Path) -> Link:
-    """Return `reflink`, `hard_link` or `copy`: the first that works from a stored file into the folder."""
+def best_link(stored: Path, folder: Path, choices: Iterable[Link] = (reflink, hard_link)) -> Link:
+    """Return the first of the choices that works from a stored file into the folder, or else `copy`."""
     trial = folder / "link-trial"
-    for link in (reflink, hard_link):
+    for link in choices:
         try:
             with suppress(OSError):
                 link(str(stored), str(trial))

@@ -15,12 +15,15 @@ import subprocess
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 
+from isal import igzip_lib, isal_zlib
+
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
+from envbuilder.core.processes import in_parallel
 from envbuilder.model.lock import CondaPackage
 from envbuilder.sources.store import Tree
 
@@ -34,44 +37,92 @@ INFO_NAME = "dist-info.txt"  # contains the name of the .dist-info folder
 STORE_CHANNEL = "file:///envbuilder-store/conda-forge"
 DATA_LINKS = "info/data-links/"
 
+_CHUNK_BYTES = 2**18
+_OWN_THREAD_BYTES = 2**24
+
 
 def unpack_wheel(wheel: Path, tree: Path) -> None:
     (tree / STUB).mkdir()
     (tree / MODULES).mkdir()
     try:
-        with zipfile.ZipFile(wheel) as archive, zipfile.ZipFile(tree / STUB / wheel.name, "w") as stub:
-            _split_wheel(archive, stub, tree)
-    except (zipfile.BadZipFile, zlib.error, ValueError, csv.Error) as error:
+        with (
+            wheel.open("rb") as file,
+            zipfile.ZipFile(file) as archive,
+            zipfile.ZipFile(tree / STUB / wheel.name, "w") as stub,
+        ):
+            _split_wheel(archive, file.fileno(), stub, tree)
+    except (zipfile.BadZipFile, zlib.error, isal_zlib.error, ValueError, csv.Error) as error:
         raise _unreadable(wheel, str(error)) from None
 
 
-def _split_wheel(archive: zipfile.ZipFile, stub: zipfile.ZipFile, tree: Path) -> None:
+def _split_wheel(archive: zipfile.ZipFile, descriptor: int, stub: zipfile.ZipFile, tree: Path) -> None:
     members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
     record = next((name for name in members if re.fullmatch(r"[^/]+\.dist-info/RECORD", name)), None)
     if record is None:
         raise ValueError("The wheel has no RECORD")
     recorded = {row[0]: row[1:] for row in csv.reader(archive.read(record).decode().splitlines()) if row}
-    stub_rows, module_rows = [[record, "", ""]], []
+    stub_rows, module_rows, modules = [[record, "", ""]], [], {}
     for name, member in members.items():
         if name.startswith("/") or ".." in name.split("/"):
             raise ValueError(f"{name} leads outside the package")
         place, details = re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", name), recorded.get(name, ["", ""])
         if not re.match(r"[^/]+\.(data|dist-info)/", place):
             module_rows.append([place, *details])
-            path = tree / MODULES / place
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, path.open("wb") as target:
-                shutil.copyfileobj(source, target, 2**20)
-            if member.external_attr >> 16 & 0o111:
-                path.chmod(0o755)
+            modules[f"{tree}/{MODULES}/{place}"] = member
         elif name != record:
             stub_rows.append([name, *details])
             plain = zipfile.ZipInfo(name)
             plain.external_attr = member.external_attr
             stub.writestr(plain, archive.read(member))
+    _extract(archive, descriptor, modules)
     (tree / INFO_NAME).write_text(record.partition("/")[0])
     stub.writestr(zipfile.ZipInfo(record), _csv(stub_rows))
     (tree / MODULES_RECORD).write_text(_csv(module_rows), encoding="utf-8")
+
+
+def _extract(archive: zipfile.ZipFile, descriptor: int, members: Mapping[str, zipfile.ZipInfo]) -> None:
+    """Write each member to its path. Large members get threads, because the largest wheel ends last."""
+    for folder in sorted({path.rpartition("/")[0] for path in members}):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def write(paths: Sequence[str]) -> Exception | None:
+        try:
+            for path in paths:
+                with open(path, "wb") as target:  # noqa: PTH123 (a Path for each is slow)
+                    target.writelines(_content(archive, descriptor, members[path]))
+                    if members[path].external_attr >> 16 & 0o111:
+                        os.fchmod(target.fileno(), 0o755)
+        except Exception as error:  # raised only after the other threads have stopped using the archive
+            return error
+        return None
+
+    large = {path for path, member in members.items() if member.file_size > _OWN_THREAD_BYTES}
+    batches = [[path for path in members if path not in large]]
+    batches += ([path] for path in sorted(large, key=lambda path: -members[path].file_size))
+    for error in filter(None, in_parallel(write, batches, min(4, os.cpu_count() or 1))):
+        raise error
+
+
+def _content(archive: zipfile.ZipFile, descriptor: int, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """Yield a member's content. Inflating is most of a first install, and ISA-L does it faster than zlib."""
+    if member.compress_type != zipfile.ZIP_DEFLATED:
+        with archive.open(member) as source:
+            yield from iter(lambda: source.read(_CHUNK_BYTES), b"")
+        return
+    lengths = os.pread(descriptor, 4, member.header_offset + 26)  # of the header's name and extra field
+    start = member.header_offset + 30 + sum(int.from_bytes(lengths[n : n + 2], "little") for n in (0, 2))
+    inflater, end, checksum, size = igzip_lib.IgzipDecompressor(), start + member.compress_size, 0, 0
+    while not inflater.eof and size <= member.file_size:
+        packed = b""
+        if inflater.needs_input and not (
+            packed := os.pread(descriptor, min(_CHUNK_BYTES, end - start), start)
+        ):
+            break
+        data = inflater.decompress(packed, 4 * _CHUNK_BYTES)
+        start, checksum, size = start + len(packed), isal_zlib.crc32(data, checksum), size + len(data)
+        yield data
+    if (checksum, size) != (member.CRC, member.file_size):
+        raise ValueError(f"{member.filename} has the wrong size or checksum")
 
 
 def record_of(tree: Tree) -> str:

@@ -70,10 +70,13 @@ def render_steps(lock: Lock, steps: Sequence[Step], prefix: str) -> Context:
     )
 
 
-def render_enter(stack: Stack, prefix: str, *, exported: Mapping[str, str]) -> str:
+def render_enter(stack: Stack, prefix: str, *, exported: Mapping[str, str], is_managed: bool = False) -> str:
     """Return the script that runs a command in the environment. `exported` are the variables that it sets."""
     return load_template("enter.j2").render(
-        exported=exported, search_paths=_SEARCH_PATHS, cpu_variables=with_prefix(stack.cpu_env, prefix)
+        is_managed=is_managed,
+        exported=exported,
+        search_paths=_SEARCH_PATHS,
+        cpu_variables=with_prefix(stack.cpu_env, prefix),
     )
 
 
