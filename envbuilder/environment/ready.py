@@ -156,7 +156,7 @@ def _current_lock(
 
 def _lock_again(workspace: Workspace, base: Base | None, *, needs_base: bool) -> Lock:
     """Return a lock that suits this machine, where it is installed, and the base image that it runs in."""
-    from envbuilder.environment.install.folder import host_glibc
+    from envbuilder.environment.install.host import host_glibc
     from envbuilder.planning.refusal import Refusal
     from envbuilder.resolve.update import LockMode, obtain_lock
 

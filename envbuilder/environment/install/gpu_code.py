@@ -45,7 +45,7 @@ class FileScan(msgspec.Struct, omit_defaults=True):
 
 def scan_files(prefix: Path, names: Iterable[str], links: Mapping[str, str]) -> dict[str, FileScan]:
     """Return the scans of those files and links that add anything to the environment's scan."""
-    scans, nothing = {}, FileScan()
+    scans, nothing = dict[str, FileScan](), FileScan()
     for name in names:
         if name.endswith((".py", ".h", ".pyi", ".hpp", ".cuh")) and not has_clues(f"/{name}"):
             continue  # nine files in ten

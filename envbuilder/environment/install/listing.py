@@ -120,7 +120,8 @@ def sharing(source: Path, target: Path, listing: Listing, link: links.Link, mtim
     for folder in listing.folders:
         os.mkdir(f"{target}/{folder}", 0o755)  # noqa: PTH102 (a Path for each is slow)
     rewritten = listing.with_prefix.keys() | listing.records.keys()
-    names, workers = [name for name in listing.files if name not in rewritten], []
+    names: list[str] = [name for name in listing.files if name not in rewritten]
+    workers: list[tuple[int, list[str]]] = []
 
     def link_all(some: Iterable[str]) -> None:
         for name in some:

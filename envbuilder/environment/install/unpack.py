@@ -51,7 +51,7 @@ def unpack_wheel(wheel: Path, tree: Path) -> None:
             zipfile.ZipFile(tree / STUB / wheel.name, "w") as stub,
         ):
             _split_wheel(archive, file.fileno(), stub, tree)
-    except (zipfile.BadZipFile, zlib.error, isal_zlib.error, ValueError, csv.Error) as error:
+    except (zipfile.BadZipFile, zlib.error, ValueError, csv.Error) as error:
         raise _unreadable(wheel, str(error)) from None
 
 
@@ -118,7 +118,10 @@ def _content(archive: zipfile.ZipFile, descriptor: int, member: zipfile.ZipInfo)
             packed := os.pread(descriptor, min(_CHUNK_BYTES, end - start), start)
         ):
             break
-        data = inflater.decompress(packed, 4 * _CHUNK_BYTES)
+        try:
+            data = inflater.decompress(packed, 4 * _CHUNK_BYTES)
+        except igzip_lib.IsalError as error:  # type: ignore[misc]  # its stub declares an instance
+            raise ValueError(f"{member.filename}: {error}") from None
         start, checksum, size = start + len(packed), isal_zlib.crc32(data, checksum), size + len(data)
         yield data
     if (checksum, size) != (member.CRC, member.file_size):
