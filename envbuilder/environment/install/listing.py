@@ -98,7 +98,7 @@ class Damaged(Exception):
 
 def list_tree(prefix: Path) -> tuple[list[str], list[str]]:
     """Return the folders of an environment, and then its files and links."""
-    folders, names = [""], []
+    folders, names = [""], list[str]()
     for folder in folders:
         for entry in os.scandir(f"{prefix}/{folder}"):
             name = f"{folder}/{entry.name}" if folder else entry.name
@@ -120,7 +120,7 @@ def sharing(source: Path, target: Path, listing: Listing, link: links.Link, mtim
     for folder in listing.folders:
         os.mkdir(f"{target}/{folder}", 0o755)  # noqa: PTH102 (a Path for each is slow)
     rewritten = listing.with_prefix.keys() | listing.records.keys()
-    names: list[str] = [name for name in listing.files if name not in rewritten]
+    names = [name for name in listing.files if name not in rewritten]
     workers: list[tuple[int, list[str]]] = []
 
     def link_all(some: Iterable[str]) -> None:
