@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args
 import typer
 from msgspec import Struct
 
-from envbuilder.model.request import Option, Request, RunSettings, option_name
+from envbuilder.model.request import Option, Request, RunSettings, option_defaults, option_name
 
 
 def _complete_framework(incomplete: str) -> list[str]:
@@ -35,7 +35,7 @@ def _typer_option(kind: type[Struct], field: str) -> Any:
 def signature_of(kind: type[Struct], *fields: str) -> Signature:
     """Return typer parameters for these fields, or for all of them if none is named."""
     parameters, annotations = [], get_annotations(kind)
-    for field in fields or annotations:
+    for field in fields or option_defaults(kind):
         default = getattr(kind(), field)
         item: Any = Path if get_args(annotations[field])[1].is_path else str
         value_type = bool if default is False else list[item] if default == () else item

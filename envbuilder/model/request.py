@@ -35,6 +35,26 @@ class Option(Struct, frozen=True):
     is_path: bool = False
 
 
+class Repair(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename=option_name):
+    """A change to the environment that `up` found to help: one `[[repair]]` of envbuilder.toml."""
+
+    with_: tuple[str, ...] = ()
+    with_conda: tuple[str, ...] = ()
+    build_with: tuple[str, ...] = ()  # requirements for the build of `package`, or else for every build
+    package: str | None = None
+    env: tuple[str, ...] = ()  # NAME=VALUE
+    python: str | None = None
+    because: str | None = None
+
+    def entries(self) -> dict[str, str | tuple[str, ...]]:
+        """Return the keys and values as envbuilder.toml has them. A list of one item is that item."""
+        return {
+            option_name(field): value[0] if isinstance(value, tuple) and len(value) == 1 else value
+            for field, value in asdict(self).items()
+            if value
+        }
+
+
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename=option_name):
     """The options of `plan`, as the user gave them. A field that has its default value was not given.
 
@@ -88,6 +108,7 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ren
     recipes: Annotated[
         tuple[str, ...], Option("Also use the recipes in this folder.", "DIR", is_path=True)
     ] = ()
+    repair: tuple[Repair, ...] = ()  # not an option: only envbuilder.toml has repairs
 
     def given(self) -> dict[str, object]:
         """Return the fields that were given."""
@@ -108,13 +129,18 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ren
         return replace(self, **dropped | given)
 
 
+def option_defaults(kind: type[Struct]) -> dict[str, object]:
+    """Return the default of each field that is an option."""
+    return {field: default for field, default in asdict(kind()).items() if field != "repair"}
+
+
 def parse_request(values: Mapping[str, object], origin: str) -> Request:
     return parse_options(Request, values, origin)
 
 
 def parse_options(kind: type[Options], values: Mapping[str, object], origin: str) -> Options:
     """Validate options by name. A single value is accepted for a list, and an integer for text."""
-    defaults = asdict(kind())
+    defaults = option_defaults(kind)
     known = {option_name(field): field for field in defaults}
     parsed: dict[str, object] = {}
     for key, value in values.items():

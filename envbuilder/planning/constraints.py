@@ -80,11 +80,17 @@ class Constraints(Struct, frozen=True, kw_only=True):
     link_pages: tuple[str, ...] = ()  # the project's pages of wheels
     indexes: tuple[ProjectIndex, ...] = ()  # the project's own; they may have private packages
     compile: tuple[str, ...] = ()  # packages to compile even if a prebuilt wheel exists
+    build_with: tuple[tuple[str, str], ...] = ()  # (package, requirement for its build); "" is every package
+    env: tuple[tuple[str, str], ...] = ()  # variables that are set in the environment
     local: tuple[LocalSource, ...] = ()
     direct: tuple[DirectSource, ...] = ()
     as_of: date | None = None  # prefer the releases that existed on this day
     platform: Platform = X86_64  # used when there is no target
     locked: Stack | None = None  # the stack of an earlier lock, which is preferred if it still fits
+
+    def tools_to_build(self, package: str) -> tuple[str, ...]:
+        """Return the requirements that repairs have for the build of a package."""
+        return tuple(text for name, text in self.build_with if name in ("", package))
 
 
 def parse_framework(spec: str) -> tuple[str, Constraints]:

@@ -33,6 +33,7 @@ MAX_INCLUDE_DEPTH = 32
 WRONG_FILE = "Check that this is the right file."
 MISSING_PACKAGE_FIX = "Put the package there (for a submodule: git submodule update --init --recursive)."
 WITH_OPTION = Path("--with")  # the `file` of a location on the command line
+REPAIR = Path("[[repair]]")  # the same for a repair in envbuilder.toml
 
 
 @dataclass(frozen=True)

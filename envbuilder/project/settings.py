@@ -1,16 +1,25 @@
 """Read and edit `envbuilder.toml`, the file in which a project saves its options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from envbuilder.core.documents import check_format, convert, parse_toml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.paths import SETTINGS_NAME, settings_path
-from envbuilder.model.request import Request, RunSettings, option_name, parse_request, parse_run_settings
+from envbuilder.model.request import (
+    Repair,
+    Request,
+    RunSettings,
+    option_name,
+    parse_options,
+    parse_request,
+    parse_run_settings,
+)
 
 FORMAT = 1
 SETTINGS_FILE = Path(SETTINGS_NAME)  # only the name; `settings_path()` returns the project's file
@@ -43,7 +52,25 @@ def read_settings() -> Settings | None:
     run = parse_run_settings(table, f"{origin}: [run]")
     fix = 'Write it as commands = ["python train.py --steps 1"].'
     smoke = convert(data.pop("smoke", {}), SmokeSettings, f"{origin}: [smoke]", fix)
-    return Settings(parse_request(data, origin), run, smoke)
+    repairs = tuple(_parse_repairs(data.pop("repair", []), origin))
+    return Settings(replace(parse_request(data, origin), repair=repairs), run, smoke)
+
+
+def _parse_repairs(tables: object, origin: str) -> Iterator[Repair]:
+    """Yield the repairs with their keys checked. project/repairs.py checks the values."""
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise InputError(
+            f"{origin}: `repair` is not a list of tables.", "Write [[repair]] above the keys of each repair."
+        )
+    for number, table in enumerate(tables, 1):
+        repair = parse_options(Repair, table, where := f"{origin}: [[repair]] {number}")
+        if not repair.entries().keys() - {"package", "because"}:
+            raise InputError(
+                f"{where} changes nothing.", "Give it with, with-conda, build-with, env or python."
+            )
+        if repair.package is not None and not repair.build_with:
+            raise InputError(f"{where} has `package` without `build-with`.", "Add one, or drop the other.")
+        yield repair
 
 
 def settings_text() -> str | None:
@@ -51,15 +78,24 @@ def settings_text() -> str | None:
     return read_text(path, "settings file") if path.is_symlink() or path.exists() else None
 
 
-def edited_settings(text: str | None, changes: Mapping[str, object]) -> str:
-    """Return the file's text with these options set. Comments and the order of keys are kept."""
+def edited_settings(
+    text: str | None, changes: Mapping[str, object], comments: Mapping[str, str] | None = None
+) -> str:
+    """Return the file's text with these options set. Comments and the order of keys are kept.
+
+    None removes an option. The repairs in `repair` are added to the file's. `comments` go beside options.
+    """
     import tomlkit
 
     document = tomlkit.parse(_NEW_FILE if text is None else text)
     spellings = {option_name(key): key for key in document}
     for field, value in changes.items():
         key = spellings.get(option_name(field), option_name(field))
-        if isinstance(value, tuple) and isinstance(items := document.get(key), list):
+        if field == "repair":
+            continue
+        if value is None:
+            document.pop(key, None)
+        elif isinstance(value, tuple) and isinstance(items := document.get(key), list):
             # Edit the array in place, because each item may have its own comment.
             for index in reversed([index for index, item in enumerate(items) if item not in value]):
                 del items[index]
@@ -68,4 +104,23 @@ def edited_settings(text: str | None, changes: Mapping[str, object]) -> str:
             document[key] = {option_name(name): item for name, item in value.items()}
         else:
             document[key] = list(value) if isinstance(value, tuple) else value
-    return tomlkit.dumps(document)
+        if comments and field in comments:
+            document[key] = item = tomlkit.item(document[key]).comment(" ".join(comments[field].split()))
+            item.trivia.comment_ws = "  "
+    added = changes.get("repair")
+    return _with_repairs(tomlkit.dumps(document), added if isinstance(added, tuple) else ())
+
+
+def _with_repairs(text: str, repairs: Sequence[Repair]) -> str:
+    """Return the file's text with these repairs after those that it has."""
+    import tomlkit
+
+    tables = [repair.entries() for repair in repairs]
+    if isinstance(inline := (document := tomlkit.parse(text)).get("repair"), tomlkit.items.Array):
+        inline.extend(tables)  # TOML does not allow [[repair]] after `repair = [...]`
+        return tomlkit.dumps(document)
+    if tables and "repair" not in document:
+        text += "\n# `envbuilder up` found that the project needs these repairs. Delete a repair to undo it."
+    elif tables and not text.endswith("\n"):
+        text += "\n"
+    return text + "".join(f"\n[[repair]]\n{tomlkit.dumps(table)}" for table in tables)

@@ -18,6 +18,7 @@ from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.findings import Finding, by_severity
 from envbuilder.model.lock import Checks, Lock
 from envbuilder.model.platform import marker_applies
+from envbuilder.model.request import Repair
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import Constraints, allows, overlap, parse_requirement
 from envbuilder.planning.plan import Plan
@@ -45,6 +46,7 @@ from envbuilder.project.imports.needs import CodeNeeds
 from envbuilder.project.indexes import link_pages, private_indexes, without_placeholders
 from envbuilder.project.model import (
     MISSING_PACKAGE_FIX,
+    REPAIR,
     WITH_OPTION,
     Dependency,
     Located,
@@ -58,6 +60,7 @@ from envbuilder.project.readers.dockerfile import is_dockerfile
 from envbuilder.project.readers.entries import add_entry, is_path_or_url
 from envbuilder.project.readers.local_packages import local_sources
 from envbuilder.project.readers.readme import add_readme_packages, is_readme
+from envbuilder.project.repairs import apply_repairs
 
 
 def read_project_request(
@@ -68,6 +71,7 @@ def read_project_request(
     asked: Constraints,
     selection: Selection,
     targets: Sequence[Target] = (),
+    repairs: Sequence[Repair] = (),
 ) -> "ProjectRequest":
     """Read the project at `path` (--from) with the `added` packages (--with), and choose its recipe."""
     project = read_project(path, selection, asked.platform) if path else Project(platform=asked.platform)
@@ -80,6 +84,7 @@ def read_project_request(
     recipe = recipe or code.choose_recipe(project, recipes)
     add_readme_packages(project, lambda dep: code.imports(dep.name) and not is_from_recipe(dep, recipe))
     code.pin_framework(project, recipe, targets, asked)
+    asked = apply_repairs(project, recipe, asked, repairs)
     asked = replace(asked, imported=code.undeclared(project, recipe))
     return ProjectRequest(project, recipe, recipes, asked, code)
 
@@ -152,7 +157,9 @@ class ProjectRequest:
     def public_pins(self) -> list[str]:
         """Return NAME==VERSION for each exact pin of the project, unless the package may be private."""
         deps = (
-            dep for dep in self._all_deps if dep.origin.file != WITH_OPTION and not self._may_be_private(dep)
+            dep
+            for dep in self._all_deps
+            if dep.origin.file not in (WITH_OPTION, REPAIR) and not self._may_be_private(dep)
         )
         pins = ((dep.name, pin) for dep in deps for pin in SpecifierSet(plain_versions(dep)))
         return [f"{name}=={pin.version.removesuffix('.*')}" for name, pin in pins if pin.operator == "=="]
@@ -160,7 +167,7 @@ class ProjectRequest:
     def is_mostly_pinned(self) -> bool:
         """Return whether the project's exact pins include the framework, or most of its packages."""
         pinned = {pin.partition("==")[0] for pin in self.public_pins()}
-        listed = {dep.name for dep in self._deps if dep.origin.file != WITH_OPTION}
+        listed = {dep.name for dep in self._deps if dep.origin.file not in (WITH_OPTION, REPAIR)}
         own = (*self.recipe.packages, *self.recipe.companions)
         return not pinned.isdisjoint(own) or 2 * len(pinned & listed) > len(listed)
 
@@ -182,7 +189,7 @@ class ProjectRequest:
             dep.name: str(dep.origin)
             for dep in self._deps
             if dep.versions and not is_from_recipe(dep, self.recipe)
-            if dep.conda or dep.build or (is_unchecked and dep.origin.file != WITH_OPTION)
+            if dep.conda or dep.build or (is_unchecked and dep.origin.file not in (WITH_OPTION, REPAIR))
         }
 
     def lines_named_in(self, message: str) -> tuple[str, ...]:

@@ -138,7 +138,7 @@ def recorded_request(lock: Lock, option: str) -> Request:
 def as_options(request: Request) -> str:
     """Return the request as options for a command line."""
     words = []
-    for field, value in request.fit_to_save().given().items():
+    for field, value in replace(request, repair=()).fit_to_save().given().items():
         for item in value if isinstance(value, tuple) else [value]:
             words += [f"--{option_name(field)}", *([] if item is True else [str(item)])]
     return shlex.join(words)
@@ -148,7 +148,7 @@ def _changed_options(lock: Lock, request: Request) -> Iterator[str]:
     before, after = (lock.request or request).given(), request.fit_to_save().given()
     for field in before | after:
         if before.get(field) != after.get(field):
-            yield f"--{option_name(field)} has changed"
+            yield "the repairs have changed" if field == "repair" else f"--{option_name(field)} has changed"
 
 
 def _changed_files(lock: Lock) -> Iterator[str]:

@@ -30,6 +30,7 @@ from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.targets import resolve_targets
+from envbuilder.resolve.undo import undoes_stack
 from envbuilder.workspace import Workspace
 
 # A plan for a framework alone must start quickly, so all that is about projects is imported late.
@@ -144,12 +145,12 @@ def read_request(
         compile=tuple(package_name(parse_requirement(name)) for name in request.compile),
         allow=parse_allowed(request.allow),
         conda=request.with_conda,
-        locked=lock.stack if lock and not upgrade else None,
+        locked=lock.stack if lock and not (upgrade or undoes_stack(lock, request)) else None,
         platform=next(shared, None) or parse_platform(request.machine),
     )
     if (request.extra or request.group) and request.from_ is None:
         raise InputError("--extra and --group choose among a project's dependencies.", "Pass --from too.")
-    if request.from_ is not None or (recipe and request.with_):
+    if request.from_ is not None or (recipe and (request.with_ or request.repair)):
         resolved = _with_project(request, recipe, targets, asked)
     elif recipe:
         resolved = ResolvedRequest(recipe, targets, asked, asked, asked)
@@ -173,7 +174,9 @@ def _with_project(
     selection = Selection.of(request.extra, request.group)
     path = None if request.from_ is None else user_path(request.from_)
     recipes = list(load_recipes(map(user_path, request.recipes)).values())
-    project = read_project_request(path, request.with_, recipe, recipes, asked, selection, targets)
+    project = read_project_request(
+        path, request.with_, recipe, recipes, asked, selection, targets, request.repair
+    )
     for finding in project.notes():  # A project may list what cannot be installed, but --with may not.
         entries = [line for line in finding.evidence if line.startswith("--with")]
         if entries and finding.leaves_something_out:

@@ -60,7 +60,11 @@ class BuildTools:
         `assumed`.
         """
         needs = {
-            package.name: frozenset(stated or self._declared(package, assumed))
+            package.name: frozenset(
+                self._repaired(stated, self._plan.constraints.tools_to_build(package.name))
+                if stated
+                else self._declared(package, assumed)
+            )
             for package in packages
             if not package.is_wheel
         }
@@ -86,6 +90,10 @@ class BuildTools:
     def local_layer(self, keep: LocalLayer) -> LocalLayer:
         folders = self._plan.constraints.local
         needs = {need for folder in folders for need in folder.build_requires or LEGACY_BUILD_REQUIRES}
+        if folders:  # A folder's package has no name in the lock, so it takes the repairs that fit no other.
+            locked = {package.name for package in self._installed}
+            repairs = [text for name, text in self._plan.constraints.build_with if name not in locked]
+            needs = set(self._repaired(needs, repairs))
         tools = self._resolve(self._lacking(needs, self._installed), keep.build_requirements)
         return LocalLayer(
             packages=tuple(LocalPackage(path=f.path, sha256=f.sha256, editable=f.editable) for f in folders),
@@ -95,7 +103,19 @@ class BuildTools:
     def _declared(self, package: PythonPackage, assumed: Sequence[str]) -> list[str]:
         sdist = self._resolver.read(package)
         wheels = [other for other in self._installed if other.is_wheel]  # they are installed before it
-        return self._lacking((*(sdist.build_system or assumed), *sdist.setup_requires), wheels)
+        needs = (*(sdist.build_system or assumed), *sdist.setup_requires)
+        repairs = self._plan.constraints.tools_to_build(package.name)
+        return self._lacking(self._repaired(needs, repairs), wheels)
+
+    def _repaired(self, needs: Collection[str], repairs: Sequence[str]) -> list[str]:
+        """Return a build's requirements with those of repairs in their place.
+
+        A repair that is only an upper limit, such as `cython<3`, adds no tool that the build would not see.
+        """
+        seen = {*map(package_name, needs), *(p.name for p in self._installed), *DEFAULT_BUILD_REQUIRES, "pip"}
+        added = [text for text in repairs if package_name(text) in seen or not re.match(r"[\w.-]+<", text)]
+        replaced = set(map(package_name, added))
+        return [*(need for need in needs if package_name(need) not in replaced), *added]
 
     def _lacking(self, needs: Iterable[str], installed: Sequence[PythonPackage]) -> list[str]:
         versions = {package.name: package.version for package in installed}

@@ -29,6 +29,7 @@ from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.request import ResolvedRequest, read_request, targets_for
 from envbuilder.resolve.summary import describe_changes, lock_fields, plan_fields, table_rows
+from envbuilder.resolve.undo import versions_to_keep
 from envbuilder.workspace import Workspace
 
 
@@ -198,9 +199,8 @@ def _solve(
         # rattler and requests are slow to import, and a lock that is up to date needs neither.
         from envbuilder.resolve.attempts import lock_request
 
-        solved, taken, notes = lock_request(
-            resolved, glibc, None if mode.upgrade else kept, newest, workspace
-        )
+        staying = versions_to_keep(kept, request) if kept and not mode.upgrade else None
+        solved, taken, notes = lock_request(resolved, glibc, staying, newest, workspace)
         solved = _with_dates(solved, taken, resolved, newest)
         if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
             why = "the best that your packages and sources allow"

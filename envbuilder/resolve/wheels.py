@@ -92,7 +92,10 @@ class WheelResolver:
         self._glibc_minor = max(minor for minor in _UV_MANYLINUX if minor <= max(glibc.minor, 17))
         self._direct, self._retries = {one.package.name: one for one in direct}, retries
         self._indexes, self._sources, self._downloader = indexes, indexes.sources, indexes.downloader
-        self._latest = _Attempt()  # what it learnt about sdists serves the next resolution too
+        tools = {
+            name: plan.constraints.tools_to_build(name) for name, _ in plan.constraints.build_with if name
+        }
+        self._latest = _Attempt(build_tools=tools)  # what it learns about sdists serves later resolutions too
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
         self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
