@@ -1,6 +1,7 @@
 """The managed environment in its base container, and `run --detach`, on a real engine."""
 
 import io
+import json
 import os
 import zipfile
 
@@ -103,6 +104,22 @@ def test_a_detached_job_has_its_name_labels_and_log(envbuilder, either_kind, eng
         assert (job.wait()["StatusCode"], job.logs()) == (143, b"saved\n")
     finally:
         job.remove(force=True)
+
+
+def test_a_detached_job_keeps_its_environment_from_clean(envbuilder, managed, engine, cache, tmp_path):
+    def is_listed():
+        items = json.loads(envbuilder("clean", "--unused", "--json").stdout)["items"]
+        return any(managed.name in item["name"] for item in items)
+
+    job = engine.client.containers.get(envbuilder("run", "-d", "sleep", "600").stdout.strip())
+    for record in cache.glob("envbuilder/built/*.project"):  # as if every project had moved on
+        record.unlink()
+    (tmp_path / "envbuilder.lock").unlink()
+    try:
+        assert not is_listed()
+    finally:
+        job.remove(force=True)
+    assert is_listed()
 
 
 def test_a_container_is_removed_after_a_kill(spawn, managed, engine):
