@@ -176,6 +176,8 @@ folder-in-use: {fix: "Stop the programs that run from the folder, or install int
 project-index: {fix: "Check that you trust the project's indexes."}
 not-reproduced: {fix: "Add what the project needs with --with or --with-conda."}
 taken-from-readme: {fix: "To use a list alone, give that file to --from."}
+step-skipped: {fix: "If you need the step, pass its packages with --with."}
+build-step: {fix: "Run the command in its folder with `envbuilder run -- COMMAND`."}
 not-applicable: {fix: ""}
 compiled-at-build-time: {fix: ""}
 compiled-at-run-time: {fix: ""}

@@ -20,6 +20,7 @@ CacheFolder = Literal[
     "certificates",  # the certificates that the user trusts, in one file
     "environments",  # the managed environments; see environment/install/managed.py
     "exported",  # the hashes of the files that `export` wrote
+    "imports",  # the parsed code of large projects
     "logs",  # the output of builds
     "releases",  # which releases of a package have a name
     "repodata",  # conda-forge's package lists

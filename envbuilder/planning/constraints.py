@@ -65,6 +65,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
 
     version: str = ""
     python: str = ""
+    python_hint: Version | None = None  # the series that the project names; only a preference
     cuda: Version | None = None  # a series: 12 or 12.4
     cuda_hint: Version | None = None  # only a preference, whereas `cuda` is a requirement
     nvcc: bool = False
@@ -214,6 +215,7 @@ def pythons_for(build: Build, constraints: Constraints) -> list[Version]:
     preferred = build.preferred_python
     if constraints.as_of:
         preferred = min(preferred, _python_of(constraints.as_of))
+    preferred = constraints.python_hint or preferred
     allowed = [
         series
         for series in build.spec.python or ()

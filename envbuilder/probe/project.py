@@ -13,7 +13,7 @@ import traceback
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, List, Optional
 
 from .config import DEFER_VARIABLE, ProjectChecks, Statement, Task
 from .confine import Confinement, set_variables
@@ -28,6 +28,7 @@ _SCRIPT_RUN = re.compile(r"python[0-9.]*(?: -[uB])* (?:\./)?(\S+\.py)(?: (?!-h\b
 
 # A function that sets a new process's limits.
 Enter = Callable[[], None]
+Problems = List[Optional[ImportProblem]]
 
 
 def check_project(task: Task) -> Outcome:
@@ -108,7 +109,10 @@ class _Imports:
         declared = list(self._declared_packages())
         statements = sorted([*self._project.statements, *declared], key=lambda one: (not one.main, one.own))
         self.count = len(statements)
-        problems = run_statements(statements, optional_seconds, partial(self._prepare, enter))
+        run = partial(
+            run_statements, optional_seconds=optional_seconds, prepare=partial(self._prepare, enter)
+        )
+        problems = self._after_own_code(statements, run(statements), run)
         for statement, problem in zip(statements, problems):
             is_known = any(failure["main"] and not failure["unsettled"] for failure in self.failures)
             if not problem or (statement.own and is_known):
@@ -123,6 +127,40 @@ class _Imports:
             self.failures.append(
                 {**self._failure_record(statement, problem), "main": is_main, "unsettled": unsettled}
             )
+
+    def _after_own_code(
+        self, statements: list[Statement], problems: Problems, run: Callable[[list[Statement]], Problems]
+    ) -> Problems:
+        """Return the problems that remain if the project's own modules are imported first, as in a real run.
+
+        A package's __init__.py may patch a module or extend sys.path before the failing line is reached.
+        """
+        own = [index for index, one in enumerate(statements) if one.own]
+        failed = [index for index, one in enumerate(statements) if problems[index] and not one.own]
+        late = [
+            one for one in map(statements.__getitem__, failed) if one.main and self._follows_own_code(one)
+        ]
+        if not (own and late):
+            return problems
+        tops = {one.module.partition(".")[0] for one in late}
+        optional = [
+            i for i in failed if not statements[i].main and statements[i].module.partition(".")[0] in tops
+        ]
+        again = [*own, *(index for index in failed if statements[index] in late), *optional]
+        results = dict(zip(again, run([statements[index] for index in again])))
+        # If a package still fails, its first error is the clearest, because it was imported alone.
+        return [
+            problem if results.get(index) and index in failed else results.get(index, problem)
+            for index, problem in enumerate(problems)
+        ]
+
+    def _follows_own_code(self, statement: Statement) -> bool:
+        """Return whether some of the project's modules are imported before Python reaches the statement."""
+        file, _, line = statement.where.rpartition(":")
+        if file not in self._project.scripts:
+            return file in self._project.files
+        places = (one.where.rpartition(":") for one in self._project.statements if one.own)
+        return any(other == file and int(number) < int(line) for other, _, number in places)
 
     def drop_failures_of(self, command: str) -> None:
         """Drop the import failures of a script that this command ran successfully: they do not matter."""

@@ -40,7 +40,7 @@ def cuda_hints(project: Project, recipe: Recipe) -> Iterator[Located]:
         if is_from_recipe(dep, recipe) and (cuda := cuda_hint_of(dep)):
             yield Located(cuda, dep.origin)
     yield from sorted(project.cuda_hints, key=lambda hint: "." not in hint.value)
-    for index in project.indexes:
+    for index in sorted(project.indexes, key=lambda one: one.role == "explicit" and not one.packages):
         if cuda := cuda_in(index.address):
             yield Located(cuda, index.origin)
     for dep in project.dependencies:

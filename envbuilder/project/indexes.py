@@ -42,7 +42,8 @@ def private_indexes(
         _is_public(one) and one.role != "explicit" and not one.is_flat for one in project.indexes
     )
     for index in project.indexes:
-        if _is_recipe_index(index.address, recipe) and _NON_CUDA_FOLDER.search(index.address):
+        is_used = index.role != "explicit" or index.packages
+        if is_used and _is_recipe_index(index.address, recipe) and _NON_CUDA_FOLDER.search(index.address):
             warn_of_cpu_build(notes, index.origin)
         if _is_public(index) or any(_is_recipe_index(index.address, other) for other in (recipe, *recipes)):
             continue

@@ -115,6 +115,16 @@ class LocalFolder:
 
 
 @dataclass(frozen=True)
+class BuildStep:
+    """A command of the project's instructions that compiles something in the project's folder."""
+
+    command: str  # one line for bash
+    folder: str  # relative to the project's folder; the instructions may create it, as with `build`
+    variables: tuple[tuple[str, str], ...]  # what the instructions have exported before the command
+    origin: Location
+
+
+@dataclass(frozen=True)
 class Selection:
     """Extras and dependency groups, by their normalised names."""
 
@@ -196,8 +206,12 @@ class Project:
     toolkit_lines: list[Location] = field(default_factory=list)  # lines that ask for parts of CUDA
     nvcc_lines: list[Location] = field(default_factory=list)  # lines and files that need the CUDA compiler
     unpackaged_cuda: list[Location] = field(default_factory=list)  # .cu files that belong to no package
-    readme_packages: list[Dependency] = field(default_factory=list)  # from all the README's install commands
-    readme_indexes: list[NamedIndex] = field(default_factory=list)  # from the same commands
+    python_hints: list[Located] = field(default_factory=list)  # such as 3.10, the strongest first
+    # Packages from commands that are not followed, each with the indexes of its command.
+    spare_packages: list[tuple[Dependency, tuple[NamedIndex, ...]]] = field(default_factory=list)
+    build_steps: list[BuildStep] = field(default_factory=list)
+    positions: dict[Location, int] = field(default_factory=dict)  # which step installs each line's package
+    command_files: set[Path] = field(default_factory=set)  # the pages, scripts and Dockerfiles that were read
     files_read: set[Path] = field(default_factory=set)
     alternative_lists: set[Path] = field(default_factory=set)  # the README's other ways to install; not read
     included: set[tuple[Path, bool]] = field(default_factory=set)  # the files of -r (False) and -c (True)
@@ -213,9 +227,10 @@ class Project:
 
     def add_extras_and_groups(self, file: Path, declared: Selection, chosen: Selection) -> None:
         """Record the extras and groups that a file declares, and add a note on those that are not chosen."""
-        if file.parent.resolve() != self.root.resolve():
-            return
         known = self.available
+        is_read_again = declared.extras <= known.extras and declared.groups <= known.groups
+        if is_read_again or file.parent.resolve() != self.root.resolve():
+            return
         self.available = Selection(known.extras | declared.extras, known.groups | declared.groups)
         unused = {"extra": declared.extras - chosen.extras, "group": declared.groups - chosen.groups}
         for kind, names in unused.items():
@@ -231,6 +246,14 @@ class Project:
         yield
         for deps, count in before:
             deps[count:] = [dep for dep in deps[count:] if dep.name not in known]
+
+    @contextmanager
+    def at_position(self, position: int) -> Iterator[None]:
+        """Record that this step of the instructions installs the packages that the `with` block adds."""
+        named, addressed = len(self.dependencies), len(self.addresses)
+        yield
+        for dep in (*self.dependencies[named:], *self.addresses[addressed:]):
+            self.positions.setdefault(dep.origin, position)
 
     @contextmanager
     def editable_folders(self, editable: bool = True) -> Iterator[None]:

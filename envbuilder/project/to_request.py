@@ -19,7 +19,7 @@ from envbuilder.core.findings import Finding, by_severity
 from envbuilder.model.lock import Checks, Lock
 from envbuilder.model.platform import marker_applies
 from envbuilder.model.request import Repair
-from envbuilder.planning.apply_rules import DEBIAN_NVCC
+from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC
 from envbuilder.planning.constraints import Constraints, allows, overlap, parse_requirement
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import Recipe
@@ -42,7 +42,7 @@ from envbuilder.project.gpu_packages import (
     framework_range,
     locked_dependencies,
 )
-from envbuilder.project.imports.needs import CodeNeeds
+from envbuilder.project.imports.needs import CodeNeeds, code_at
 from envbuilder.project.indexes import link_pages, private_indexes, without_placeholders
 from envbuilder.project.model import (
     MISSING_PACKAGE_FIX,
@@ -55,11 +55,10 @@ from envbuilder.project.model import (
     Project,
     Selection,
 )
+from envbuilder.project.procedure.follow import add_spare_packages, settle_pins
 from envbuilder.project.readers.discover import read_project
-from envbuilder.project.readers.dockerfile import is_dockerfile
 from envbuilder.project.readers.entries import add_entry, is_path_or_url
 from envbuilder.project.readers.local_packages import local_sources
-from envbuilder.project.readers.readme import add_readme_packages, is_readme
 from envbuilder.project.repairs import apply_repairs
 
 
@@ -74,15 +73,18 @@ def read_project_request(
     repairs: Sequence[Repair] = (),
 ) -> "ProjectRequest":
     """Read the project at `path` (--from) with the `added` packages (--with), and choose its recipe."""
-    project = read_project(path, selection, asked.platform) if path else Project(platform=asked.platform)
+    own = code_at(path) if path else None
+    project = read_project(path, selection, asked.platform, own) if path else Project(platform=asked.platform)
+    code = CodeNeeds(project, path, own)
     with_packages = _read_with_option(project, added)
-    code = CodeNeeds(project, path)
     if path and path.is_dir():  # if --from names a file, only what that file lists is installed
         code.build_if_incomplete(project)
     asked = replace(asked, local=local_sources(project))
+    code.leave_out_replaced(project)
     _override_dependencies(project, with_packages)
     recipe = recipe or code.choose_recipe(project, recipes)
-    add_readme_packages(project, lambda dep: code.imports(dep.name) and not is_from_recipe(dep, recipe))
+    settle_pins(project, lambda dep: is_from_recipe(dep, recipe))
+    add_spare_packages(project, lambda dep: code.imports(dep.name) and not is_from_recipe(dep, recipe))
     code.pin_framework(project, recipe, targets, asked)
     asked = apply_repairs(project, recipe, asked, repairs)
     asked = replace(asked, imported=code.undeclared(project, recipe))
@@ -127,6 +129,8 @@ class ProjectRequest:
     ) -> None:
         self.recipe, self._recipes, self._asked, self._code = recipe, recipes, asked, code
         self.files = frozenset(project.files_read)
+        self.build_steps = tuple(project.build_steps)  # for the user, or `up`, to run
+        self._command_files = project.command_files
         self._notes = notes = project.notes.copy()
         self._deciding_lines: list[Location] = []  # the lines that narrow the choice of a build
         self._cuda_pin: Located | None = None  # from a variant such as +cu118
@@ -182,14 +186,18 @@ class ProjectRequest:
     def soft_pins(self, day: date | None) -> dict[str, str]:
         """Return the pins that may be dropped in a conflict, as a line of the project for each package.
 
-        Such a pin was never checked against wheels: it is from conda, or pip did not check pins on `day`.
+        Such a pin was never checked against the others: it is from conda, it is from a command of its own,
+        or pip did not check pins on `day`.
         """
         is_unchecked = day is not None and day < history().pip_checks_pins.since
         return {
             dep.name: str(dep.origin)
             for dep in self._deps
             if dep.versions and not is_from_recipe(dep, self.recipe)
-            if dep.conda or dep.build or (is_unchecked and dep.origin.file not in (WITH_OPTION, REPAIR))
+            if dep.conda
+            or dep.build
+            or dep.origin.file in self._command_files
+            or (is_unchecked and dep.origin.file not in (WITH_OPTION, REPAIR))
         }
 
     def lines_named_in(self, message: str) -> tuple[str, ...]:
@@ -210,13 +218,24 @@ class ProjectRequest:
                 f"To require that version, or to see why it was not chosen, pass --cuda {hint.value}.",
                 hint.origin,
             )
+        named = self._project.python_hints[:1] if not self._asked.python else []
+        for python in (one for one in named if Version(one.value) != stack.python):
+            notes.note(
+                "pin-changed",
+                f"The project names Python {python.value}, but the plan has Python {stack.python}.",
+                f"To require that version, pass --python {python.value}.",
+                python.origin,
+            )
         in_build = {spec.partition("=")[0] for spec in plan.build.spec.pip}
         others = [dep for dep in self._deps if not is_from_recipe(dep, self.recipe)]
         check_packages(notes, others, stack, self._recipes, skip=in_build)
         pins = plan.constraints.pip_constraints + fitting_constraints(others, stack)
+        conda, platform = plan.constraints.conda, plan.build.platform
+        if self.build_steps and not stack.gcc:
+            conda += (f"{platform.conda_compiler} {max(DEFAULT_GCC, platform.oldest_gcc)}.*",)
         return replace(
             plan,
-            constraints=replace(plan.constraints, pip_constraints=pins),
+            constraints=replace(plan.constraints, pip_constraints=pins, conda=conda),
             findings=by_severity(plan.findings + notes.findings() + self.notes()),
         )
 
@@ -241,12 +260,12 @@ class ProjectRequest:
     def refuse_missing_packages(self, *, only_typed: bool = False) -> None:
         """Raise if there is no package at a listed path. With `only_typed`, check only the paths of --with.
 
-        Paths in a README or a Dockerfile are not checked, because an earlier command there may download them.
+        Paths in the instructions are not checked, because an earlier command there may download them.
         """
         lines = [
             str(line)
             for line in self._notes.lines_with("local-package-missing")
-            if not (is_readme(line.file) or is_dockerfile(line.file))
+            if line.file not in self._command_files
             if not only_typed or line.file == WITH_OPTION
         ]
         if lines:
@@ -376,6 +395,7 @@ class ProjectRequest:
             asked,
             version=version,
             python=self._python_range(),
+            python_hint=Version(project.python_hints[0].value) if project.python_hints else None,
             cuda=cuda,
             cuda_hint=Version(self._hint.value) if self._hint else None,
             # Only `lock` can see whether a package from an address has CUDA code, so keep its last answer.

@@ -115,7 +115,7 @@ def project_checks(
         return checks if commands or checks.packages else None, ()
     if not (folder := own.folder):
         return replace(checks, unchecked=[f"The project's folder {lock.checks.project} is not there."]), ()
-    code = Code(folder)
+    code = Code(folder, command, _start(folder))
     checks = replace(
         checks,
         statements=[one for one in _statements(code) if sees_files or not one.own],
@@ -168,7 +168,7 @@ def _statements(code: Code) -> Iterator[Statement]:
             yield _statement(use)
     for use, text in code.version_checks():
         yield replace(_statement(use), text=text)
-    for use in code.own_uses():
+    for use in (*code.imported_modules(), *code.own_uses()):
         folders = [str(code.root / folder) for folder in code.search_folders(use)]
         if (key := (use.item.statement, str(folders))) not in seen:
             seen.add(key)

@@ -96,7 +96,7 @@ FOLDERS = {
                 "pip install f",
             ),
         },
-        ["a==1", "b", "c"],
+        ["a", "b", "a==3", "c", "f"],
     ),
     "a paragraph of optional steps": (
         {
@@ -123,7 +123,7 @@ FOLDERS = {
         {
             "requirements.txt": "torch",
             "train.py": "import torch, lab_maze",
-            "README.md": fenced("pip install lab-maze==2 viewer", "pip install torch==1.7.0"),
+            "README.md": "# Paper\n## Optional\n" + fenced("pip install lab-maze==2 viewer"),
         },
         ["lab-maze==2"],
     ),

@@ -77,7 +77,7 @@ def test_a_notebook_s_imports_give_the_framework_and_packages(plan, given):
     answer = plan({"train.ipynb": notebook(*cells), "helper.py": ""}, from_=Path(given))
     assert answer.stack.framework == "pytorch"
     assert answer.constraints.imported == (("pyyaml",),)
-    assert "pip install zeta" in warned(answer)
+    assert answer.constraints.pip == ("zeta",)
 
 
 def test_a_damaged_notebook_is_named(plan):

@@ -207,3 +207,23 @@ def test_the_search_finds_the_nearest_release_in_few_attempts():
 def test_a_missing_module_of_a_package_is_cured_by_its_own_package_and_not_by_a_search(project, index):
     (finding,) = smoke(project({"train.py": "import audio"}, {"audio": "import yaml"})).findings
     assert "--with pyyaml" in finding.fix and index.requests == []
+
+
+@pytest.mark.parametrize(("patch", "passes"), [("os.patched = 1", True), ("", False)])
+def test_a_package_is_imported_after_the_init_that_patches_it(project, patch, passes):
+    files = {
+        "train.py": "import lab.net",
+        "lab/__init__.py": f"import os\n{patch}",
+        "lab/net.py": "import old",
+    }
+    assert smoke(project(files, {"old": "from os import patched"})).ok == passes
+
+
+def test_a_module_with_the_name_of_its_package_does_not_hide_the_package(project):
+    files = {
+        "lab/__init__.py": "",
+        "lab/nets/__init__.py": "from .lab import box",
+        "lab/nets/lab.py": "import alpha\nfrom lab.util import box",
+        "lab/util.py": "box = 1",
+    }
+    assert smoke(project(files, {"alpha": ""})).ok

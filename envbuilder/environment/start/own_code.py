@@ -27,9 +27,7 @@ class OwnCode(Struct, frozen=True):
     def import_folders(self) -> list[Path]:
         """Return the folders for Python's path. Source code must not hide a package that is built from it."""
         packages = self.lock.local.packages if self.lock else ()
-        if not self.folder or any(in_project(package.path).resolve() == self.folder for package in packages):
-            return []
-        return [self.folder / name for name in python_path(self.folder)]
+        return [self.folder / name for name in python_path(self.folder, packages)] if self.folder else []
 
     def project_variable(self, root: Path) -> dict[str, str]:
         """Return the variable that tells the editable packages that the project's folder is `root`."""

@@ -3,21 +3,26 @@
 The main code is the entry points and all the project's files that they import when they start.
 """
 
+import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
+
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
-from envbuilder.project.imports.entry_points import entry_point_tiers
+from envbuilder.project.imports.cache import ParseCache
+from envbuilder.project.imports.entry_points import entry_point_tiers, script_file
 from envbuilder.project.imports.modules import INIT, OwnModules, source_folders
-from envbuilder.project.imports.syntax import PARSER_ERRORS, Import, ParsedFile, When, parse_file
+from envbuilder.project.imports.syntax import PARSER_ERRORS, Import, ParsedFile, When
 from envbuilder.project.imports.table import is_standard
 from envbuilder.project.imports.version_checks import version_checks
+from envbuilder.project.procedure.read import Procedure, read_procedure
+from envbuilder.project.procedure.steps import script_in
 from envbuilder.sources.local_tree import walk
 
 MAX_FILES = 20_000
@@ -27,8 +32,7 @@ MAX_SECONDS = 60.0
 _MAX_FILES_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(Struct, frozen=True, gc=False):
     """An import, or a use of an imported name, in one of the project's files."""
 
     item: Import
@@ -41,10 +45,14 @@ class Use:
 
 
 class Code:
-    """The code under `root`. Each file is parsed on first use, so a large project is cheap to read."""
+    """The code under `root`. Each file is parsed on first use, so a large project is cheap to read.
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    `command` is what the user runs, in the subfolder `start`. Its script is an entry point too.
+    """
+
+    def __init__(self, root: Path, command: Sequence[str] = (), start: str = ".") -> None:
+        self.root, self._command, self._start = root, command, start
+        self._cache = ParseCache(root)
         self.unread: dict[PurePosixPath, str] = {}  # the files that were not read in full, and why
         files = list(map(PurePosixPath, islice(walk(root, ".py"), MAX_FILES + 1)))
         if len(files) > MAX_FILES:
@@ -55,11 +63,27 @@ class Code:
         self._seconds = 0.0
 
     @cached_property
+    def procedure(self) -> Procedure:
+        return read_procedure(self.root)
+
+    @cached_property
+    def _tiers(self) -> list[list[PurePosixPath]]:
+        first, *rest = entry_point_tiers(self.root, self.modules, self.procedure.steps)
+        return [[*self._users_script(), *first], *rest]
+
+    def _users_script(self) -> list[PurePosixPath]:
+        script, is_module = script_in(self._command)
+        path = PurePosixPath(os.path.normpath(f"{self._start}/{script}"))
+        file = self.modules.module_file(script) if is_module else path
+        return [file] if file and file in self.modules.files else []
+
+    @cached_property
     def entry_points(self) -> list[PurePosixPath]:
         entries: list[PurePosixPath] = []
-        for tier in entry_point_tiers(self.root, self.modules):
+        for tier in self._tiers:
             entries = list(dict.fromkeys(entries + tier))
-            if any(not is_standard(use.item.top) for use in self._external(self._reached_from(entries))):
+            uses = (use for use in self._reached_from(entries) if not is_standard(use.item.top))
+            if any(not self.modules.is_own(use.item, use.file) for use in uses):
                 break
         return entries
 
@@ -76,13 +100,40 @@ class Code:
     @cached_property
     def scripts(self) -> list[PurePosixPath]:
         """The entry points that are meant to be run, as opposed to imported."""
-        named = {file for tier in islice(entry_point_tiers(self.root, self.modules), 2) for file in tier}
+        named = {file for tier in self._tiers[:2] for file in tier}
         imported = set(self._files_run_by(self._main_imports))
         names = {use.item.top for use in self._main_imports}  # such a script may be imported through sys.path
         imported.update(file for file in self.entry_points if file.stem in names)
         in_packages = set(self._files_run_by(use for use in self._main_imports if use.file.name == INIT))
-        programs = (file for file in self.entry_points if file in named or file not in imported)
+        programs = (
+            file
+            for file in self.entry_points
+            if file in named or not (file in imported or self._is_library(file))
+        )
         return [file for file in programs if file.name != INIT and file not in in_packages]
+
+    def _is_library(self, file: PurePosixPath) -> bool:
+        """Return whether a file is in a package and imports other code of the project by its full name."""
+        package = self.modules.name_of(file).partition(".")[0]
+        is_in_package = file.parent / INIT in self.modules.files and file.name != "__main__.py"
+        return is_in_package and any(item.top in ("", package) for item in self._parse(file).imports)
+
+    def imported_modules(self) -> Iterator[Use]:
+        """Yield an import of each package whose __init__.py Python runs before or as an entry point."""
+        steps = (
+            step for step in self.procedure.steps if step.kind == "run" and not step.script.endswith(".py")
+        )
+        as_modules = {script_file(step, self.modules) for step in steps}
+        for file in self.entry_points:
+            package = file.parent / INIT
+            is_imported = file == package or file in as_modules or file not in self.scripts
+            if is_imported and package in self.modules.files and (name := self.modules.name_of(package)):
+                yield Use(Import(name, "", 1, When.ON_IMPORT), package, is_main=True)
+
+    def fallback_uses(self) -> list[Use]:
+        """Return the main code's imports of packages in an `except`, which it needs if the `try` fails."""
+        items = ((file, item) for file in self._importers for item in self._parse(file).fallbacks)
+        return self._external(Use(item, file, is_main=False) for file, item in items)
 
     def unread_main_files(self) -> dict[PurePosixPath, str]:
         """Return the main files that could not be opened or passed a limit, each with the reason."""
@@ -121,8 +172,9 @@ class Code:
 
     def own_uses(self) -> Iterator[Use]:
         """Yield the entry points' imports of the project's own modules, as absolute imports."""
+        entries = set(self.entry_points)
         for use in (*self._main_imports, *self._guarded_but_required()):
-            if use.file in self.entry_points and self.modules.is_own(use.item, use.file):
+            if use.file in entries and self.modules.is_own(use.item, use.file):
                 item = self.modules.absolute(use.item, use.file)
                 if not item.attribute and all(map(str.isidentifier, item.module.split("."))):
                     yield Use(item, use.file, is_main=True)
@@ -147,7 +199,16 @@ class Code:
         if base is None and self._parse(use.file).changes_path:
             base = self.modules.unique_base(use.item)
         is_on_the_path = base in self.modules.roots and (base != use.file.parent or use.file.name == INIT)
-        return [] if base is None or is_on_the_path else [base]
+        if base is None or is_on_the_path:
+            return []
+        # Python searches a script's own folder. Those above count only if the code or a command adds them.
+        folders = {step.folder for step in self.procedure.steps if step.kind == "run"}
+        is_searched = (
+            base == use.file.parent or str(base) in folders or use.file.parent / INIT in self.modules.files
+        )
+        return (
+            [base] if is_searched or any(self._parse(file).changes_path for file in self._importers) else []
+        )
 
     def warnings(self) -> tuple[Finding, ...]:
         """Return a warning that names the files which were needed so far and could not be parsed."""
@@ -165,7 +226,9 @@ class Code:
     def oldest_python(self) -> tuple[Version, PurePosixPath, int] | None:
         """Return the oldest Python that can parse the main code, and the file and line that need it."""
         needs = (
-            (python[0], file, python[1]) for file in self._importers if (python := self._parse(file).python)
+            (Version(python[0]), file, python[1])
+            for file in self._importers
+            if (python := self._parse(file).python)
         )
         return max(needs, key=lambda need: need[0], default=None)
 
@@ -192,8 +255,9 @@ class Code:
     def _external(self, uses: Iterable[Use]) -> list[Use]:
         """Return the uses of names that are not the project's own, and that the project does not patch in."""
         foreign = [use for use in uses if not self.modules.is_own(use.item, use.file)]
+        self._cache.save(len(self.modules.files))
         patched = tuple({f"{name}." for parsed in self._parsed.values() for name in parsed.assigned})
-        return [use for use in foreign if not f"{use.item.dotted}.".startswith(patched)]
+        return [use for use in foreign if not (patched and f"{use.item.dotted}.".startswith(patched))]
 
     def _parse(self, file: PurePosixPath) -> ParsedFile:
         if file not in self._parsed:
@@ -212,7 +276,7 @@ class Code:
             elif path.stat().st_size > MAX_FILE_BYTES:
                 problem = f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"
             else:
-                return parse_file(path.read_bytes())
+                return self._cache.parse(path.read_bytes())
         except OSError as error:
             problem = error.strerror or "it cannot be read"
         self._unopened.add(file)

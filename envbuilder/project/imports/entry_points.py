@@ -2,27 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from envbuilder.project.imports.modules import INIT, OwnModules
 from envbuilder.project.imports.table import import_table
+from envbuilder.project.procedure.model import Step
 from envbuilder.sources.local_package import BUILD_FILES
 
 _MAX_TEXT_BYTES = 2**19
 
-_LAUNCHER = re.compile(r"\b(?:python[0-9.]*|torchrun|accelerate launch|deepspeed)[ \t](.*)")
-_SCRIPT = re.compile(r"(?:^|\s)(?:-m\s+(\w[\w.]*)|([\w./-]+\.py)\b)")
 _CONSOLE_SCRIPT = re.compile(r"""[\w"'] ?= ?["']?(\w[\w.]{0,200}):\w""")
 
 
-def entry_point_tiers(root: Path, modules: OwnModules) -> Iterator[list[PurePosixPath]]:
+def entry_point_tiers(
+    root: Path, modules: OwnModules, steps: Iterable[Step]
+) -> Iterator[list[PurePosixPath]]:
     """Yield sets of entry points, best first. The caller adds sets until the code imports a package."""
-    files = sorted(modules.files)
+    files = sorted(modules.files, key=lambda file: file.parts)
     plain = [file for file in files if not _in_optional_folder(file)]
     likely = [file for file in plain if not _has_optional_name(file)]
-    readme_runs = _run_in_readme(root, modules)
-    named = _named_by_the_project(root, modules, readme_runs, set(likely))
+    readme_runs, shown = _started_by(steps, modules)
+    named = _named_by_the_project(root, modules, readme_runs, shown, set(likely))
     conventional = _conventional([file for file in likely if not named or len(file.parts) <= 2], readme_runs)
     is_package = any((root / name).is_file() for name in BUILD_FILES)
     packages = [file for file in likely if file.name == INIT and file.parent.parent in modules.roots]
@@ -34,13 +36,21 @@ def entry_point_tiers(root: Path, modules: OwnModules) -> Iterator[list[PurePosi
 
 
 def _named_by_the_project(
-    root: Path, modules: OwnModules, readme_runs: Counter[PurePosixPath], likely: set[PurePosixPath]
+    root: Path,
+    modules: OwnModules,
+    readme_runs: Counter[PurePosixPath],
+    shown: set[PurePosixPath],
+    likely: set[PurePosixPath],
 ) -> list[PurePosixPath]:
     """Return the README's most used script, its scripts in the top folder, and the first console script."""
     scripts = [file for file, _ in readme_runs.most_common() if file in likely]
     declared = (name for file in BUILD_FILES for name in _CONSOLE_SCRIPT.findall(_text_or_empty(root / file)))
     commands = [file for file in map(modules.module_file, declared) if file and file in likely]
-    return [*scripts[:1], *(file for file in scripts if len(file.parts) == 1), *commands[:1]]
+    return [
+        *scripts[:1],
+        *(file for file in scripts if len(file.parts) == 1 and file in shown),
+        *commands[:1],
+    ]
 
 
 def _conventional(files: list[PurePosixPath], readme_runs: Counter[PurePosixPath]) -> list[PurePosixPath]:
@@ -51,15 +61,31 @@ def _conventional(files: list[PurePosixPath], readme_runs: Counter[PurePosixPath
     return exact or [file for file in scripts if file in readme_runs] or scripts
 
 
-def _run_in_readme(root: Path, modules: OwnModules) -> Counter[PurePosixPath]:
-    """Count how often the README runs each of the project's files."""
-    text = "\n".join(_text_or_empty(path) for path in sorted(root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")))
-    scripts = (
-        modules.module_file(module) if module else PurePosixPath(path)
-        for command in _LAUNCHER.findall(re.sub(r"\\\r?\n", " ", text))
-        for module, path in _SCRIPT.findall(command)
-    )
-    return Counter(file for file in scripts if file and file in modules.files)
+def _started_by(
+    steps: Iterable[Step], modules: OwnModules
+) -> tuple[Counter[PurePosixPath], set[PurePosixPath]]:
+    """Count how often the instructions run each file, and return also the files that their pages show.
+
+    A link counts if it leads to a script in the top folder, or if the instructions run nothing.
+    """
+    runs = [(file, step) for step in steps if step.kind == "run" and (file := script_file(step, modules))]
+    started = [file for file, step in runs if step.command.words]
+    linked = [
+        file
+        for file, step in runs
+        if not (step.command.words or step.skipped or file.parent / INIT in modules.files)
+        if len(file.parts) == 1 or not started
+    ]
+    shown = {file for file, step in runs if step.origin.file.suffix != ".sh"}
+    return Counter([*started, *(file for file in dict.fromkeys(linked) if file not in started)]), shown
+
+
+def script_file(step: Step, modules: OwnModules) -> PurePosixPath | None:
+    """Return the project's file that a `run` step starts."""
+    if step.script.endswith(".py"):
+        return file if (file := PurePosixPath(step.script)) in modules.files else None
+    in_folder = "" if step.folder == "." else f"{step.folder}/{step.script}"
+    return (modules.module_file(in_folder) if in_folder else None) or modules.module_file(step.script)
 
 
 def _text_or_empty(path: Path) -> str:
@@ -83,8 +109,12 @@ def _words(name: str) -> list[str]:
 
 
 def _in_optional_folder(file: PurePosixPath) -> bool:
-    folders = import_table().optional_folders.names
-    return any(word in folders for part in file.parts[:-1] for word in (part.lower(), *_words(part)))
+    return any(map(_is_optional_folder, file.parts[:-1]))
+
+
+@cache
+def _is_optional_folder(name: str) -> bool:
+    return any(word in import_table().optional_folders.names for word in (name.lower(), *_words(name)))
 
 
 def _has_optional_name(file: PurePosixPath) -> bool:

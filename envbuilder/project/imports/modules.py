@@ -1,9 +1,12 @@
 """Find which of a project's own files an import refers to, as Python would."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
+
+from envbuilder.core.paths import in_project
+from envbuilder.model.lock import LocalPackage
 from envbuilder.project.imports.syntax import Import
 from envbuilder.project.imports.table import import_table, is_standard, providers_of
 
@@ -21,11 +24,14 @@ def _has_code(folder: Path) -> bool:
     return any(folder.glob("*.py")) or any(folder.glob("*/*.py"))
 
 
-def python_path(root: Path) -> list[str]:
+def python_path(root: Path, installed: Iterable[LocalPackage] = ()) -> list[str]:
     """Return the folders, relative to `root`, that make the project's own packages importable.
 
-    A folder is left out if one of its modules would shadow a module of the standard library.
+    A folder is left out if one of its modules would shadow a module of the standard library. All are
+    left out if a copy of the project is `installed`, because the source code must not hide that copy.
     """
+    if any(not one.editable and in_project(one.path).resolve() == root for one in installed):
+        return []
 
     def is_safe(folder: Path) -> bool:
         modules = [path.stem for path in folder.glob("*.py")]
@@ -43,6 +49,7 @@ class OwnModules:
         self.roots = (*map(PurePosixPath, source_folders), ROOT)
         self._folders = {parent for file in self.files for parent in file.parents}
         self._names = {path.stem for path in (*self.files, *self._folders)}
+        self._bases: dict[tuple[str, str, PurePosixPath], PurePosixPath | None] = {}
 
     def is_own(self, item: Import, importer: PurePosixPath) -> bool:
         if not item.top or self.base(item, importer) is not None:
@@ -62,7 +69,7 @@ class OwnModules:
 
     def is_missing(self, item: Import, importer: PurePosixPath) -> bool:
         """Return whether an import names a module that is missing from one of the project's packages."""
-        if (base := self.base(item, importer)) is None:
+        if item.attribute or (base := self.base(item, importer)) is None:
             return False
         path = base.joinpath(*filter(None, item.module.split(".")))
         is_there = path in self._folders or path.parent / f"{path.name}.py" in self.files
@@ -86,10 +93,28 @@ class OwnModules:
         if not item.top:
             level = len(item.module) - len(item.module.lstrip("."))
             return importer.parents[level - 1] if level <= len(importer.parents) else None
+        if item.top not in self._names:
+            return None
+        key = item.module, item.name, importer
+        if key not in self._bases:
+            self._bases[key] = self._search(replace(item, attribute=""), importer)
+        return self._bases[key]
+
+    def _search(self, item: Import, importer: PurePosixPath) -> PurePosixPath | None:
         above: Iterable[PurePosixPath] = importer.parents
         if _is_well_known(item):  # the folder of a script can shadow an installed package; a package's cannot
             above = [folder for folder in above if folder / INIT not in self.files]
-        return next((folder for folder in (*above, *self.roots) if self._provides(folder, item)), None)
+        folders = [folder for folder in (*above, *self.roots) if self._provides(folder, item)]
+        # A module such as lab/nets/lab.py has no submodules, and does not import itself.
+        packages = (folder for folder in folders if folder / item.top in self._folders)
+        is_shadowed = folders and ("." in item.module or folders[0] / f"{item.top}.py" == importer)
+        return next(iter([*(packages if is_shadowed else ()), *folders]), None)
+
+    def name_of(self, file: PurePosixPath) -> str:
+        """Return the name under which a file of a package is imported, or "" if it has none."""
+        path = file.parent if file.name == INIT else file.with_suffix("")
+        parts = path.relative_to(next(root for root in self.roots if path.is_relative_to(root))).parts
+        return ".".join(parts) if all(map(str.isidentifier, parts)) else ""
 
     def unique_base(self, item: Import) -> PurePosixPath | None:
         """Return the folder that has the import's top-level name, if exactly one folder has it."""

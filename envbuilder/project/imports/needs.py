@@ -1,6 +1,8 @@
 """Work out what a project's main code needs: a framework, its version, and undeclared packages."""
 
+import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,7 +22,7 @@ from envbuilder.project.frameworks import choose_recipe, is_framework, is_from_r
 from envbuilder.project.imports import notebooks
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.project.imports.modules import INIT, source_folders
-from envbuilder.project.imports.syntax import When
+from envbuilder.project.imports.syntax import Import, When
 from envbuilder.project.imports.table import import_table, is_standard, providers_of
 from envbuilder.project.model import Dependency, LocalFolder, Located, Location, Notes, Project
 
@@ -28,15 +30,14 @@ from envbuilder.project.model import Dependency, LocalFolder, Located, Location,
 class CodeNeeds:
     """What the code at `path` (--from) needs. If there is no code, it needs nothing."""
 
-    def __init__(self, project: Project, path: Path | None) -> None:
-        folder = _code_folder(path) if path else None
-        self._code = code = Code(folder) if folder else None
+    def __init__(self, project: Project, path: Path | None, code: Code | None = None) -> None:
+        self._code = code
         self._uses = [use for use in code.main_uses if not is_standard(use.item.top)] if code else []
         if code and path and path.suffix == notebooks.SUFFIX and not path.is_dir():
-            self._uses += notebooks.notebook_uses(project.notes, code, path, required=True)
+            self._uses += notebooks.read_notebook(project, code, path, required=True)
         elif code and not (self._uses and project.packages):
             for notebook in notebooks.topmost_notebooks(project.notes, code.root):
-                self._uses += notebooks.notebook_uses(project.notes, code, notebook, required=False)
+                self._uses += notebooks.read_notebook(project, code, notebook, required=False)
 
     def choose_recipe(self, project: Project, recipes: Sequence[Recipe]) -> Recipe:
         """Return the project's recipe. A framework that the main code imports is preferred."""
@@ -49,7 +50,31 @@ class CodeNeeds:
 
     def imports(self, package: str) -> bool:
         """Return whether the main code imports a module with the package's name."""
-        return any(package_name(use.item.top) == package for use in self._uses)
+        return package in self._imported_names
+
+    @cached_property
+    def _imported_names(self) -> set[str]:
+        uses = (*self._uses, *(self._code.fallback_uses() if self._code else ()))
+        return set(map(package_name, {use.item.top for use in uses}))
+
+    def leave_out_replaced(self, project: Project) -> None:
+        """If a declared package installs another framework's module, do not install that framework too."""
+        for row in import_table().replacements:
+            if not any(dep.name == row.package for dep in project.packages):
+                continue
+            for dep in [dep for dep in project.dependencies if dep.name == row.replaces]:
+                project.dependencies.remove(dep)
+                message = (
+                    f"{row.replaces} is left out, because {row.package} installs a module with its name."
+                )
+                project.notes.note("not-applicable", message, "", dep.origin)
+            stand_in = Import(row.runs_on, "", 0, When.ON_IMPORT)
+            self._uses = [
+                replace(use, item=replace(stand_in, line=use.item.line))
+                if use.item.top == row.replaces
+                else use
+                for use in self._uses
+            ]
 
     def build_if_incomplete(self, project: Project) -> None:
         """Install the project if its main code imports a module that setup.py must generate."""
@@ -107,9 +132,10 @@ class CodeNeeds:
         versions = with_plain_names({package_name(package.name): package.version for package in packages})
         undeclared, notes = self.undeclared(project, recipe), Notes()
         first_uses = {providers_of(use.item.dotted) or use.item.top: use for use in reversed(self._uses)}
+        of_recipe = set(self._uses_of(recipe))
         for use in reversed(first_uses.values()):
             providers = providers_of(use.item.dotted)
-            if use in self._uses_of(recipe) or (providers and package_name(providers[0]) in recipe.packages):
+            if use in of_recipe or (providers and package_name(providers[0]) in recipe.packages):
                 continue
             if any(is_installed(provider, versions) for provider in providers):
                 if providers in undeclared:
@@ -141,7 +167,9 @@ class CodeNeeds:
         return next((use for use in uses if f"{use.item.dotted}.".startswith(prefixes)), None)
 
     def _uses_of(self, recipe: Recipe) -> list[Use]:
-        return [use for use in self._uses if f"{use.item.dotted}.".startswith(f"{recipe.module}.")]
+        top = str(recipe.module).partition(".")[0]
+        uses = (use for use in self._uses if use.item.module.startswith(top))
+        return [use for use in uses if f"{use.item.dotted}.".startswith(f"{recipe.module}.")]
 
     def _location(self, use: Use, remark: str = "") -> Location:
         assert self._code
@@ -149,9 +177,16 @@ class CodeNeeds:
         return Location(self._code.root / use.file, use.item.line, text + remark)
 
 
+def code_at(path: Path) -> Code | None:
+    """Return the code that belongs to what --from names."""
+    if path.suffix == ".py" and path.name != "setup.py" and os.path.isfile(path):  # noqa: PTH113
+        return Code(path.parent, [path.name])
+    return Code(folder) if (folder := _code_folder(path)) else None
+
+
 def _code_folder(path: Path) -> Path | None:
     """Return the folder with the code for --from. For a file, the project's folder above it is tried too."""
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a long name)
         return path
     if path.suffix == notebooks.SUFFIX:
         return path.parent

@@ -1,20 +1,22 @@
-"""Find the imports of a project's Jupyter notebooks."""
+"""Find the imports and the install commands of a project's Jupyter notebooks."""
 
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import msgspec
+from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError
 from envbuilder.project.imports.code import MAX_FILE_BYTES, Code, Use
 from envbuilder.project.imports.entry_points import shallowest
 from envbuilder.project.imports.syntax import When, parse_file
 from envbuilder.project.imports.table import is_standard
-from envbuilder.project.model import Location, Notes
-from envbuilder.project.readers.commands import install_commands_in
+from envbuilder.project.model import Location, Notes, Project
+from envbuilder.project.procedure.choose import choose_script_steps
+from envbuilder.project.procedure.follow import follow_commands, follow_lists
+from envbuilder.project.procedure.steps import StepReader
 from envbuilder.sources.local_tree import walk
 
 SUFFIX = ".ipynb"
@@ -42,25 +44,25 @@ def topmost_notebooks(notes: Notes, root: Path) -> list[Path]:
     return paths[:MAX_NOTEBOOKS]
 
 
-def notebook_uses(notes: Notes, code: Code, path: Path, *, required: bool) -> Iterator[Use]:
-    """Yield the notebook's uses of third-party packages. Raise if it is `required` and cannot be read."""
+def read_notebook(project: Project, code: Code, path: Path, *, required: bool) -> Iterator[Use]:
+    """Follow the notebook's install commands, and yield its uses of third-party packages.
+
+    Raise if the notebook is `required` and cannot be read.
+    """
     try:
         cells = _code_cells(path)
     except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         if required:
             fix = "Check the path, and save the notebook again with Jupyter."
             raise InputError(f"{path} cannot be read as a notebook: {error}.", fix) from None
-        _warn_of_unread(notes, path, str(error))
+        _warn_of_unread(project.notes, path, str(error))
         return
     file = PurePosixPath(path.relative_to(code.root))
+    steps = choose_script_steps(list(StepReader(code.root).notebook(path, cells)), code.root)
+    with project.only_new_packages():  # each notebook repeats the installation
+        follow_lists(project, steps)
+        follow_commands(project, steps, last_wins=True)
     for cell in cells:
-        commands = (Location(path, text=line.strip().lstrip("%!")) for line in cell.split("\n"))
-        for install in (install for command in commands for install in install_commands_in(command)):
-            notes.leave_out(
-                "These install commands in notebooks are ignored. Only a notebook's imports are read.",
-                "Add the packages with --with.",
-                install.origin,
-            )
         if not _NOT_PYTHON.match(cell):
             for item in parse_file(_IPYTHON_LINE.sub(r"\1pass", cell).encode()).imports:
                 if item.when <= When.AS_SCRIPT and not (

@@ -5,14 +5,29 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from enum import IntEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from envbuilder.compat.versions import Version
 
 _IMPORT_LINE = re.compile(rb"^(?:import|from)[ \t][^\n(]*(?:\([^()]*\))?", re.MULTILINE)
 PARSER_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
+_PLAIN_NODES = frozenset(
+    (
+        ast.BinOp,
+        ast.UnaryOp,
+        ast.Compare,
+        ast.Subscript,
+        ast.Slice,
+        ast.keyword,
+        ast.Tuple,
+        ast.List,
+        ast.Dict,
+    )
+) | {ast.Expr, ast.Return, ast.AugAssign, ast.For, ast.JoinedStr, ast.FormattedValue}
 _CONTAINERS = ("dict", "frozenset", "list", "set", "tuple", "type")
 _PLAIN_TYPES = ("bool", "bytes", "float", "int", "str")
 _ASSIGNMENT_EXPRESSIONS = Version("3.8")  # PEP 572
@@ -29,8 +44,7 @@ class When(IntEnum):
     MAYBE = 3  # under a `try` or any other condition
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(Struct, frozen=True, array_like=True, gc=False):
     """`import module` or `from module import name`. With `attribute`, a later use of the imported name."""
 
     module: str  # a relative module keeps its leading dots
@@ -52,13 +66,13 @@ class Import:
         return f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
 
 
-@dataclass(frozen=True)
-class ParsedFile:
+class ParsedFile(Struct, frozen=True, array_like=True):
     imports: tuple[Import, ...] = ()
     assigned: frozenset[str] = frozenset()  # attributes that it sets on other modules, such as `numpy.float`
     variables: tuple[tuple[str, str], ...] = ()  # the environment variables that it sets as it starts
-    python: tuple[Version, int] | None = None  # the oldest Python for its syntax, and the line that needs it
+    python: tuple[str, int] | None = None  # the oldest Python for its syntax, and the line that needs it
     demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
+    fallbacks: tuple[Import, ...] = ()  # the imports in an `except` that runs as the file starts
     changes_path: bool = False  # it uses sys.path
     problem: str = ""  # why it was not read in full
 
@@ -136,6 +150,7 @@ class _Reader:
         self._certain = certain
         self._imports: list[Import] = []
         self._demanded: list[Import] = []
+        self._fallbacks: list[Import] = []
         self._bound: dict[str, set[Import]] = {}
         self._rebound: set[str] = set()
         self._pythons: dict[Version, int] = {}
@@ -143,23 +158,26 @@ class _Reader:
         self._attributes: list[tuple[str, str, ast.Attribute, When]] = []  # variable, attribute, node, when
 
     def result(self) -> ParsedFile:
-        imports, assigned = list(self._imports), set()
+        assigned, first_uses = set(), dict[tuple[str, str, When], Import]()
+        meanings = {
+            variable: min(origins, key=lambda origin: (origin.when, origin.line))
+            for variable, origins in self._bound.items()
+            if len({origin.dotted for origin in origins}) == 1 and variable not in self._rebound
+        }
         for variable, attribute, node, when in self._attributes:
-            origins = self._bound.get(variable, ())
-            if len({origin.dotted for origin in origins}) != 1 or variable in self._rebound:
-                continue
-            origin = min(origins, key=lambda origin: origin.when)
-            use = Import(origin.module, origin.name, node.lineno, max(when, origin.when), attribute)
-            if not isinstance(node.ctx, ast.Load):
-                assigned.add(use.dotted)
-            elif use.when < When.MAYBE:
-                imports.append(use)
+            if origin := meanings.get(variable):
+                use = Import(origin.module, origin.name, node.lineno, max(when, origin.when), attribute)
+                if not isinstance(node.ctx, ast.Load):
+                    assigned.add(use.dotted)
+                elif use.when < When.MAYBE:
+                    first_uses.setdefault((variable, attribute, use.when), use)
         python = max(self._pythons.items(), default=None)
         return ParsedFile(
-            imports=tuple(imports),
+            imports=(*self._imports, *first_uses.values()),
             assigned=frozenset(assigned),
             variables=tuple(self._variables.items()),
-            python=python,
+            python=(str(python[0]), python[1]) if python else None,
+            fallbacks=tuple(self._fallbacks),
             demanded=tuple(self._demanded),
             changes_path=any(
                 name == "sys" and rest.startswith("path") for name, rest, *_ in self._attributes
@@ -168,38 +186,49 @@ class _Reader:
 
     def read(self, nodes: Iterable[ast.AST], when: When) -> None:
         for node in nodes:
-            self._check_syntax_version(node, when)
-            match node:
-                case ast.Name(ctx=ast.Load()) | ast.Constant():
-                    pass
-                case ast.Name(id=variable) | ast.arg(arg=variable):
-                    self._rebound.add(variable)
-                case ast.Attribute():
-                    self._read_attribute(node, when)
-                case ast.Import() | ast.ImportFrom():
-                    self._read_import(node, when)
-                case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    self.read([*node.decorator_list, node.args], when)
-                    for line in node.body:
-                        self.read(
-                            [line], When.AS_SCRIPT if line in self._certain else max(when, When.ON_CALL)
-                        )
-                case ast.Assign(
-                    targets=[ast.Subscript(ast.Attribute(attr="environ"), ast.Constant(str(name)))],
-                    value=ast.Constant(str(value)),
-                ) if when is When.ON_IMPORT and name.isidentifier() and value.isprintable():
-                    self._variables[name] = value
-                case ast.AnnAssign():  # an annotation may never be evaluated
-                    self.read(filter(None, (node.target, node.value)), when)
-                case ast.Try(handlers=[_, *_]) if when is When.ON_IMPORT and all(map(_exits, node.handlers)):
-                    self._demanded += (item for one in node.body for item in imports_in(one, one.lineno))
-                    self.read(ast.iter_child_nodes(node), When.MAYBE)
-                case ast.If():
-                    self._read_if(node, when)
-                case ast.Lambda() | ast.IfExp() | ast.BoolOp() | ast.Match():
-                    self.read(ast.iter_child_nodes(node), When.MAYBE)
-                case _:
-                    self.read(ast.iter_child_nodes(node), When.MAYBE if _catches_errors(node) else when)
+            # Nine nodes in ten are of the first kinds, and a `match` is slow to reach them.
+            if type(node) is ast.Name:
+                if type(node.ctx) is not ast.Load:
+                    self._rebound.add(node.id)
+            elif type(node) is ast.Attribute:
+                self._read_attribute(node, when)
+            elif type(node) is ast.Call:
+                self.read((node.func, *node.args, *node.keywords), when)
+            elif type(node) in _PLAIN_NODES:
+                self.read(_children(node), when)
+            elif type(node) is not ast.Constant:
+                self._read_other(node, when)
+
+    def _read_other(self, node: ast.AST, when: When) -> None:
+        self._check_syntax_version(node, when)
+        if isinstance(node, ast.Try) and when is When.ON_IMPORT:
+            lines = (line for handler in node.handlers for line in handler.body)
+            self._fallbacks += (item for line in lines for item in imports_in(line, line.lineno))
+        match node:
+            case ast.arg(arg=variable):
+                self._rebound.add(variable)
+            case ast.Import() | ast.ImportFrom():
+                self._read_import(node, when)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self.read([*node.decorator_list, node.args], when)
+                for line in node.body:
+                    self.read([line], When.AS_SCRIPT if line in self._certain else max(when, When.ON_CALL))
+            case ast.Assign(
+                targets=[ast.Subscript(ast.Attribute(attr="environ"), ast.Constant(str(name)))],
+                value=ast.Constant(str(value)),
+            ) if when is When.ON_IMPORT and name.isidentifier() and value.isprintable():
+                self._variables[name] = value
+            case ast.AnnAssign():  # an annotation may never be evaluated
+                self.read(filter(None, (node.target, node.value)), when)
+            case ast.Try(handlers=[_, *_]) if when is When.ON_IMPORT and all(map(_exits, node.handlers)):
+                self._demanded += (item for one in node.body for item in imports_in(one, one.lineno))
+                self.read(_children(node), When.MAYBE)
+            case ast.If():
+                self._read_if(node, when)
+            case ast.Lambda() | ast.IfExp() | ast.BoolOp() | ast.Match():
+                self.read(_children(node), When.MAYBE)
+            case _:
+                self.read(_children(node), When.MAYBE if _catches_errors(node) else when)
 
     def _check_syntax_version(self, node: ast.AST, when: When) -> None:
         match node:
@@ -239,6 +268,18 @@ class _Reader:
             self._attributes.append((value.id, ".".join(names), node, when))
         else:
             self.read([value], when)
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    """Return the child nodes that can contain a name. This is twice as fast as ast.iter_child_nodes."""
+    children: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field)
+        if type(value) is list:
+            children += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST) and value._fields:
+            children.append(value)
+    return children
 
 
 def _exits(handler: ast.ExceptHandler) -> bool:

@@ -25,6 +25,12 @@ class RemovedNames(_Row, frozen=True, kw_only=True):
     names: tuple[str, ...]
 
 
+class Replacement(_Row, frozen=True, kw_only=True):
+    package: str
+    replaces: str  # the package whose module it installs, which has the name of that module
+    runs_on: str  # the module of the framework that it uses instead
+
+
 class ImportTable(Struct, frozen=True, forbid_unknown_fields=True):
     optional_folders: Names
     optional_scripts: Names
@@ -32,6 +38,7 @@ class ImportTable(Struct, frozen=True, forbid_unknown_fields=True):
     source_folders: Names
     other_standard_modules: Names
     removed_names: tuple[RemovedNames, ...]
+    replacements: tuple[Replacement, ...]
     packages: Packages
 
 
@@ -46,6 +53,7 @@ def _providers() -> dict[str, tuple[str, ...]]:
     return {name.replace("-", "_"): (name,) for name in packages.same_name} | packages.other_name
 
 
+@cache
 def providers_of(dotted: str) -> tuple[str, ...]:
     """Return the packages that provide a module, the usual one first. An unknown module has none."""
     parts = dotted.split(".")
@@ -53,6 +61,17 @@ def providers_of(dotted: str) -> tuple[str, ...]:
     return next(filter(None, map(_providers().get, prefixes)), ())
 
 
+@cache
+def _known_packages() -> frozenset[str]:
+    return frozenset(name for names in _providers().values() for name in names)
+
+
+def is_known_package(name: str) -> bool:
+    """Return whether the table has a package with this normalised name."""
+    return name in _known_packages()
+
+
+@cache
 def is_standard(top: str) -> bool:
     """Return whether the module is in the standard library of any Python version."""
     return top in sys.stdlib_module_names or top in import_table().other_standard_modules.names

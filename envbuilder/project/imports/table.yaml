@@ -14,6 +14,13 @@ optional_scripts:
           profile, docker, slurm, submitit, sweep, onnx, tensorrt, trt, tpu]
   source: *labelled
 
+# Packages that install a module with the name of another framework.
+replacements:
+  - package: jtorch
+    replaces: torch
+    runs_on: jittor
+    source: The wheel of jtorch 0.1.7 installs torch/__init__.py.
+
 main_scripts:
   names: [train, main, run]
   source: *labelled

@@ -9,8 +9,10 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec.structs import replace
 
 from envbuilder.project.imports.syntax import Import, certain_statements, imports_in, parse_python
 

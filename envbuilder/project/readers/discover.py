@@ -4,22 +4,32 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import system_error
 from envbuilder.model.platform import X86_64, Platform
+from envbuilder.project.frameworks import cuda_in
 from envbuilder.project.imports import notebooks
+from envbuilder.project.imports.code import Code
 from envbuilder.project.model import WRONG_FILE, LocalFolder, Location, Project, Selection, read_build_file
+from envbuilder.project.procedure import follow
+from envbuilder.project.procedure.choose import choose_script_steps
+from envbuilder.project.procedure.dockerfile import best_dockerfile, is_dockerfile
+from envbuilder.project.procedure.model import ALL_EXTRAS, Context, Step
+from envbuilder.project.procedure.steps import StepReader
+from envbuilder.project.procedure.table import vocabulary
 from envbuilder.project.readers import pixi
-from envbuilder.project.readers.dockerfile import is_dockerfile, read_dockerfile, read_dockerfile_indexes
 from envbuilder.project.readers.index_tables import read_uv_settings
 from envbuilder.project.readers.lists import (
     USUAL_LISTS,
     best_list,
     find_lists,
     is_auxiliary_list,
+    is_environment_file,
     is_export,
+    is_in_setup_folder,
     read_list,
     read_list_once,
 )
@@ -27,21 +37,37 @@ from envbuilder.project.readers.local_packages import build_files, declared_name
 from envbuilder.project.readers.locks import OTHER_LOCKS, is_other_lock, read_other_lock
 from envbuilder.project.readers.pipfile import read_pipfile
 from envbuilder.project.readers.pyproject import Pyproject
-from envbuilder.project.readers.readme import Readme, is_readme, note_from_readme
-from envbuilder.sources.local_package import BUILD_FILES, BuildInputs
+from envbuilder.project.readers.script_header import read_python_version, read_script_header
+from envbuilder.sources.local_package import BUILD_FILES, BuildInputs, PackageSources
 from envbuilder.sources.local_tree import walk
 
 # Package lists that are installed in addition to the main one. OpenMMLab's `mim` reads this file.
 _COMPANION_LISTS = ("requirements/mminstall.txt",)
 _REPORTED_IF_UNREAD = ("Pipfile", pixi.MANIFEST, pixi.LOCK, "conda-lock.yml")
+_INSTALL_SCRIPT = re.compile(
+    r"(setup|install)([-_](env\w*|conda|dep\w+|req\w+))?\.sh|(env|conda)\w*[-_](setup|install)\.sh"
+)
+_DECLARES_COMMANDS = re.compile(
+    r"(?m)^[^#\n]*\b(console_scripts|(project|poetry)\.scripts\]"
+    r"|scripts(\.[\w-]+ *=| *= *\{)|scripts *= *\[\s*[\"'])"
+)
+# The source code is built without .git, so such a package would have no version.
+_VERSION_FROM_GIT = re.compile(
+    r"use_scm_version|tool\.setuptools_scm|hatch-vcs|dynamic-versioning|versioningit|\bpbr\b"
+)
 
 
-def read_project(path: Path, selection: Selection = Selection(), platform: Platform = X86_64) -> Project:  # noqa: B008
-    """Read the folder or the file that --from names."""
+def read_project(
+    path: Path,
+    selection: Selection = Selection(),  # noqa: B008
+    platform: Platform = X86_64,
+    code: Code | None = None,
+) -> Project:
+    """Read the folder or the file that --from names. `code` is the folder's, if the caller has it already."""
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a long name)
     project = Project(root=path if is_folder else path.parent, platform=platform)
     if is_folder:
-        _read_folder(project, path, selection)
+        _read_folder(project, code or Code(path), selection)
     elif is_other_lock(path):
         _read_lock_and_project(project, path, selection)
     elif path.name == "Pipfile":
@@ -56,7 +82,11 @@ def read_project(path: Path, selection: Selection = Selection(), platform: Platf
             raise Location(path).error("this file declares no dependencies", WRONG_FILE)
         _add_own_extensions(project, path.parent)
     elif is_dockerfile(path):
-        read_dockerfile(project, path)
+        follow.follow_dockerfile(project, path)
+    elif path.suffix == ".py":
+        read_build_file(path)  # raises if there is no such file
+        project.files_read.add(path.resolve())
+        read_script_header(project, path)
     else:
         read_list(project, path)
     _check_selection(project, selection)
@@ -95,57 +125,121 @@ def _read_lock_and_project(project: Project, path: Path, selection: Selection) -
     read_other_lock(project, path)
 
 
-def _read_folder(project: Project, folder: Path, selection: Selection) -> None:
+def _read_folder(project: Project, code: Code, selection: Selection) -> None:
+    folder = project.root
     try:
-        readme, lists = Readme(folder), find_lists(folder)
+        lists, scripts = find_lists(folder), _install_scripts(folder)
     except OSError as error:
         raise system_error(error) from None
-    in_readme, name = readme.lists(), declared_name(folder)
-    main = _main_list(folder, lists, in_readme)
-    steps = readme.main_block(main, name)
-    in_same_block = [path for path in readme.lists(steps) if not is_auxiliary_list(folder, path)]
-    if main in in_readme:  # the README's other lists are other ways to install
-        project.alternative_lists = {
-            path.resolve() for path in in_readme if path != main and path not in in_same_block
-        }
-    if main and (main.name in USUAL_LISTS or main in in_readme):
-        read_list(project, main)
-    if (folder / pixi.MANIFEST).is_file() and not project.packages:
-        pixi.read_pixi(project, folder / pixi.MANIFEST, selection)
-    has_groups = selection.groups and (folder / "pyproject.toml").is_file()
-    if is_package(folder) or has_groups or _declares_dependencies(folder):
-        _read_own_package(project, folder, selection, readme, name)
-    if main and not project.packages:
-        read_list_once(project, main)
-    # An environment file often lists only Python and the framework, and the README installs the rest.
-    for path in (*in_same_block, *(folder / file for file in _COMPANION_LISTS)):
-        if path.is_file():
-            with project.only_new_packages():
-                read_list_once(project, path)
-    if (folder / "Pipfile").is_file() and not project.packages:
-        read_pipfile(project, folder / "Pipfile", selection)
+    steps = _steps_to_follow(code, lists, scripts)
+    followed = [step for step in steps if not step.skipped]
+    _read_declared(project, code, selection, steps, lists)
     _read_other_indexes(project, folder)
-    readme.add_indexes(project)
     locks = [path for file in OTHER_LOCKS if (path := folder / file).is_file() and not is_export(path)]
     if locks:
         read_other_lock(project, locks[0])
-    if dockerfile := _best_dockerfile(folder):
-        (read_dockerfile_indexes if project.packages else read_dockerfile)(project, dockerfile)
-    with project.only_new_packages():
-        # The README's conda commands usually just give an example of a stack.
-        pip_steps = [step for step in steps if step.tool == "pip"]
-        readme.add_packages(project, name, pip_steps if project.packages else None)
-    for dep in project.packages:
-        if is_readme(dep.origin.file) and not project.has_read(dep.origin.file):
-            note_from_readme(project, dep)
-    readme.add_packages(everything := Project(root=folder, platform=project.platform), name)
-    project.readme_packages = everything.packages
-    project.readme_indexes = everything.indexes
+    if dockerfile := best_dockerfile(folder):
+        has_own_way = any(step.installs_declared for step in followed)
+        names_packages = any(step.packages for step in followed if step.kind in ("pip", "conda"))
+        is_named = any(step.kind == "image" for step in steps) and not has_own_way
+        is_followed = (is_named or not project.packages) and not names_packages
+        (follow.follow_dockerfile if is_followed else follow.consult_dockerfile)(project, dockerfile)
+    follow.follow_commands(project, steps)
+    follow.note_added_packages(project)
+    read_python_version(project, folder / ".python-version")
+    for file in code.entry_points:
+        with project.only_new_packages():
+            read_script_header(project, folder / file)
     _use_packages_in_tree(project, folder)
+    name = declared_name(folder)
     for deps in (project.dependencies, project.addresses):  # `pip freeze` lists the project itself
         deps[:] = [dep for dep in deps if dep.name != name]
+    for page in code.procedure.unread:
+        project.notes.leave_out("These instructions are not read in full.", "", page)
+    unread_scripts = [path for path in scripts if path not in (*code.procedure.files, *project.command_files)]
     _note_unread(project, [*lists, *locks, *(folder / file for file in _REPORTED_IF_UNREAD)])
+    for path in unread_scripts:
+        message = "These install scripts are not read, because the instructions do not call them."
+        project.notes.note(
+            "step-skipped", message, "Pass the packages that you need with --with.", Location(path)
+        )
     _add_own_extensions(project, folder)
+    _install_if_needed(project, code, followed)
+
+
+def _install_scripts(folder: Path) -> list[Path]:
+    paths = sorted(
+        (*folder.glob("*.sh"), *folder.glob("scripts/*.sh")), key=lambda path: (len(path.parts), path)
+    )
+    return [path for path in paths if _INSTALL_SCRIPT.fullmatch(path.name) and path.is_file()]
+
+
+def _steps_to_follow(code: Code, lists: Sequence[Path], scripts: Sequence[Path]) -> list[Step]:
+    """Return the README's steps. If neither they nor a file give any package, add an install script's."""
+    root, steps = code.root, list(code.procedure.steps)
+    has_steps = any(step.kind in ("pip", "conda") and not step.skipped for step in steps)
+    if scripts and not (has_steps or best_list(root, lists) or is_package(root)):
+        steps += choose_script_steps(list(StepReader(root).script(scripts[0], Context())), root)
+    if (root / "requirements.txt").is_file():  # then a list beside the Dockerfile is for its launcher
+        steps = [
+            replace(step, lists=tuple(path for path in step.lists if path.parent != root / "docker"))
+            for step in steps
+        ]
+    return steps
+
+
+def _read_declared(
+    project: Project, code: Code, selection: Selection, steps: Sequence[Step], lists: Sequence[Path]
+) -> None:
+    """Read the dependency files that the steps install. If they install none, read the usual ones."""
+    folder, followed = project.root, [step for step in steps if not step.skipped]
+    named = [path for step in followed for path in step.lists]
+    own = next((step for step in followed if step.project and is_package(folder)), None)
+    main = _main_list(folder, lists, code)
+    if named:  # the other lists of the instructions are other ways to install
+        project.alternative_lists = {p.resolve() for step in steps for p in step.lists if p not in named}
+    # The list of a subproject does not replace the project's own.
+    has_list = any(is_in_setup_folder(path, folder) or is_environment_file(path) for path in named)
+    if main and main.name in USUAL_LISTS and not (has_list or own):
+        read_list(project, main)
+    follow.follow_lists(project, steps)
+    if (folder / pixi.MANIFEST).is_file() and not project.packages:
+        pixi.read_pixi(project, folder / pixi.MANIFEST, selection)
+    has_groups = selection.groups and (folder / "pyproject.toml").is_file()
+    if own:
+        with project.at_position(steps.index(own)):
+            read_package(project, folder, _with_extras_of(own, project, selection))
+    elif is_package(folder) or has_groups or _declares_dependencies(folder):
+        read_package(project, folder, selection)
+    if main and not project.packages:
+        read_list_once(project, main)
+    for path in filter(Path.is_file, (folder / file for file in _COMPANION_LISTS)):
+        with project.only_new_packages():
+            read_list_once(project, path)
+    if (folder / "Pipfile").is_file() and not project.packages:
+        read_pipfile(project, folder / "Pipfile", selection)
+    if not (project.packages or any(step.folders for step in followed)):
+        _read_subprojects(project, code)
+
+
+def _read_subprojects(project: Project, code: Code) -> None:
+    """Read the packages in direct subfolders that have main code, and name the others."""
+    folders = sorted({path.parent for name in BUILD_FILES for path in project.root.glob(f"[!.]*/{name}")})
+    for folder in folders:
+        if _has_main_code(folder, code) and code.main_files and is_package(folder):
+            read_package(project, folder, Selection())
+        else:
+            project.notes.note(
+                "not-reproduced",
+                "These packages in subfolders are not read, because the main code is not in them.",
+                "To install one, pass --with ./FOLDER.",
+                Location(folder),
+            )
+
+
+def _has_main_code(folder: Path, code: Code) -> bool:
+    """Return whether the main code reaches into the folder, or there is no main code to tell."""
+    return not code.main_files or any((code.root / file).is_relative_to(folder) for file in code.main_files)
 
 
 def _read_other_indexes(project: Project, folder: Path) -> None:
@@ -161,13 +255,13 @@ def _read_other_indexes(project: Project, folder: Path) -> None:
         Pyproject(pyproject).read_indexes(project)
 
 
-def _main_list(folder: Path, lists: Sequence[Path], in_readme: Sequence[Path]) -> Path | None:
-    """Return the package list to install: the one that the README names, or else one with a usual name."""
-    best = best_list(folder, lists, in_readme)
-    usual = next((folder / file for file in USUAL_LISTS if (folder / file).is_file()), None)
-    if not usual or (best and best in in_readme and best.parent == folder and best.name not in USUAL_LISTS):
-        return best
-    return _prefer_gpu_variant(folder, usual, lists)
+def _main_list(folder: Path, lists: Sequence[Path], code: Code) -> Path | None:
+    """Return the package list to install if the instructions name none."""
+    if usual := next((folder / file for file in USUAL_LISTS if (folder / file).is_file()), None):
+        return _prefer_gpu_variant(folder, usual, lists)
+    best = best_list(folder, lists)
+    # A subfolder that the main code does not reach is a copy of another project.
+    return best if best and (is_in_setup_folder(best, folder) or _has_main_code(best.parent, code)) else None
 
 
 def _use_packages_in_tree(project: Project, folder: Path) -> None:
@@ -194,31 +288,59 @@ def _prefer_gpu_variant(folder: Path, usual: Path, lists: Sequence[Path]) -> Pat
     return usual
 
 
-def _read_own_package(
-    project: Project, folder: Path, selection: Selection, readme: Readme, name: str
-) -> None:
-    """Read the package in the top folder. Without --extra, use the extras that the README installs."""
-    extras, command = readme.extras(name)
-    if selection.extras or not extras or not command:
-        read_package(project, folder, selection)
-        return
-    read_package(project, folder, Selection(extras, selection.groups))
-    if taken := sorted(extras & project.available.extras):
+def _with_extras_of(step: Step, project: Project, selection: Selection) -> Selection:
+    """Return the selection with the extras and groups that the step installs. The user's choice wins."""
+    asked, words = step.project or Selection(), vocabulary()
+    extras = asked.extras
+    if ALL_EXTRAS in extras:
+        read_package(
+            declared := Project(root=project.root, platform=project.platform), project.root, Selection()
+        )
+        names = sorted(name for name in declared.available.extras if not words.is_for_other_machine(name))
+        for_cuda = [name for name in names if cuda_in(name)]  # they exclude each other
+        extras = frozenset(names) - frozenset(for_cuda[:-1])
+    extras, groups = (
+        frozenset(name for name in names if not words.for_developers.occur_in(name))
+        for names in (extras, asked.groups)
+    )
+    if extras and not selection.extras:
         project.notes.note(
             "taken-from-readme",
-            f"These extras are included, because the README installs them: {', '.join(taken)}.",
+            f"These extras are included, because the instructions install them: {', '.join(sorted(extras))}.",
             "To choose others, pass --extra NAME.",
-            command,
+            step.origin,
         )
+    return Selection(selection.extras or extras, selection.groups or groups)
 
 
-def _best_dockerfile(folder: Path) -> Path | None:
-    def rank(path: Path) -> tuple[object, ...]:
-        name = path.name.lower()
-        return "cpu" not in name, "gpu" in name or "cuda" in name, path.parent == folder, -len(name), name
-
-    paths = (*folder.glob("*"), *folder.glob("[Dd]ocker*/*"))
-    return max((path for path in paths if is_dockerfile(path) and path.is_file()), key=rank, default=None)
+def _install_if_needed(project: Project, code: Code, followed: Sequence[Step]) -> None:
+    """Install the project's package as its instructions do, if it has commands or reads its own metadata."""
+    root, step = project.root, next((step for step in followed if step.project), None)
+    if not (step and is_package(root)) or any(
+        one.path.resolve() == root.resolve() for one in project.folders
+    ):
+        return
+    text = "\n".join(map(read_build_file, build_files(root)))
+    in_packages = (use.item.dotted for use in code.main_uses if use.file.name == "__init__.py")
+    reads_metadata = any(
+        re.match(r"importlib.metadata|pkg_resources.get_distribution", one) for one in in_packages
+    )
+    if not (_DECLARES_COMMANDS.search(text) or reads_metadata):
+        return
+    try:
+        PackageSources(root.resolve()).digest(editable=True)
+        is_from_git = _VERSION_FROM_GIT.search(text) and not re.search("fallback.version", text)
+        problem = "It takes its version from git." if is_from_git else ""
+    except InputError as error:
+        problem = error.finding.message
+    if problem:
+        project.notes.leave_out(
+            f"The project's own package and its commands are not installed. {problem}",
+            "Start its code with `python -m MODULE`.",
+            step.origin,
+        )
+    else:
+        project.folders.append(LocalFolder(root, step.origin, editable=True))
 
 
 def _note_unread(project: Project, paths: Sequence[Path]) -> None:

@@ -16,6 +16,7 @@ from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import relative_to_project
 from envbuilder.model.platform import marker_verdict
 from envbuilder.planning.addresses import ARCHIVES, likely_name, parse_address
+from envbuilder.project.imports.table import is_known_package
 from envbuilder.project.model import (
     MAX_REQUIREMENT_LENGTH,
     WRONG_FILE,
@@ -143,7 +144,11 @@ def add_path_or_url(
         marker=str(marker) if depends_on_python else "",
         sha256=sha256 or source.sha256,
     )
-    requirement = wheel or Requirement(likely_name(source))
+    name = likely_name(source)
+    if source.subdirectory and not source.name and is_known_package(name):
+        # A folder such as bindings/torch is named after the package that it works with.
+        name = likely_name(replace(source, subdirectory=None))
+    requirement = wheel or Requirement(name)
     requirement.marker = marker if source.marker else None
     project.addresses.append(Dependency(requirement, origin, source=source))
 

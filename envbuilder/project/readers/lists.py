@@ -27,8 +27,12 @@ _OTHER_MACHINES = re.compile(r"cpu|mac|macos|osx|m1|mps|apple|win|windows|tpu|ro
 _MAIN_WORDS = re.compile(r"runtime|main|base|core|common")
 
 
+def is_environment_file(path: Path) -> bool:
+    return path.suffix.lower() in _YAML
+
+
 def read_list(project: Project, path: Path) -> None:
-    if path.suffix.lower() in _YAML:
+    if is_environment_file(path):
         read_environment(project, path)
     else:
         read_requirements(project, path)
@@ -52,17 +56,16 @@ def is_export(path: Path) -> bool:
     return False
 
 
-def best_list(folder: Path, paths: Sequence[Path], in_readme: Sequence[Path]) -> Path | None:
+def best_list(folder: Path, paths: Sequence[Path]) -> Path | None:
     """Return the best package list for Linux with an NVIDIA GPU, or None if there is no main list.
 
     The first test that tells two lists apart decides:
 
     1. It is not for another kind of machine.
-    2. The README installs it, and earlier than the other.
-    3. It is in the top folder, or else in a folder such as `requirements` or `docker`.
-    4. Its name has a later CUDA version, or else a word such as `gpu`.
-    5. It is a conda environment, which also gives the Python version.
-    6. Its name has a word such as `main`, or else is shorter.
+    2. It is in the top folder, or else in a folder such as `requirements` or `docker`.
+    3. Its name has a later CUDA version, or else a word such as `gpu`.
+    4. It is a conda environment, which also gives the Python version.
+    5. Its name has a word such as `main`, or else is shorter.
     """
 
     def rank(path: Path) -> tuple[object, ...]:
@@ -70,17 +73,16 @@ def best_list(folder: Path, paths: Sequence[Path], in_readme: Sequence[Path]) ->
         cuda = [int(part) for part in (cuda_in(path.stem) or "0").split(".")]
         return (
             not any(map(_OTHER_MACHINES.fullmatch, words)),
-            -in_readme.index(path) if path in in_readme else -len(in_readme),
-            (path.parent == folder, _is_in_setup_folder(path, folder)),
+            (path.parent == folder, is_in_setup_folder(path, folder)),
             (cuda, bool({"gpu", "cuda", "linux"}.intersection(words))),
             path.suffix in _YAML,
             (any(map(_MAIN_WORDS.fullmatch, words)), path.suffix == ".txt", -len(path.name), path.name),
         )
 
-    main = [path for path in {*paths, *in_readme} if not is_auxiliary_list(folder, path)]
+    main = [path for path in paths if not is_auxiliary_list(folder, path)]
     best = max(main, key=rank, default=None)
     # Lists in several subfolders belong to several subprojects, so none of them is the main list.
-    if best and best not in in_readme and not _is_in_setup_folder(best, folder):
+    if best and not is_in_setup_folder(best, folder):
         return best if len({path.parent for path in main}) == 1 else None
     return best
 
@@ -90,7 +92,7 @@ def is_auxiliary_list(folder: Path, path: Path) -> bool:
     return any(map(_AUXILIARY_WORDS.fullmatch, _words(path, folder)))
 
 
-def _is_in_setup_folder(path: Path, folder: Path) -> bool:
+def is_in_setup_folder(path: Path, folder: Path) -> bool:
     return path.parent == folder or bool(_SETUP_FOLDERS.fullmatch(path.parent.name.lower()))
 
 
@@ -99,7 +101,7 @@ def _words(path: Path, folder: Path) -> list[str]:
 
 
 def _is_list(path: Path, folder: Path) -> bool:
-    if path.suffix in _YAML and (_is_in_setup_folder(path, folder) or re.search("env|conda", path.stem)):
+    if path.suffix in _YAML and (is_in_setup_folder(path, folder) or re.search("env|conda", path.stem)):
         try:
             return bool(
                 re.search(r"^dependencies *:\s*(#.*\s*)*[-\[]", read_text(path, "file"), re.MULTILINE)

@@ -116,8 +116,11 @@ def pin_version(project: Project, pin: Dependency, version: str) -> None:
     has_address = any(dep.name == pin.name for dep in project.addresses)
     if has_address or marker_verdict(pin.requirement.marker, project.platform) is False:
         return
-    declared = (dep.requirement for dep in project.dependencies if dep.name == pin.name)
-    if any(not (one.marker or one.specifier.contains(version, prereleases=True)) for one in declared):
+    declared = [dep.requirement for dep in project.dependencies if dep.name == pin.name]
+    others = [one for one in declared if not one.specifier.contains(version, prereleases=True)]
+    # Lines with markers may give one version for each Python. The pin stays if it is for one of them.
+    is_for_one = len(others) < len(declared) and any(one.marker for one in declared if one not in others)
+    if others and not (is_for_one and all(one.marker for one in others)):
         project.notes.change_pin(
             "These pins are ignored, because the project's own files now ask for other versions.",
             "Update the lock file with the tool that made it.",

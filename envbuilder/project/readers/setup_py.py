@@ -112,6 +112,10 @@ class _Script:
         self._definitions: dict[str, list[ast.AST]] = {}
         self._changed: set[str] = set()  # variables that a method or an operator such as += changes
         self._guesses: dict[str, ast.expr] = {}  # with `guess`, the last value assigned to each variable
+        self._items: dict[str, dict[str, ast.expr]] = {}  # from assignments such as extras["gpu"] = ...
+        self._listed: dict[
+            str, ast.expr
+        ] = {}  # the strings of all literal lists, by the name that they start with
         for node in ast.walk(module):
             if guess and isinstance(node, ast.Assign):
                 self._guesses |= {ast.unparse(target): node.value for target in node.targets}
@@ -121,6 +125,14 @@ class _Script:
                     | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
                 ):
                     self._definitions.setdefault(name, []).append(value)
+                case ast.Assign(targets=[ast.Subscript(ast.Name(name), ast.Constant(str(key)))], value=value):
+                    self._items.setdefault(name, {})[key] = value
+                case ast.List(elts=items) | ast.Tuple(elts=items):
+                    texts = ((one, one.value) for one in items if isinstance(one, ast.Constant))
+                    for item, text in texts:
+                        if isinstance(text, str) and (named := re.match(r"[\w.-]+", text)):
+                            self._listed.setdefault(named[0], item)
+                            self._listed.setdefault(re.split("[<>=!~; ]", text)[0], item)
                 case ast.withitem(context_expr=value, optional_vars=ast.Name(name)):
                     self._definitions.setdefault(name, []).append(value)
                 case ast.Assign(targets=[ast.Tuple(elts=targets)], value=value):
@@ -145,8 +157,9 @@ class _Script:
                 arguments.pop("name", None)  # extensions have names too
             for key, node in arguments.items():
                 if key == "extras_require":
-                    entries = _entries(self._definition(node) or node)
-                    declared.extras |= {name: self._value(one, name) for name, one in entries}
+                    declared.extras |= {
+                        name: self._value(one, name) for name, one in self._table(node).items()
+                    }
                 else:
                     declared.values[key] = self._value(node, key)
         return declared
@@ -189,8 +202,34 @@ class _Script:
                 yield from self._flatten(definition, seen | {name})
                 if name in self._changed:
                     yield node
+            case ast.Call(ast.Name("list" | "tuple" | "sorted" | "set"), [inner]):
+                yield from self._flatten(inner, seen)
+            case ast.Subscript(ast.Name(name) as table, ast.Constant(str(key))) if (
+                f"{name}[{key}]" not in seen
+            ):
+                found = (self._listed if self._is_lookup(table) else self._table(table)).get(key)
+                yield from self._flatten(found, seen | {f"{name}[{key}]"}) if found else [node]
+            case ast.Call(ast.Name(name), [_, *_] as keys) if self._looks_up_arguments(name):
+                for one in keys:
+                    yield self._listed.get(str(one.value), node) if isinstance(one, ast.Constant) else node
             case _:
                 yield node
+
+    def _table(self, node: ast.expr) -> dict[str, ast.expr]:
+        """Return the items of a dictionary, with those that are assigned to it later."""
+        later = self._items.get(node.id, {}) if isinstance(node, ast.Name) else {}
+        return dict(_entries(self._definition(node) or node)) | later
+
+    def _is_lookup(self, node: ast.expr) -> bool:
+        """Return whether a variable is a computed dictionary, as scripts make to find a pin by its name."""
+        return isinstance(self._definition(node), ast.DictComp)
+
+    def _looks_up_arguments(self, function: str) -> bool:
+        """Return whether a function has the form `def f(*names): return [table[name] for name in names]`."""
+        match self._definitions.get(function):
+            case [ast.FunctionDef(body=[ast.Return(ast.ListComp(ast.Subscript(table)))])]:
+                return self._is_lookup(table)
+        return False
 
     def _definition(self, node: ast.expr) -> ast.expr | None:
         """Return the guessed value of a variable, or else its value if it is assigned exactly once."""

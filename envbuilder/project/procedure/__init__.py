@@ -1,0 +1,1 @@
+"""Read a project's own instructions as one procedure, and never run them. See docs/instructions.md."""

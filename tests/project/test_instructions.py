@@ -1,0 +1,93 @@
+"""A project's instructions, read as one procedure."""
+
+from pathlib import Path
+
+import pytest
+
+from envbuilder.project.imports import cache
+from envbuilder.project.imports.code import Code
+from envbuilder.project.readers.discover import read_project
+
+
+def sh(*lines):
+    return "```sh\n" + "\n".join(lines) + "\n```\n"
+
+
+LIST = "pip install -r requirements.txt"
+OPTIONS = """
+A=false; B=false
+while true; do case "$1" in --a) A=true; shift;; --b) B=true; shift;; esac; done
+if [ "$A" = true ]; then pip install a; fi
+if [ "$B" = true ]; then pip install b; fi
+case $(probe) in one) pip install c==1;; two) pip install c==2;; rocm) pip install d;; esac
+"""
+RST = "Paper\n=====\n\nInstall\n-------\n\nRun::\n\n  pip install a\n\nTests\n-----\n\n.. code:: sh\n\n  pip install b\n"
+CASES = {
+    "variables and bare ranges": ({"README.md": sh("V=2", "$ pip install a==$V b>=1.2 c")}, "a==2 b>=1.2 c"),
+    "placeholders": ({"README.md": sh("pip install <name>", "pip install .[SOME EXTRAS]")}, ""),
+    "a linked page": ({"README.md": "See [setup](d/s.md).", "d/s.md": sh("pip install a")}, "a"),
+    "a script's options": ({"README.md": sh(". ./get.sh --a"), "get.sh": OPTIONS}, "a c"),
+    "reStructuredText": ({"README.rst": RST}, "a"),
+    "each CUDA": ({"README.md": sh("pip install a-cu118", "pip install a-cu121")}, "a-cu121"),
+    "labelled ways": (
+        {"README.md": f"## Install\n### Option 1\n{sh('pip install a')}### Option 2\n{sh('pip install b')}"},
+        "a",
+    ),
+    "other sections": (
+        {"README.md": f"## Install\n{sh('pip install a')}## Training\n{sh('pip install b')}"},
+        "a",
+    ),
+    "a second environment": (
+        {"README.md": sh("conda create -n x", "pip install a") + sh("conda create -n y", "pip install b")},
+        "a",
+    ),
+    "a later list wins": (
+        {"README.md": sh("pip install a==1", LIST), "requirements.txt": "torch\na==2"},
+        "a a==2",
+    ),
+    "the package, not an old list": (
+        {
+            "README.md": sh("pip install paper"),
+            "setup.py": "setup(name='paper', install_requires=['torch', 'a'])",
+            "environment.yml": "dependencies: [pytorch, pip: [b]]",
+        },
+        "a",
+    ),
+    "a script's header": ({"train.py": "# /// script\n# dependencies = ['a']\n# ///\nimport torch"}, "a"),
+    "a computed list": (
+        {"setup.py": "L = ['a==1', 'b']\nD = {f(x): x for x in L}\nsetup(install_requires=[D['a']])"},
+        "a==1",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "pip"), CASES.values(), ids=CASES)
+def test_one_way_through_the_instructions_is_followed(plan, files, pip):
+    assert sorted(plan({"requirements.txt": "torch"} | files).constraints.pip) == pip.split()
+
+
+def test_python_programs_commands_and_clones(plan, noted):
+    lines = ("conda create -n x python=3.9", "sudo apt install ffmpeg", "pip install -e .", "wget weights")
+    clone = sh("git clone -b v1 https://example.org/lab/ops.git && cd ops/py", "python setup.py install")
+    package = '[project]\nname = "paper"\ndependencies = ["torch==2.4.1"]\n[project.scripts]\np = "p:go"'
+    answer = plan({"README.md": sh(*lines) + clone, "pyproject.toml": package})
+    (source,), (local,) = answer.constraints.direct, answer.constraints.local
+    assert (str(answer.stack.python), answer.constraints.conda) == ("3.9", ("ffmpeg",))
+    assert (source.ref, source.subdirectory, local.path, local.editable) == ("v1", "py", ".", True)
+    assert noted(answer, "step-skipped") == ["README.md:5"]
+
+
+def test_a_build_step_has_its_folder_and_gets_a_compiler(plan, noted):
+    command = "python setup.py build_ext --inplace"
+    answer = plan({"README.md": sh("cd ops", command), "ops/x.pyx": "", "requirements.txt": "torch"})
+    assert [(one.command, one.folder) for one in read_project(Path()).build_steps] == [(command, "ops")]
+    assert noted(answer, "build-step") == ["README.md:3"] and answer.constraints.conda[0].startswith("gxx")
+
+
+def test_the_cache_follows_an_edit(write, monkeypatch):
+    monkeypatch.setattr(cache, "WORTH_SAVING_SECONDS", 0)
+    for name in "ab":
+        write({"train.py": f"import {name}"})
+        assert [use.item.top for use in Code(Path()).main_uses] == [name]
+    monkeypatch.setattr(cache, "parse_file", None)
+    assert [use.item.top for use in Code(Path()).main_uses] == ["b"]
