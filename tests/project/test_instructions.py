@@ -21,7 +21,8 @@ if [ "$A" = true ]; then pip install a; fi
 if [ "$B" = true ]; then pip install b; fi
 case $(probe) in one) pip install c==1;; two) pip install c==2;; rocm) pip install d;; esac
 """
-RST = "Paper\n=====\n\nInstall\n-------\n\nRun::\n\n  pip install a\n\nTests\n-----\n\n.. code:: sh\n\n  pip install b\n"
+RST = "Paper\n=====\n\nInstall\n-------\n\nRun::\n\n  pip install a\n\n"
+RST += "Tests\n-----\n\n.. code:: sh\n\n  pip install b\n"
 CASES = {
     "variables and bare ranges": ({"README.md": sh("V=2", "$ pip install a==$V b>=1.2 c")}, "a==2 b>=1.2 c"),
     "placeholders": ({"README.md": sh("pip install <name>", "pip install .[SOME EXTRAS]")}, ""),
@@ -77,11 +78,12 @@ def test_python_programs_commands_and_clones(plan, noted):
     assert noted(answer, "step-skipped") == ["README.md:5"]
 
 
-def test_a_build_step_has_its_folder_and_gets_a_compiler(plan, noted):
+def test_a_build_step_has_its_folder_and_a_compiler(plan, noted):
     command = "python setup.py build_ext --inplace"
-    answer = plan({"README.md": sh("cd ops", command), "ops/x.pyx": "", "requirements.txt": "torch"})
+    answer = plan({"README.md": sh("cd ops", command), "ops/x.pyx": "", "requirements.txt": "torch==1.13.1"})
     assert [(one.command, one.folder) for one in read_project(Path()).build_steps] == [(command, "ops")]
-    assert noted(answer, "build-step") == ["README.md:3"] and answer.constraints.conda[0].startswith("gxx")
+    assert noted(answer, "build-step") == ["README.md:3"]
+    assert plan({"requirements.txt": "jax"}).constraints.conda == ("gxx 12.*",)
 
 
 def test_the_cache_follows_an_edit(write, monkeypatch):

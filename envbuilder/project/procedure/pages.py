@@ -86,7 +86,10 @@ def _parts_of_paragraph(
     source = token.content
     lines = (html.unescape(_TAG.sub("", source)) if token.type == "html_block" else source).split("\n")
     if any(map(_BARE_COMMAND.match, lines)):
-        code = "\n".join(one if _BARE_COMMAND.match(one) else "" for one in lines)
+        pairs = zip(["", *lines], lines, strict=False)
+        code = "\n".join(
+            one if _BARE_COMMAND.match(one) or above.endswith("\\") else "" for above, one in pairs
+        )
         yield Passage("code", code, line, context)
     if re.search(r"(?i)python\W{0,4}3", source):
         yield Passage("prose", _plain(source), line, context)
