@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,6 +71,13 @@ class Workspace:
         except UnavailableError as error:
             return error.finding
         return None
+
+    def trying(self, settings: Settings, lock: Lock | None, progress: Progress) -> "Workspace":
+        """Return a workspace with these in place of the project's files, to try something without saving."""
+        trial = copy(self)
+        trial.settings, trial.lock, trial.progress = settings, lock, progress
+        trial._is_changing_project = True  # so that the files are neither locked nor read again
+        return trial
 
     def required_lock(self) -> Lock:
         """Return the project's lock for --locked, which is an error if there is none."""

@@ -45,6 +45,7 @@ from envbuilder.api._smoke import (
     collect as collect,
     smoke as smoke,
 )
+from envbuilder.api._up import UpResult as UpResult, up as up
 from envbuilder.core.archives import probe_archive as probe_archive
 from envbuilder.core.errors import (
     EnvbuilderError as EnvbuilderError,

@@ -1,19 +1,19 @@
 """`lock`, `init`, `add` and `remove`: write and change envbuilder.toml and envbuilder.lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from envbuilder.api._plan import P, PlanResult, answer_result
 from envbuilder.core.errors import at_most_one
-from envbuilder.core.findings import by_severity
+from envbuilder.core.findings import Finding, by_severity
 from envbuilder.core.paths import lock_path, new_project_here
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.environment.find import prefix_built_here
 from envbuilder.environment.start.consent import record_consent
 from envbuilder.environment.start.options import parse_mount, parse_port, parse_variables, without_secrets
-from envbuilder.model.request import parse_request, parse_run_settings
+from envbuilder.model.request import RunSettings, parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve.edit import add_packages, remove_packages, write_settings
 from envbuilder.resolve.summary import lock_fields
@@ -85,23 +85,25 @@ def init(
     The named keywords are saved for `run`, with your consent to them.
     """
     named = {"volume": volume, "env": env, "publish": publish, "network": network, "caches": caches}
-    request, run, workspace = (
-        parse_request(options, "init()"),
-        parse_run_settings(named, "init()"),
-        Workspace(),
-    )
+    request, workspace = parse_request(options, "init()"), Workspace()
+    run, secrets = checked_run_settings(named, "init()")
     with new_project_here(), workspace.changing_project():
-        _ = (
-            parse_variables(run.env),
-            list(map(parse_port, run.publish)),
-        )  # Refuse now what `run` would refuse.
-        _ = [parse_mount(volume, local=True) for volume in run.volume]
-        run, secrets = without_secrets(run)
         result = answer_result(PlanResult, write_settings(request, run, workspace))
         if result.ok and run.given():
             record_consent(run)
             result = replace(result, findings=by_severity((*result.findings, *secrets)))
     return result
+
+
+def checked_run_settings(named: Mapping[str, object], origin: str) -> tuple[RunSettings, tuple[Finding, ...]]:
+    """Return the options to save for `run`, and a warning of secrets. Refuse now what `run` would refuse."""
+    run = parse_run_settings(named, origin)
+    parse_variables(run.env)
+    for port in run.publish:
+        parse_port(port)
+    for volume in run.volume:
+        parse_mount(volume, local=True)
+    return without_secrets(run)
 
 
 def add(*packages: str, conda: bool = False, progress: Progress = SILENT) -> LockResult:

@@ -65,4 +65,5 @@ def run(
     settings = parse_run_settings({key: keywords[key] for key in RunSettings.__struct_fields__}, "run()")
     settings = replace(settings, env=given_variables(env_file, settings.env))
     with ready_environment(workspace, options) as environment:
-        return RunResult(*environment.starter(workspace, options).run(settings, launch))
+        outcome = environment.starter(workspace, options).run(settings, launch)
+    return RunResult(outcome.status, outcome.findings, outcome.container)

@@ -21,6 +21,7 @@ from envbuilder.core.files import system_errors
 
 # Each command's function, as MODULE.FUNCTION. A module may also have `SETTINGS` for typer.
 COMMANDS = {
+    "up": "up.command",
     "detect": "examine.detect",
     "plan": "build.plan",
     "init": "settings.init",

@@ -128,6 +128,18 @@ class LiveProgress(PlainProgress):
             self._status.stop()
 
 
+class CommandProgress(LiveProgress):
+    """Shows a spinner only for details, so that none is turning when a command gets the terminal."""
+
+    def step(self, title: str) -> None:
+        self.stop()
+        PlainProgress.step(self, title)
+
+    def detail(self, line: str) -> None:
+        if sys.stderr.isatty():
+            super().detail(line)
+
+
 @contextmanager
 def show_progress(verbose: bool = True) -> Iterator[Progress]:
     """Yield a Progress that prints on standard error, with a spinner if that is a terminal."""

@@ -22,7 +22,7 @@ from envbuilder.cli.options import (
     option_groups,
     signature_of,
 )
-from envbuilder.cli.output import LiveProgress, PlainProgress, print_findings, report_error, say
+from envbuilder.cli.output import CommandProgress, print_findings, report_error, say
 from envbuilder.model.request import RunSettings
 
 OWN_FAILURE = 125  # envbuilder's own exit status when it cannot start the command, as in `docker run`
@@ -43,21 +43,6 @@ SETTINGS = {"cls": _Command, "context_settings": {"allow_interspersed_args": Fal
 
 class _Settings(SimpleNamespace):
     __signature__ = signature_of(RunSettings)
-
-
-class _RunProgress(LiveProgress):
-    """Shows a spinner only for details, so that none is turning when the command gets the terminal."""
-
-    def __init__(self) -> None:
-        super().__init__(verbose=True)
-
-    def step(self, title: str) -> None:
-        self.stop()
-        PlainProgress.step(self, title)
-
-    def detail(self, line: str) -> None:
-        if os.isatty(2):
-            super().detail(line)
 
 
 @option_groups
@@ -99,7 +84,9 @@ def command(
     keywords = dict(locals())
     keywords |= vars(keywords.pop("settings")) | {"command": keywords.pop("words")}
     try:
-        result = api.run(**keywords, ask=consent_prompt(), progress=_RunProgress(), launch=_replace_process)
+        result = api.run(
+            **keywords, ask=consent_prompt(), progress=CommandProgress(verbose=True), launch=_replace_process
+        )
     except api.EnvbuilderError as error:
         report_error(error)
         sys.exit(OWN_FAILURE)

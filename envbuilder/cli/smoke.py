@@ -29,7 +29,7 @@ from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 
 _NOT_FOR_THE_API = ("context", "names", "collect", "verbose", "json")
-_COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow", "incomplete": "yellow"}
+COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow", "incomplete": "yellow"}
 
 
 class _Command(TyperCommand):
@@ -122,7 +122,7 @@ def command(
             say()
         print_findings(result.findings, verbose=verbose)
         words = _tally(result) if isinstance(result, api.CollectResult) else _in_words(result)
-        say(f"{result.verdict}: {words}", color=_COLORS.get(result.verdict, "red"), bold=True)
+        say(f"{result.verdict}: {words}", color=COLORS.get(result.verdict, "red"), bold=True)
     raise typer.Exit(exit_status(result.verdict, cpu))
 
 

@@ -235,6 +235,8 @@ stage-failed: {fix: "Read the last lines of its output. `envbuilder run` opens a
 import-failed: {fix: "Add or pin the package with --with."}
 optional-import-failed: {fix: "If you need it, add or pin its package with --with."}
 command-failed: {fix: "Read the last lines of its output. The project is read-only here, and there is no network."}
+code-must-change: {fix: "Edit the line that the message names, and run `envbuilder up` again."}
+not-repaired: {fix: "Read the failure above it. You can write a [[repair]] of your own in envbuilder.toml."}
 project-unchecked: {fix: "Run smoke where you ran build."}
 probe-stopped: {fix: "Check that the environment's Python starts, that there is a writable temporary folder, and that the job was not ended."}
 no-answer: {fix: "If the job is still waiting or running, collect again later. Otherwise the scheduler knows why."}

@@ -46,7 +46,8 @@ def relay(container: Container, *, terminal: bool) -> Ending:
         if terminal:
             stack.enter_context(_raw_terminal())
             signals.put(signal.SIGWINCH)
-        threading.Thread(target=container.feed, args=(_read_input(),), daemon=True).start()
+        stack.callback((has_ended := threading.Event()).set)
+        threading.Thread(target=container.feed, args=(_read_input(has_ended),), daemon=True).start()
         tail = b""
         for stream, piece in container.output():
             try:
@@ -93,12 +94,13 @@ def _raw_terminal() -> Iterator[None]:
             termios.tcsetattr(_STDIN, termios.TCSADRAIN, settings)
 
 
-def _read_input() -> Iterator[bytes]:
+def _read_input(has_ended: threading.Event) -> Iterator[bytes]:
+    """Yield the input. What arrives after the command has ended is left for the next reader."""
     if sys.stdin is None:  # closed at the start, so descriptor 0 may now be another file
         return
     # With SIGTTIN blocked, a background job that reads the terminal gets an error instead of being stopped.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
-    while select.select([_STDIN], [], []) and (piece := os.read(_STDIN, 2**16)):
+    while select.select([_STDIN], [], []) and not has_ended.is_set() and (piece := os.read(_STDIN, 2**16)):
         yield piece
 
 

@@ -115,23 +115,25 @@ def _is_used_without_mark(prefix: Path, client: DockerClient | None) -> bool:
     return any(mount.get("Source") == str(prefix) for mount in mounts) or managed.has_processes(prefix)
 
 
-def _managed_environment(prefix: Path, client: DockerClient | None) -> Removable:
-    def remove() -> None:
-        with managed.alone(prefix):
-            if _is_used_without_mark(prefix, client):
-                raise managed.in_use_error(prefix)
-            managed.discard(prefix)
-            shutil.rmtree(cache_folder("bytecode") / prefix.relative_to("/"), ignore_errors=True)
-            for suffix in (".install", ".use"):
-                prefix.with_suffix(suffix).unlink(missing_ok=True)
+def remove_managed(prefix: Path, client: DockerClient | None) -> None:
+    """Remove a managed environment. Raise an UnavailableError if it is in use."""
+    with managed.alone(prefix):
+        if _is_used_without_mark(prefix, client):
+            raise managed.in_use_error(prefix)
+        managed.discard(prefix)
+        shutil.rmtree(cache_folder("bytecode") / prefix.relative_to("/"), ignore_errors=True)
+        for suffix in (".install", ".use"):
+            prefix.with_suffix(suffix).unlink(missing_ok=True)
 
+
+def _managed_environment(prefix: Path, client: DockerClient | None) -> Removable:
     size = 0
     for folder, _, names in os.walk(prefix):
         with suppress(OSError):  # another command is installing or removing it
             size += sum(
                 s.st_size for s in (os.lstat(f"{folder}/{name}") for name in names) if s.st_nlink == 1
             )
-    return Removable("environment", str(prefix), size, remove)
+    return Removable("environment", str(prefix), size, partial(remove_managed, prefix, client))
 
 
 def caches() -> Iterator[Removable]:

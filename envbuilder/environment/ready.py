@@ -154,6 +154,16 @@ def _current_lock(
     return lock
 
 
+def lock_for_this_machine(workspace: Workspace, base: Base | None) -> Lock:
+    """Return the up-to-date lock for a managed environment, with `base` if one is named. It is not saved."""
+    lock = _lock_again(workspace, base, needs_base=True)
+    if not base:
+        return lock
+    from envbuilder.environment.start.base import check_glibc  # imports the Docker SDK
+
+    return replace(lock, base=check_glibc(base, lock))
+
+
 def _lock_again(workspace: Workspace, base: Base | None, *, needs_base: bool) -> Lock:
     """Return a lock that suits this machine, where it is installed, and the base image that it runs in."""
     from envbuilder.environment.install.host import host_glibc
@@ -188,6 +198,12 @@ def _managed(
 ) -> Managed:
     if not find_managed(lock):
         preparation.announce(f"Installing {lock_path()} first.")
+    return in_use.enter_context(open_managed(lock, base, workspace))
+
+
+@contextmanager
+def open_managed(lock: Lock, base: Base | None, workspace: Workspace) -> Iterator[Managed]:
+    """Yield the lock's managed environment, installed if need be. It starts in `base` if one is named."""
     if not (fault := find.engine_fault(workspace)) and is_local():
         from envbuilder.environment.start.base import base_to_run, check_glibc  # imports the Docker SDK
 
@@ -197,11 +213,11 @@ def _managed(
             if error.finding.cause != "base-unavailable":
                 raise
             fault = error.finding
-    prefix = in_use.enter_context(managed_environment(lock, workspace))
-    if fault and fault.cause != "engine-missing":
-        message = f"{fault.message} The environment therefore runs as a plain process, with no container."
-        preparation.warn([replace(fault, message=message, severity="warning")])
-    return Managed(prefix, lock, layout.reference(base) if base else None)
+    with managed_environment(lock, workspace) as prefix:
+        if fault and fault.cause != "engine-missing":
+            message = f"{fault.message} The environment therefore runs as a plain process, with no container."
+            workspace.progress.warn([replace(fault, message=message, severity="warning")])
+        yield Managed(prefix, lock, layout.reference(base) if base else None)
 
 
 def _first_error(findings: Sequence[Finding]) -> IncompatibleError:

@@ -1,8 +1,8 @@
 """Read and edit `envbuilder.toml`, the file in which a project saves its options."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -88,27 +88,33 @@ def edited_settings(
     import tomlkit
 
     document = tomlkit.parse(_NEW_FILE if text is None else text)
-    spellings = {option_name(key): key for key in document}
+    _set_options(document, {field: value for field, value in changes.items() if field != "repair"})
+    for field, comment in (comments or {}).items():
+        if field in changes:
+            key = option_name(field)
+            document[key] = item = tomlkit.item(document[key]).comment(" ".join(comment.split()))
+            item.trivia.comment_ws = "  "
+    added = changes.get("repair")
+    return _with_repairs(tomlkit.dumps(document), added if isinstance(added, tuple) else ())
+
+
+def _set_options(table: MutableMapping[str, Any], changes: Mapping[str, object]) -> None:
+    spellings = {option_name(key): key for key in table}
     for field, value in changes.items():
         key = spellings.get(option_name(field), option_name(field))
-        if field == "repair":
-            continue
         if value is None:
-            document.pop(key, None)
-        elif isinstance(value, tuple) and isinstance(items := document.get(key), list):
+            table.pop(key, None)
+        elif isinstance(value, tuple) and isinstance(items := table.get(key), list):
             # Edit the array in place, because each item may have its own comment.
             for index in reversed([index for index, item in enumerate(items) if item not in value]):
                 del items[index]
             items.extend([item for item in value if item not in items])
+        elif isinstance(value, dict) and key in table:
+            _set_options(table[key], value)
         elif isinstance(value, dict):
-            document[key] = {option_name(name): item for name, item in value.items()}
+            table[key] = {option_name(name): item for name, item in value.items()}
         else:
-            document[key] = list(value) if isinstance(value, tuple) else value
-        if comments and field in comments:
-            document[key] = item = tomlkit.item(document[key]).comment(" ".join(comments[field].split()))
-            item.trivia.comment_ws = "  "
-    added = changes.get("repair")
-    return _with_repairs(tomlkit.dumps(document), added if isinstance(added, tuple) else ())
+            table[key] = list(value) if isinstance(value, tuple) else value
 
 
 def _with_repairs(text: str, repairs: Sequence[Repair]) -> str:

@@ -93,7 +93,11 @@ def _is_installed(module: str | None) -> bool:
 
 
 def project_checks(
-    own: OwnCode, command: Sequence[str], saved_commands: Sequence[str], sees_files: bool
+    own: OwnCode,
+    command: Sequence[str],
+    saved_commands: Sequence[str],
+    sees_files: bool,
+    later_command: Sequence[str] = (),
 ) -> tuple[ProjectChecks | None, tuple[Finding, ...]]:
     """Return the checks of the `project` stage, or None if it has none, and warnings of what they omit.
 
@@ -115,7 +119,7 @@ def project_checks(
         return checks if commands or checks.packages else None, ()
     if not (folder := own.folder):
         return replace(checks, unchecked=[f"The project's folder {lock.checks.project} is not there."]), ()
-    code = Code(folder, command, _start(folder))
+    code = Code(folder, command or later_command, _start(folder))
     checks = replace(
         checks,
         statements=[one for one in _statements(code) if sees_files or not one.own],

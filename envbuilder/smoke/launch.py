@@ -48,6 +48,7 @@ class SmokeOptions(StartOptions, frozen=True, kw_only=True):
     timeout: float = DEFAULT_TIMEOUT
     idle_limit: float = DEFAULT_IDLE_LIMIT
     recipes: Sequence[str | os.PathLike[str]] = ()
+    later_command: Sequence[str] = ()  # it is not run, but its script is an entry point
 
     def __post_init__(self) -> None:
         at_most_one(
@@ -99,7 +100,9 @@ def _run_test(starter: Starter, config: Config, options: SmokeOptions, workspace
         return blocked([fault])
     device, lock = _device(starter, options), starter.own_code.lock
     saved = workspace.settings.smoke.commands if not options.command and workspace.settings else ()
-    checks, warnings = project_checks(starter.own_code, options.command, saved, starter.sees_project)
+    checks, warnings = project_checks(
+        starter.own_code, options.command, saved, starter.sees_project, options.later_command
+    )
     if checks and not starter.is_container:
         checks = confined(checks, config, lock, options)
     config = replace(config, device=device, project=checks, thorough=options.thorough)

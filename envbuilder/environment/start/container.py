@@ -81,13 +81,12 @@ class ContainerStarter(Starter):
                 return Outcome(0, container=container.id)
             ending = relay(container, terminal=spec.tty)
             if ending.status == 0 or ending.interrupted:
-                return Outcome(ending.status)
+                return Outcome(ending.status, interrupted=ending.interrupted)
             if killed := container.out_of_memory():
                 return Outcome(ending.status, (killed,))
         # The last output of an interactive shell does not say why the shell ended.
-        return Outcome(
-            ending.status, explain_failed_command(ending.last_output) if self._options.command else ()
-        )
+        findings = explain_failed_command(ending.last_output) if self._options.command else ()
+        return Outcome(ending.status, findings, output=ending.last_output)
 
     def spec_for_run(self, settings: RunSettings, *, tty: bool) -> ContainerSpec:
         """Return the container for a user's command. On a remote engine it starts in the home folder."""

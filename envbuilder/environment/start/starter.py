@@ -73,6 +73,8 @@ class Outcome(NamedTuple):
     status: int
     findings: tuple[Finding, ...] = ()
     container: str | None = None  # the id of a detached container
+    output: str = ""  # the end of a failed command's output in a container
+    interrupted: bool = False  # a signal for this process was passed on to the container
 
 
 class ProbeAnswer(NamedTuple):
