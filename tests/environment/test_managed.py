@@ -276,3 +276,10 @@ def test_a_listing_keeps_the_folders_that_other_files_need():
         ["a", "a/b", "a/empty", "c", "c/d"], dict.fromkeys(["a/b/1", "c/d/2", "c/3"], file)
     )
     assert files.without({"a/b/1", "c/d/2"}).folders == ["a", "a/empty", "c"]
+
+
+def test_a_record_follows_its_links_to_another_packages_file():
+    links = {"bin/ld": "long-ld", "bin/long-ld": "../libexec/ld", "bin/loop": "loop"}
+    files = listing.Listing(links=links, with_prefix={"libexec/ld": b"hash"})
+    files.add_records({"conda-meta/short.json": ["bin/ld", "bin/loop"]})
+    assert files.records == {"conda-meta/short.json": ["libexec/ld"]}

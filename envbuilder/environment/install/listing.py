@@ -19,6 +19,7 @@ import msgspec
 from envbuilder.environment.install import links, ownership
 
 _MOST_WORKERS = 4
+_MOST_LINKS = 40  # as in Linux, where a longer chain counts as a loop
 
 
 class File(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -77,8 +78,16 @@ class Listing(msgspec.Struct):
     def add_records(self, records: Mapping[str, Iterable[str]]) -> None:
         """Note which of these records list a file that contains the path. `verify` compares their hashes."""
         for record, names in records.items():
-            if listed := [name for name in names if name in self.with_prefix and name != record]:
-                self.records[record] = listed
+            # For a link, conda records the hash of the file that it leads to, even in another package.
+            if listed := (set(map(self._followed, names)) & self.with_prefix.keys()) - {record}:
+                self.records[record] = sorted(listed)
+
+    def _followed(self, name: str) -> str:
+        for _ in range(_MOST_LINKS):
+            if name not in self.links:
+                break
+            name = os.path.normpath(f"./{name}/../{self.links[name]}")
+        return name
 
     def same_as(self, other: "Listing") -> set[str]:
         """Return the entries that another environment has too. A file's time tells its version."""
