@@ -32,7 +32,7 @@ _USERS_FOLDERS = re.compile(
 )
 _LOGIN = re.compile(r"://[^/\s]*@")
 _ABSOLUTE_PATH = re.compile(r"(?:^|[\s:;,=]|-[IL])(/[^\s:;,]+)")
-_START = "import sys; sys.path.append(sys.argv[1]); from envbuilder.core.confined import _main; _main()"
+_START = "import sys; sys.path += sys.argv[1].split(':'); from envbuilder.core.confined import _main; _main()"
 
 
 def build_variables(variables: Mapping[str, str] = os.environ) -> dict[str, str]:
@@ -62,7 +62,8 @@ def confined(
             "readable": [sys.prefix, sys.base_prefix, *(str(path.absolute()) for path in readable)],
             "hidden": [os.path.realpath(folder) for folder in (home_dir(), project_root())],
         }
-        packages = str(Path(__file__).parents[2])
+        # -I ignores the build's PYTHONPATH, but also the user's, by which envbuilder may have been found.
+        packages = ":".join([str(Path(__file__).parents[2]), *filter(os.path.isabs, sys.path)])
         yield [sys.executable, "-I", "-B", "-c", _START, packages, json.dumps(limits), *map(str, command)]
 
 
