@@ -13,7 +13,7 @@ from envbuilder.diagnosis.changes import Change, propose_changes
 from envbuilder.diagnosis.failure import Failure
 from envbuilder.diagnosis.releases import Releases
 from envbuilder.model.lock import Lock
-from envbuilder.model.request import Repair, Request
+from envbuilder.model.request import Repair, Request, RunSettings
 from envbuilder.planning.constraints import allows, overlap, package_name, parse_range, specifier_of
 from envbuilder.repair.state import State, Step
 from envbuilder.resolve.options import entry_name
@@ -32,8 +32,8 @@ class Candidate:
 class Candidates:
     """Proposes repairs for one project. `project` is its request as it was read, without any repair."""
 
-    def __init__(self, project: ResolvedRequest, workspace: Workspace) -> None:
-        self._project, self._workspace = project, workspace
+    def __init__(self, project: ResolvedRequest, run: RunSettings, workspace: Workspace) -> None:
+        self._project, self._run, self._workspace = project, run, workspace
         pins = project.project.public_pins() if project.project else []
         self._pins = {package_name(pin): pin.partition("==")[2] for pin in pins}
         self.forbidden: list[Change] = []  # those that were left out, because the user has chosen otherwise
@@ -91,8 +91,8 @@ class Candidates:
     def _is_allowed(self, change: Change, request: Request) -> bool:
         """Return whether the change leaves alone every version and variable that the user has chosen."""
         if change.kind == "env":
-            name = change.value.partition("=")[0]
-            return not any(one.partition("=")[0] == name for repair in request.repair for one in repair.env)
+            entries = (*self._run.env, *(entry for repair in request.repair for entry in repair.env))
+            return all(entry.partition("=")[0] != change.value.partition("=")[0] for entry in entries)
         if change.kind == "build-with":
             return True
         if change.kind == "python":

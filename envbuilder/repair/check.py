@@ -114,12 +114,13 @@ class Checker:
             state = replace(state, verdict="pass" if state.on_gpu else "cpu-only", findings=others)
         return replace(state, step=Step.DONE, failures=(), status=0)
 
-    def restore_build(self, state: State) -> None:
+    def restore_build(self, state: State) -> State:
         """Run the build steps again if a trial has left the files of another environment in the project."""
         steps, lock = self._build_steps, state.lock
         if lock and state.step > Step.BUILD_STEPS and steps.steps and steps.are_allowed:
             with self._environment(state.request, lock, _Collector(self._progress)) as environment:
-                self._build(state, environment)
+                return self._build(state, environment) or state
+        return state
 
     def _lock(self, request: Request, previous: Lock | None, progress: Progress) -> tuple[Request, Lock]:
         """Return the lock, and the request with the project's date if envbuilder.toml is to be new."""

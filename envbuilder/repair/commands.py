@@ -51,13 +51,16 @@ def _copy_errors(process: "subprocess.Popen[bytes]", tail: bytearray) -> None:
     """Copy the process's standard error to ours until the process ends, and keep the end in `tail`."""
     assert process.stderr
     # A child that the command leaves behind may keep the pipe open, so its end is not awaited.
-    while (has_output := select.select([process.stderr], [], [], 0.2)[0]) or process.poll() is None:
-        if has_output:
+    while True:
+        has_ended = process.poll() is not None  # asked first, so that its last output is in the pipe by now
+        if select.select([process.stderr], [], [], 0 if has_ended else 0.2)[0]:
             if not (piece := os.read(process.stderr.fileno(), 2**16)):
                 break
             with open(_STANDARD_ERROR, "wb", closefd=False) as ours:
                 ours.write(piece)
             tail[:] = (tail + piece)[-READ_CHARACTERS:]
+        elif has_ended:
+            break
     process.wait()
 
 

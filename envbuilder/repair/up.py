@@ -51,7 +51,7 @@ def bring_up(
         files.save(state, _reason_for_date(project, state.request.as_of) if is_dated_now else "")
 
     checker = Checker(settings, project, options, variables, workspace)
-    loop = Loop(checker, Candidates(project, workspace), keep, workspace.progress)
+    loop = Loop(checker, Candidates(project, settings.run, workspace), keep, workspace.progress)
     try:
         workspace.progress.step("Checking the lock" if files.lock else "Locking")
         state = checker.check(request, files.lock, announces=True)
@@ -59,12 +59,9 @@ def bring_up(
             state.may_run_command or not files.lock
         ):  # A failure must not replace what worked.
             keep(state)
-        state = loop.repair(state)
+        state = checker.restore_build(loop.repair(state))
         if options.command and state.may_run_command:
-            checker.restore_build(state)
-            state = checker.run_command(state)
-            state = loop.repair(state)
-        checker.restore_build(state)
+            state = checker.restore_build(loop.repair(checker.run_command(state)))
     finally:
         checker.remove_unused(files.lock)
     findings = by_severity(_with_advice(state, loop))

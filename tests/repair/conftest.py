@@ -27,6 +27,7 @@ class Bench:
         self._list("micromamba", installer.version, "0", None, installer.file, installer.sha256)
         self.publish_conda("pip", "25.0")
         self.publish_conda("uv", "0.9")
+        self.publish_conda("gxx", "12.1")
         self.publish("frame", "1.0")
         self.publish("frame", "2.0", "2022-01-01", code="def new(): pass")
         builds = [{"version": "1.0"}, {"version": "2.0"}]
@@ -78,6 +79,7 @@ class Bench:
         story = Story()
         result = api.up(command, cpu=True, progress=story, **self.options | options)
         self.story = story.lines
+        print(*story.lines, *result.findings, sep="\n")  # shown if the test fails
         return result
 
     @property

@@ -91,11 +91,16 @@ open("trained", "w")
 """
     bench.write(**{"tools/go.py": code})
     result = bench.up(["python", "tools/go.py"])
-    assert changes(result) == [{"with": "tqdm"}, {"with-conda": "ffmpeg"}, {"env": "MKL_THREADING_LAYER=GNU"}]
+    assert changes(result) == [
+        {"with": "tqdm"},
+        {"with-conda": "ffmpeg <8"},
+        {"env": "MKL_THREADING_LAYER=GNU"},
+    ]
     assert (result.ok, result.status) == (True, 0)
     assert len(bench.environments) == 1
     assert api.run(["python", "tools/go.py"], cpu=True).status == 0
     assert api.smoke(command=["sh", "-c", 'test "$MKL_THREADING_LAYER" = GNU'], cpu=True).ok
+    assert bench.lock.stack.env == {"MKL_THREADING_LAYER": "GNU"}  # which images and exports are made from
 
 
 @slow
@@ -212,7 +217,7 @@ def test_an_interrupted_trial_leaves_the_last_working_state(bench, number):
     before = bench.settings, bench.lock
     command = [sys.executable, "-m", "envbuilder", "up", "--cpu", "--", *TRAIN]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline() == "training\n"
+        assert process.stdout.readline() == "training\n", process.stderr.read()
         process.send_signal(number)
         errors = process.communicate(timeout=30)[1]  # the pipes close only if the command has ended too
     assert "KeyboardInterrupt" not in errors
