@@ -345,7 +345,7 @@ def _choose_base(
     kept, is_needed = previous.base if previous else None, mode.needs_base or mode.names_base
     if mode.folder_glibc or (previous and not kept and not is_needed):
         return kept
-    if previous and mode.is_small_change and not is_needed:
+    if mode.is_small_change and not is_needed:
         return kept  # The engine is slow to ask, and has no part in a change of packages.
     if previous and pushed_image(previous) and not (mode.names_base or mode.upgrade):
         return kept  # The pushed image contains its base, even if this engine lacks that base.
