@@ -18,7 +18,7 @@ CacheFolder = Literal[
     "built",  # where each lock was installed, and the result of its GPU code check
     "bytecode",  # compiled Python of the environments; dockerfiles/enter.j2 names it too
     "certificates",  # the certificates that the user trusts, in one file
-    "environments",  # the managed environments; see environment/install/managed.py
+    "environments",  # the managed environments; see environment/install/managed_cache.py
     "exported",  # the hashes of the files that `export` wrote
     "imports",  # the parsed code of large projects
     "logs",  # the output of builds

@@ -19,7 +19,7 @@ from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import LOCK_NAME, CacheFolder, cache_dir, cache_folder, project_root
 from envbuilder.engine.client import engine_errors
-from envbuilder.environment.install import managed
+from envbuilder.environment.install import managed_cache
 from envbuilder.model import layout
 from envbuilder.model.lock import lock_digest
 from envbuilder.model.lockfile import read_lock
@@ -69,7 +69,9 @@ def clean(
             if error.finding.cause != "engine-missing":
                 findings.append(replace(error.finding, severity="warning") if unused else error.finding)
         current, superseded = _locks_of_projects() if unused else (set[str](), set[str]())
-        folders = [prefix for prefix in managed.all_prefixes() if not managed.is_for(prefix, current)]
+        folders = [
+            prefix for prefix in managed_cache.all_prefixes() if not managed_cache.is_for(prefix, current)
+        ]
         if unused:
             folders = [prefix for prefix in folders if not _is_in_use(prefix, client)]
         found += (_managed_environment(prefix, client) for prefix in folders if prefix.is_dir())
@@ -90,7 +92,7 @@ def clean(
 def _locks_of_projects() -> tuple[set[str], set[str]]:
     """Return the digests of the projects' present locks, and then those of the locks that they have left."""
     current, used = set(), set()
-    for project, digests in ({project_root(): set[str]()} | managed.recorded_projects()).items():
+    for project, digests in ({project_root(): set[str]()} | managed_cache.recorded_projects()).items():
         try:
             if os.path.lexists(project / LOCK_NAME):
                 current.add(lock_digest(read_lock(project / LOCK_NAME)))
@@ -102,7 +104,7 @@ def _locks_of_projects() -> tuple[set[str], set[str]]:
 
 def _is_in_use(prefix: Path, client: DockerClient | None) -> bool:
     try:
-        with managed.marked(prefix, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        with managed_cache.marked(prefix, fcntl.LOCK_EX | fcntl.LOCK_NB):
             return _is_used_without_mark(prefix, client)
     except BlockingIOError:
         return True
@@ -112,15 +114,15 @@ def _is_used_without_mark(prefix: Path, client: DockerClient | None) -> bool:
     """Return whether a container mounts the folder, or a process that envbuilder did not start uses it."""
     containers = client.api.containers(all=True) if client else ()
     mounts = (mount for container in containers for mount in container.get("Mounts") or ())
-    return any(mount.get("Source") == str(prefix) for mount in mounts) or managed.has_processes(prefix)
+    return any(mount.get("Source") == str(prefix) for mount in mounts) or managed_cache.has_processes(prefix)
 
 
 def remove_managed(prefix: Path, client: DockerClient | None) -> None:
     """Remove a managed environment. Raise an UnavailableError if it is in use."""
-    with managed.alone(prefix):
+    with managed_cache.alone(prefix):
         if _is_used_without_mark(prefix, client):
-            raise managed.in_use_error(prefix)
-        managed.discard(prefix)
+            raise managed_cache.in_use_error(prefix)
+        managed_cache.discard(prefix)
         shutil.rmtree(cache_folder("bytecode") / prefix.relative_to("/"), ignore_errors=True)
         for suffix in (".install", ".use"):
             prefix.with_suffix(suffix).unlink(missing_ok=True)

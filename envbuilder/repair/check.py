@@ -19,7 +19,8 @@ from envbuilder.core.progress import Progress
 from envbuilder.diagnosis import explain_failed_command
 from envbuilder.diagnosis.failure import Failure, failure_of_finding, read_failure
 from envbuilder.environment.install.log import BuildError
-from envbuilder.environment.install.managed import find_managed, managed_prefix
+from envbuilder.environment.install.managed import find_managed
+from envbuilder.environment.install.managed_cache import managed_prefix
 from envbuilder.environment.kinds import Managed
 from envbuilder.environment.ready import lock_for_this_machine, open_managed
 from envbuilder.environment.start.consent import require_consent

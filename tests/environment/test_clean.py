@@ -9,7 +9,8 @@ import pytest
 
 from envbuilder import api as envbuilder_api
 from envbuilder.core.paths import CacheFolder, cache_dir
-from envbuilder.environment.install.managed import all_prefixes, managed_environment, managed_prefix
+from envbuilder.environment.install.managed import managed_environment
+from envbuilder.environment.install.managed_cache import all_prefixes, managed_prefix
 from envbuilder.model.lock import lock_digest
 from envbuilder.model.lockfile import format_lock
 from envbuilder.workspace import Workspace

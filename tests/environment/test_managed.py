@@ -16,8 +16,9 @@ import pytest
 from envbuilder import api
 from envbuilder.binaries.scan import scan_path
 from envbuilder.core.errors import IncompatibleError, InputError
-from envbuilder.environment.install import gpu_code, listing, managed, managed_install
-from envbuilder.environment.install.managed import find_managed, managed_environment, managed_prefix
+from envbuilder.environment.install import gpu_code, listing, managed_cache, managed_install
+from envbuilder.environment.install.managed import find_managed, managed_environment
+from envbuilder.environment.install.managed_cache import managed_prefix
 from envbuilder.model.lockfile import format_lock
 from envbuilder.probe.confine import Confinement
 from envbuilder.workspace import Workspace
@@ -110,7 +111,7 @@ def test_an_environment_made_from_another_equals_one_from_the_store(shop):
         for path, place in saved.items():
             path.rename(place)
         assert contents(install(lock, from_store=True)[0]) == made
-        managed.discard(prefix)
+        managed_cache.discard(prefix)
         for path, place in saved.items():  # so that later environments descend from the shared one
             place.rename(path)
     assert shared >= 3
@@ -230,11 +231,11 @@ def test_a_kill_at_any_moment_leaves_nothing_half_made(shop, has_relative):
     lock = with_project(shop, alpha, shop.wheel("beta"))
     prefix, _ = install(lock)
     expected, began = contents(prefix), time.monotonic()
-    managed.discard(prefix)
+    managed_cache.discard(prefix)
     install(lock)
     duration, unfinished = time.monotonic() - began, 0
     for moment in range(6):
-        managed.discard(prefix)
+        managed_cache.discard(prefix)
         with start(lock, "true") as job:
             while not prefix.exists() and job.poll() is None:
                 time.sleep(0.002)
@@ -259,15 +260,15 @@ def test_clean_keeps_what_is_in_use_or_current(shop, no_engine):
         listed = api.clean(unused=True).items
         assert [item.name for item in listed if item.kind == "environment"] == [str(old)] and old.exists()
         assert api.clean(unused=True, yes=True).items == listed
-        assert managed.all_prefixes() == sorted([running, theirs, current])
+        assert managed_cache.all_prefixes() == sorted([running, theirs, current])
         assert not list(shop.root.glob("cache/**/modules/old")) and list(
             shop.root.glob("cache/**/modules/theirs")
         )
         result = api.clean(yes=True)
         assert "folder-in-use" in [finding.cause for finding in result.findings]
-        assert managed.all_prefixes() == [running] and value_of(running, "running") == "1.0"
+        assert managed_cache.all_prefixes() == [running] and value_of(running, "running") == "1.0"
         job.communicate()
-    assert api.clean(unused=True, yes=True).ok and managed.all_prefixes() == []
+    assert api.clean(unused=True, yes=True).ok and managed_cache.all_prefixes() == []
 
 
 def test_a_listing_keeps_the_folders_that_other_files_need():

@@ -6,7 +6,7 @@ import pytest
 
 from envbuilder import api
 from envbuilder.core.progress import Progress
-from envbuilder.environment.install.managed import all_prefixes
+from envbuilder.environment.install.managed_cache import all_prefixes
 from envbuilder.model.lockfile import read_lock
 from tests.fixtures.folders import PYTHON, sha256, sources_of, tar_of
 from tests.fixtures.images import write_recipe

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from envbuilder import api
-from envbuilder.environment.install.managed import managed_prefix
+from envbuilder.environment.install.managed_cache import managed_prefix
 from envbuilder.repair import loop
 
 slow = pytest.mark.integration

@@ -10,7 +10,7 @@ from envbuilder.environment.find import remember
 from envbuilder.environment.install.folder import check_prefix, install_folder
 from envbuilder.environment.install.host import host_glibc
 from envbuilder.environment.install.installation import Destination, Installation
-from envbuilder.environment.install.managed import record_project
+from envbuilder.environment.install.managed_cache import record_project
 from envbuilder.model.lock import Lock
 from envbuilder.resolve.update import LockMode, LockUpdate
 from envbuilder.workspace import Workspace

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from envbuilder import __version__
 from envbuilder.core.paths import shipped
 from envbuilder.environment.install import compiled
-from envbuilder.environment.install.managed import is_finished
+from envbuilder.environment.install.managed_cache import is_finished
 from envbuilder.environment.render.steps import WheelBuild, wheel_builds
 from envbuilder.model.lock import LocalLayer, LocalPackage, Lock, PythonLayer, PythonPackage, lock_digest
 

@@ -12,7 +12,7 @@ import msgspec
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.files import file_sha256, write_atomically
 from envbuilder.core.progress import Progress
-from envbuilder.environment.install import difference, listing, managed, manifest, ownership
+from envbuilder.environment.install import difference, listing, managed_cache, manifest, ownership
 from envbuilder.environment.install.difference import Index, Part
 from envbuilder.environment.install.folder_steps import ManagedInstaller
 from envbuilder.environment.install.gpu_code import (
@@ -87,14 +87,14 @@ def install_managed(lock: Lock, prefix: Path, workspace: Workspace, *, from_stor
 
 
 def _install_alone(lock: Lock, prefix: Path, workspace: Workspace, from_store: bool) -> None:
-    if managed.is_finished(prefix):
+    if managed_cache.is_finished(prefix):
         return
     base, parts, made = difference.base_of(lock), difference.parts_of(lock), None
     with store.in_use():
         _remove_abandoned(prefix)
         try:
             if not from_store and (found := difference.nearest(prefix, base, parts)):
-                with suppress(_NotEqual), managed.marked(found[0], fcntl.LOCK_SH):
+                with suppress(_NotEqual), managed_cache.marked(found[0], fcntl.LOCK_SH):
                     made = _from_environment(lock, prefix, *found, parts, workspace)
             contents, records = made or _from_store(lock, prefix, parts, workspace, rescan=from_store)
             _check_gpu_code(lock, prefix, contents, workspace)
@@ -103,25 +103,25 @@ def _install_alone(lock: Lock, prefix: Path, workspace: Workspace, from_store: b
             write_atomically(prefix.with_suffix(".index"), msgspec.msgpack.encode(Index(base, records)))
         except BaseException:
             with suppress(OSError):  # the next install tries again
-                managed.discard(prefix)
+                managed_cache.discard(prefix)
             raise
 
 
 def _remove_abandoned(prefix: Path) -> None:
     """Remove the folders of installs that were killed."""
-    managed.discard(prefix)
-    for other in managed.all_prefixes():
+    managed_cache.discard(prefix)
+    for other in managed_cache.all_prefixes():
         if not other.with_suffix(".index").exists():
-            with suppress(OSError), managed.marked(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                if not managed.is_finished(other):
-                    managed.discard(other)
+            with suppress(OSError), managed_cache.marked(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                if not managed_cache.is_finished(other):
+                    managed_cache.discard(other)
 
 
 def _from_store(
     lock: Lock, prefix: Path, parts: Mapping[str, Part], workspace: Workspace, *, rescan: bool
 ) -> tuple[_Contents, dict[str, str | None]]:
     """Run all install steps. Return the contents, and the parts as `Index` has them."""
-    managed.discard(prefix)
+    managed_cache.discard(prefix)
     workspace.progress.step(f"Installing the environment in {prefix}")
     installer = ManagedInstaller(lock, prefix, workspace)
     with installer.log:

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from envbuilder.core.errors import IncompatibleError, InputError
-from envbuilder.environment.install import managed
+from envbuilder.environment.install import managed, managed_cache
 from envbuilder.environment.install.repair import discard_stored
 from envbuilder.environment.kinds import Environment
 from envbuilder.environment.verify import Verification, verify_environment
@@ -15,7 +15,7 @@ from envbuilder.workspace import Workspace
 
 def repair_managed(environment: Environment, prefix: Path, lock: Lock, workspace: Workspace) -> Verification:
     """Install the environment at `prefix` again if it differs from its lock, and return a new comparison."""
-    if managed.managed_prefix(lock) != prefix:
+    if managed_cache.managed_prefix(lock) != prefix:
         raise InputError(
             f"{prefix} is the managed environment of another lock, and is never changed.", "Leave out --lock."
         )
@@ -25,11 +25,11 @@ def repair_managed(environment: Environment, prefix: Path, lock: Lock, workspace
         before = Verification(False, 0, 0, (error.finding,))
     if before.ok:
         return before
-    with managed.alone(prefix):
-        if managed.has_processes(prefix):
-            raise managed.in_use_error(prefix)
+    with managed_cache.alone(prefix):
+        if managed_cache.has_processes(prefix):
+            raise managed_cache.in_use_error(prefix)
         discard_stored(lock, prefix, before.changed_packages)  # the changed files are the store's own
-        managed.discard(prefix)
+        managed_cache.discard(prefix)
     with managed.managed_environment(lock, workspace, from_store=True):
         after = verify_environment(environment, lock, workspace)
     return msgspec.structs.replace(after, repaired=before.findings)
