@@ -56,11 +56,10 @@ def _rank(recipe: Recipe, candidates: Sequence[Recipe], deps: Sequence[Dependenc
     own = [dep for dep in deps if is_from_recipe(dep, recipe)]
     pins = [SpecifierSet(plain_versions(dep)) for dep in own if is_framework(dep, recipe)]
     builds = list(builds_of(recipe))
-    installs = set(map(package_name, builds[0].spec.pip))
     return (
         bool(own),
         recipe.module is not None,  # any framework wins over the plain CUDA toolkit
-        any(installs.intersection(other.packages) for other in candidates if other is not recipe),
+        any(is_built_on(recipe, other) for other in candidates),
         any(map(_asks_for_gpu, own)),
         any(all(str(build.version) in pin for pin in pins) for build in builds),
         sum(_uses_framework(dep, recipe) and not is_framework(dep, recipe) for dep in deps),
@@ -68,6 +67,12 @@ def _rank(recipe: Recipe, candidates: Sequence[Recipe], deps: Sequence[Dependenc
         any(pins),
         -next(index for index, dep in enumerate(deps) if _uses_framework(dep, recipe)),
     )
+
+
+def is_built_on(recipe: Recipe, other: Recipe) -> bool:
+    """Return whether the recipe installs the other recipe's framework beneath its own."""
+    installs = set(map(package_name, next(iter(builds_of(recipe))).spec.pip))
+    return other is not recipe and not installs.isdisjoint(other.packages)
 
 
 # How a dependency relates to a recipe

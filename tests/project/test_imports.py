@@ -193,3 +193,9 @@ def test_the_main_code_s_syntax_overrules_a_pin_of_python(plan, noted, source, p
 def test_a_line_that_needs_more_than_versions_is_not_a_version_check(write, line):
     write({"train.py": f"import os, six, sys\n{line}", "mine.py": ""})
     assert list(Code(Path()).version_checks()) == []
+
+
+def test_an_imported_framework_wins_over_the_declared_one_that_it_is_built_on(plan):
+    files = {"requirements.txt": "torch", "train.py": "import torch, net", "net.py": "import torch"}
+    assert plan(files).stack.framework == "pytorch"
+    assert plan(files | {"net.py": "from lava.lib.dl import slayer"}).stack.framework == "lava-dl"

@@ -18,7 +18,13 @@ from envbuilder.planning.constraints import Constraints, is_installed, package_n
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import Recipe
-from envbuilder.project.frameworks import choose_recipe, is_framework, is_from_recipe, plain_versions
+from envbuilder.project.frameworks import (
+    choose_recipe,
+    is_built_on,
+    is_framework,
+    is_from_recipe,
+    plain_versions,
+)
 from envbuilder.project.imports import notebooks
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.project.imports.modules import INIT, source_folders
@@ -43,6 +49,8 @@ class CodeNeeds:
         """Return the project's recipe. A framework that the main code imports is preferred."""
         files = {recipe.name: len({use.file for use in self._uses_of(recipe)}) for recipe in recipes}
         imported = [recipe for recipe in recipes if files[recipe.name]]
+        # A framework that is built on another brings that one along, so neither import is left unmet.
+        imported = [one for one in imported if not any(is_built_on(upper, one) for upper in imported)]
         declared = [one for one in imported if any(is_from_recipe(dep, one) for dep in project.packages)]
         if imported and not declared:
             return max(imported, key=lambda recipe: files[recipe.name])
