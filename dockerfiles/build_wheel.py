@@ -220,6 +220,21 @@ def assume_true(expression: str, script: Path) -> None:
     print(f"Assuming that {expression} in setup.py is true, because the target has a GPU", flush=True)
 
 
+def use_own_headers(script: Path, prefix: Path) -> None:
+    """Point setup.py at the environment's copy of each folder in /usr/include that it names."""
+
+    def replacement(match: re.Match[bytes]) -> bytes:
+        own = prefix / "include" / os.fsdecode(match.group(1))
+        return os.fsencode(own) if own.is_dir() else match.group(0)
+
+    text = script.read_bytes() if script.is_file() else b""
+    changed = re.sub(rb"(?:(?<=[\"'])|(?<=-I))/usr/(?:local/)?include/(\w[\w.+-]*)", replacement, text)
+    if changed != text:
+        script.unlink()  # it may be a link
+        script.write_bytes(changed)
+        print(f"Using the headers in {prefix}/include where setup.py names those of the system", flush=True)
+
+
 def has_gpu_code(wheel: Path) -> bool:
     with zipfile.ZipFile(wheel) as archive:
         libraries = (name for name in archive.namelist() if re.search(r"\.so(\.|$)", name))
@@ -233,6 +248,7 @@ def main(archive: Path, subdirectory: str, scratch: Path, destination: Path) -> 
     source = unpack(archive, scratch) / subdirectory
     if "ENVBUILDER_ASSUMED_TRUE" in os.environ:
         assume_true(os.environ["ENVBUILDER_ASSUMED_TRUE"], source / "setup.py")
+    use_own_headers(source / "setup.py", Path(sys.prefix))
     # pip is used because uv puts nvcc before envbuilder's wrapper on the PATH. The wrapper selects the GPUs.
     command = [sys.executable, "-m", "pip", "wheel", "--isolated", "--verbose", "--no-index", "--no-deps"]
     command += ["--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check"]

@@ -1,5 +1,6 @@
 """The tables for resolving as of a date: when each Python appeared, and which packages ignore the date."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import cache
 
@@ -38,6 +39,29 @@ class MissingBound(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
+class Followers(Names, frozen=True, kw_only=True):
+    of: str  # the framework's package
+
+
+class Outgrown(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A range of a package's releases that does not work with a later framework, CUDA or Python."""
+
+    package: str
+    by: str  # the framework's package, `cuda` or `python`, with a range
+    first: str = ""  # the first release that is affected, if the earlier ones are not
+    mended_in: str
+    why: str
+    source: str
+
+    @property
+    def broken(self) -> str:
+        return f">={self.first or 0},<{self.mended_in}"
+
+    @property
+    def mended(self) -> str:
+        return f">={self.mended_in}"
+
+
 class History(Struct, frozen=True, forbid_unknown_fields=True):
     python_releases: PythonReleases
     timeless: Names
@@ -45,9 +69,12 @@ class History(Struct, frozen=True, forbid_unknown_fields=True):
     slow_to_compile: Names
     kernel_compilers: Names
     built_against_framework: Names
+    followers: tuple[Followers, ...]
+    outgrown: tuple[Outgrown, ...]
     backports: Names
     pip_checks_pins: Change
     tool_breaks: tuple[ToolBreak, ...]
+    lenient_tools: Names
     missing_bounds: tuple[MissingBound, ...]
 
 
@@ -61,6 +88,11 @@ def toolchain_packages() -> frozenset[str]:
     """Return the names of the CUDA toolchain's wheels."""
     row = history().toolchain
     return frozenset(name + suffix for name in row.names for suffix in row.suffixes)
+
+
+def followers_of(framework: Collection[str]) -> list[str]:
+    """Return the libraries that must be as new as the framework, which is given by its packages."""
+    return [name for row in history().followers if row.of in framework for name in row.names]
 
 
 def python_released(series: Version) -> date:

@@ -65,6 +65,8 @@ class ExtensionNames(Names, frozen=True, kw_only=True):
 class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     system_libraries: tuple[CondaNeeds, ...]
     build_programs: tuple[CondaNeeds, ...]
+    system_headers: Renames
+    placeholders: Renames
     undeclared_build_tools: Renames
     need_toolkit: Names
     share_a_module: tuple[Names, ...]
@@ -100,6 +102,8 @@ def system_libraries(wheels: Sequence[str], cuda: Version | None) -> list[str]:
 
 
 def build_programs(scripts: str) -> tuple[str, ...]:
-    """Return the conda-forge packages with the programs that these build scripts mention."""
+    """Return the conda-forge packages with the programs and headers that these build scripts mention."""
     words = set(re.findall(r"[a-z]+(?:-[a-z]+)*", scripts.lower()))
-    return tuple(spec for row in wheel_table().build_programs if words & {*row.names} for spec in row.conda)
+    table, folders = wheel_table(), re.findall(r"/usr/(?:local/)?include/([\w.+-]+)", scripts)
+    programs = (spec for row in table.build_programs if words & {*row.names} for spec in row.conda)
+    return *programs, *(spec for folder, spec in table.system_headers.names.items() if folder in folders)

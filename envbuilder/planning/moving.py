@@ -5,11 +5,12 @@ other framework that the project also uses.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from envbuilder.compat.extensions import find_extension
+from envbuilder.compat.extensions import extensions, find_extension
 from envbuilder.compat.hardware import Target
 from envbuilder.compat.history import history, toolchain_packages
 from envbuilder.core.findings import Finding
@@ -28,15 +29,44 @@ from envbuilder.planning.constraints import (
 from envbuilder.planning.recipes import Recipe
 
 
+class Movable(NamedTuple):
+    """Which of a project's packages may follow a framework that has moved."""
+
+    pins: frozenset[str] = frozenset()  # the project limits these, and the limit may give way
+    fixed: frozenset[str] = frozenset()  # the user, a repair or another rule has chosen their versions
+    tied: tuple[str, ...] = ()  # the project's pins of packages that are built for one release of it
+
+
+def movable_packages(
+    constraints: Constraints, recipe: Recipe, recipes: Sequence[Recipe], chosen: Collection[str]
+) -> Movable:
+    """Return what may follow the framework. The versions of the `chosen` packages never change."""
+    fixed = {*chosen, *map(package_name, constraints.overrides), *constraints.compile, *toolchain_packages()}
+    fixed.update(name for one in recipes for name in (*one.packages, *one.companions))
+    fixed.update(name for row in extensions() if row.releases for name in row.names)
+    lines = (*constraints.pip, *constraints.pip_constraints, *(pip for _, pip in constraints.conda_or_pip))
+    pins = {package_name(line): line for line in lines if has_upper_limit(line.partition(";")[0])}
+    tied = (line for name, line in pins.items() if moves_with(name, recipe) and ";" not in line)
+    return Movable(frozenset(pins.keys() - fixed), frozenset(fixed), tuple(tied))
+
+
+def has_upper_limit(versions: str) -> bool:
+    return bool(re.search(r"<|==|~=", versions))
+
+
 def move_forward(
-    recipe: Recipe, targets: tuple[Target, ...], constraints: Constraints, asked: Constraints
+    recipe: Recipe,
+    targets: tuple[Target, ...],
+    constraints: Constraints,
+    asked: Constraints,
+    typed: Collection[str] = (),
 ) -> tuple[Constraints, Finding] | None:
     """If no pinned build runs on the targets, return constraints for the nearest that does, and a warning.
 
-    `asked` holds the user's own options, which never change. Return None if the pins run, or if no later
-    build does.
+    `asked` holds the user's own options, and `typed` the packages that --with pins. Those never change.
+    Return None if the pins run, or if no later build does.
     """
-    if asked.version or not targets:
+    if asked.version or not targets or any(name in typed for name in recipe.packages):
         return None
     builds = list(builds_of(recipe, machines_of(targets, constraints)))
     of_version = [build for build in builds if allows(constraints.version, build.version)]
@@ -70,7 +100,7 @@ def move_forward(
     else:
         why = f"The recipe lists no {recipe.name}{constraints.version}."
     moved = replace(
-        constraints if nearest.version == start else _unpinned(constraints, recipe),
+        constraints if nearest.version == start else _unpinned(constraints, recipe, typed),
         version=f"=={nearest.version}",
         cuda=asked.cuda,
         python=constraints.python if pythons_for(nearest, constraints) else asked.python,
@@ -84,14 +114,16 @@ def move_forward(
     )
 
 
-def _unpinned(constraints: Constraints, recipe: Recipe) -> Constraints:
+def _unpinned(constraints: Constraints, recipe: Recipe, typed: Collection[str]) -> Constraints:
     """Return the constraints without the pins of CUDA wheels and of packages tied to the framework."""
 
     def is_old_toolchain(requirement: str) -> bool:
-        return package_name(requirement) in toolchain_packages() and "==" in requirement
+        name = package_name(requirement)
+        return name in toolchain_packages() and "==" in requirement and name not in typed
 
     def loosened(requirement: str) -> str:
-        if "@" in requirement or not moves_with(package_name(requirement), recipe):
+        name = package_name(requirement)
+        if "@" in requirement or name in typed or not moves_with(name, recipe):
             return requirement
         return re.sub(r"^([^<>=!~;]*)[^;]*", r"\1", requirement)
 

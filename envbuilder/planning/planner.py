@@ -206,7 +206,7 @@ def _warn_if_after_date(
         not other.spec.index and is_possible(other, targets, constraints) for other in of_newest
     ):
         return  # the user has upgraded the framework
-    fix = "Check the project's results. Only the framework and packages compiled against it are newer."
+    fix = "Check the project's results. Only the framework and the packages that must follow it are newer."
     if runs := next(
         (b for b in released_by_date if b.spec.index and is_possible(b, targets, constraints)), None
     ):

@@ -46,6 +46,7 @@ class Attempt:
     request: ResolvedRequest
     date_index: int = 0  # which of the request's dates is used
     unpinned: tuple[str, ...] = ()  # the packages whose pins are dropped
+    opened: tuple[str, ...] = ()  # the packages whose pins lose their upper limit, for a later framework
     failed: tuple[Conflict, ...] = ()  # one for each build that was chosen and could not be locked
     repositories: tuple[DirectSource, ...] = ()  # of the extensions that have no file on any index
     added_choose: bool = False  # the packages that the user added have a say in the choice of a build
@@ -79,6 +80,11 @@ class Attempt:
             else {}
         )
 
+    def with_pin_of(self, name: str) -> "Attempt":
+        """Return the attempt with a package's pin put back."""
+        unpinned, opened = (tuple(n for n in names if n != name) for names in (self.unpinned, self.opened))
+        return replace(self, unpinned=unpinned, opened=opened, failed=())
+
     def main_conflict(self, latest: Conflict) -> Conflict:
         """Return the conflict of the best build that exists, which says more than the later ones."""
         return max((*self.failed, latest), key=lambda conflict: conflict.is_clash)
@@ -99,6 +105,18 @@ def _let_added_choose(attempt: Attempt, conflict: Conflict) -> Relaxed:
     if not conflict.is_of_added:
         return None
     return replace(attempt, added_choose=True), "Choosing the build again, together with the added packages"
+
+
+def _open_pin(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    """Let a pin follow a framework that has moved, preferably the pin of a package that others need."""
+    request, conflict = attempt.dated, attempt.main_conflict(conflict)
+    movable = request.following(next(request.plans()))
+    pins = movable.pins - {*attempt.opened, *attempt.unpinned} if movable else frozenset()
+    # uv does not say that we require a package which only a constraint pins.
+    named = [name for name in (*conflict.pinned, *sorted(conflict.depended_on)) if name in pins]
+    if not (name := max(named, key=conflict.depended_on.__contains__, default=None)):
+        return None
+    return replace(attempt, opened=(*attempt.opened, name), failed=()), f"Trying later releases of {name}"
 
 
 def _take_next_build(attempt: Attempt, conflict: Conflict) -> Relaxed:
@@ -128,12 +146,13 @@ def _take_next_date(attempt: Attempt, _: Conflict) -> Relaxed:
     if len(dates) < 2:
         return None
     change = f"Nothing can be locked as of {dates[0].day}; trying {dates[1].day}, {dates[1].reason}"
-    return replace(attempt, date_index=attempt.date_index + 1, unpinned=(), failed=()), change
+    return replace(attempt, date_index=attempt.date_index + 1, unpinned=(), opened=(), failed=()), change
 
 
 RELAXATIONS = (
     _compile_from_repository,
     _let_added_choose,
+    _open_pin,
     _take_next_build,
     _drop_unchecked_pin,
     _take_next_date,
@@ -162,7 +181,8 @@ def lock_request(
             raise UnsolvableError(
                 f"No build of {request.recipe.name} is left to try.", "Loosen the project's pins."
             )
-        return locker.lock(plans, attempt.unpinned, attempt.added_choose)
+        movable = dated.following(plans[0])
+        return locker.lock(plans, attempt.unpinned, attempt.added_choose, movable, attempt.opened)
 
     def solve_newest() -> tuple[Attempt, Locked]:
         """Lock a later build if the framework is to move and can, or else the best."""
@@ -181,11 +201,16 @@ def lock_request(
     with _with_project_indexes(request, workspace) as sources:
         locker_with(())  # No relaxation helps if an address cannot be read.
         attempt, locked = solve_newest()
-        for name in attempt.unpinned[:-1]:  # A conflict also names pins that are not its cause.
+        # A conflict also names pins that are not its cause.
+        for name in dict.fromkeys(
+            (*attempt.unpinned[:-1], *attempt.opened[: None if attempt.unpinned else -1])
+        ):
             progress.step(f"Trying with the pin of {name} again")
-            stricter = replace(attempt, unpinned=tuple(n for n in attempt.unpinned if n != name), failed=())
+            stricter = attempt.with_pin_of(name)
             with suppress(UnsolvableError):
-                attempt, locked = retries.until_solved(stricter, solve, [_take_next_build])
+                attempt, locked = retries.until_solved(
+                    stricter, solve, [] if name in attempt.opened else [_take_next_build]
+                )
     if not attempt.unpinned:
         return locked
     finding = Finding(

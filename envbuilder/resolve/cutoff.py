@@ -10,7 +10,7 @@ from hashlib import sha256
 
 from packaging.version import InvalidVersion, Version as PackageVersion
 
-from envbuilder.compat.history import history, python_released, toolchain_packages
+from envbuilder.compat.history import followers_of, history, python_released, toolchain_packages
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
@@ -56,13 +56,13 @@ class Cutoff:
         milestones, days = {python_released(plan.stack.python) + _CATCH_UP}, dict[str, date | None]()
         own = {package_name(spec): spec for spec in map(build.fill, build.spec.pip)}
         if build.released and build.released > day:
-            milestones.add(build.released)
+            milestones |= {build.released, build.released + _CATCH_UP}
             tied = (
                 name for name in map(package_name, plan.constraints.pip) if moves_with(name, build.recipe)
             )
             days |= dict.fromkeys(own, max(day, build.released - _SUPPORT_WINDOW))
             days |= dict.fromkeys(history().backports.names, build.released)
-            days |= dict.fromkeys(tied, build.released + _CATCH_UP)
+            days |= dict.fromkeys((*tied, *followers_of(build.recipe.packages)), build.released + _CATCH_UP)
         fixed = (name for name, spec in own.items() if "==" in spec)
         sdists = (package_name(build.fill(spec)) for spec in build.spec.sdists)
         undated = (*chosen, *fixed, *sdists, *history().timeless.names, *sorted(toolchain_packages()))

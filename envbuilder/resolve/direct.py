@@ -129,6 +129,7 @@ def _ask_backend(
         "backend_path": system.backend_path,
         "modules": list(filter(None, (recipe.module, *recipe.companions))),
         "version": plan.stack.version,
+        "cuda": str(plan.stack.cuda or ""),
     }
     outputs = []
     for gpu in (False, True):  # most scripts skip their CUDA code without a GPU, and some insist on one

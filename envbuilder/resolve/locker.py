@@ -1,6 +1,7 @@
 """Make one attempt at a lock, or raise the conflict that prevents it. `attempts.py` decides what to try next.
 
-1. Choose the build and the Python that the project's packages accept (`choice.py`).
+1. Choose the build and the Python that the project's packages accept (`choice.py`). If the framework has had
+   to move, the packages that are too old for it move too (`following.py`).
 2. Resolve that build's own conda packages and wheels, so that projects on one build share them.
 3. Find prebuilt wheels for extensions (`prebuilt.py`), and resolve the project's packages beside the build's.
 4. Add the optional requirements that fit (`optional.py`), and what the user added or upgraded (`today.py`).
@@ -38,6 +39,7 @@ from envbuilder.model.lock import (
 from envbuilder.model.platform import Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.constraints import allows, package_name
+from envbuilder.planning.moving import Movable
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
 from envbuilder.resolve.conda import (
@@ -54,6 +56,7 @@ from envbuilder.resolve.conda import (
 from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.following import Follower
 from envbuilder.resolve.newest import Newest
 from envbuilder.resolve.optional import (
     applying_bounds,
@@ -134,13 +137,24 @@ class Locker:
         self._resolvers: dict[Version, WheelResolver] = {}
         self._setuptools: dict[tuple[date, Version], Packages] = {}
 
-    def lock(self, plans: Sequence[Plan], unpinned: Iterable[str] = (), added_choose: bool = False) -> Locked:
+    def lock(
+        self,
+        plans: Sequence[Plan],
+        unpinned: Iterable[str] = (),
+        added_choose: bool = False,
+        movable: Movable | None = None,
+        opened: Iterable[str] = (),
+    ) -> Locked:
         """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages.
 
         What the user added to a dated project has a say in the choice of a build only with `added_choose`.
+        `movable` is given if the framework has moved. The `opened` pins then lose their upper limits.
         """
         split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
-        withheld = self._extensions.to_withhold(split[0], self._direct)
+        names = set(map(package_name, self._extensions.to_withhold(split[0], self._direct)))
+        follower, elsewhere = Follower(movable, self._resolver), {one.package.name for one in self._direct}
+        split = follower.move_pins(split, opened, names | elsewhere, self._solver.pythons)
+        withheld = [text for text in split[0].constraints.pip if package_name(text) in names]
         kept = [text for text in split[0].constraints.pip if text not in withheld]
         pip = (*kept, *(line for package in self._direct for line in package.requirements))
         later = self._newest.undated if split[0].constraints.as_of and not added_choose else frozenset()
@@ -148,7 +162,7 @@ class Locker:
         aside = [text for text in pip if package_name(text) in later]
         split = [plan.constrained(pip=tuple(text for text in pip if text not in aside)) for plan in split]
         early = self._start_framework(split[0])
-        choice = self._choose(split)
+        choice = follower.choose(split, self._choose)
         planned = next(plan for plan in plans if plan.build is choice.plan.build)
         self._progress.step(f"Locking {planned.build}")
         try:
@@ -184,7 +198,8 @@ class Locker:
                 ) from None
             locked = self._finish(planned, whole, framework, found, prebuilt)
             held = (*today.explain(locked.lock), *self._conda_held_back(locked.lock))
-            return locked._replace(findings=locked.findings + held)
+            moved = follower.findings(whole, locked.lock.python_packages)
+            return locked._replace(findings=(*moved, *locked.findings, *held))
 
         versions = dict.fromkeys(map(package_name, (*plan.constraints.conda, *aside)), "0")
         versions |= {package.name: package.version for package in resolved.packages}
@@ -346,6 +361,7 @@ class Locker:
         findings = [
             *_toolchain_findings(plan, framework.packages, packages),
             *findings,
+            *resolver.replaced_placeholders(packages),
             *self._extensions.findings,
             *(finding for package in self._direct for finding in package.findings),
             *conda_findings,

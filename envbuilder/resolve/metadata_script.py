@@ -2,12 +2,14 @@
 
 Set-up scripts import the framework to describe their extensions. Installing it here would cost gigabytes and
 say nothing about the target, so an empty module takes its place and the extensions are left out.
+A script that insists on a GPU also finds an nvcc, which only prints the planned version.
 """
 
 import importlib
 import importlib.abc
 import importlib.util
 import json
+import os
 import sys
 from collections.abc import Iterator
 from functools import reduce
@@ -23,6 +25,7 @@ class _Anything(ModuleType):
     """A module, class or value that allows every use."""
 
     version_text, truth = "0", False
+    values: dict[tuple[str, str], str] = {}  # noqa: RUF012 - by the module's last name and the attribute
     __path__: list[str] = []  # noqa: RUF012 - it marks a package
 
     def __getattr__(self, name: str) -> Any:
@@ -30,6 +33,8 @@ class _Anything(ModuleType):
             return self.version_text
         if name.startswith("__"):
             raise AttributeError(name)
+        if value := self.values.get((self.__name__.rpartition(".")[2], name)):
+            return value
         return None if name.isupper() and not self.truth else _Anything(name)
 
     def __call__(self, *arguments: object, **keywords: object) -> "_Anything":
@@ -75,11 +80,23 @@ def _leave_out_extensions() -> None:
     setuptools.setup = distutils.setup = setup
 
 
+def _describe_toolkit(home: Path, cuda: str) -> None:
+    """Answer a script that asks nvcc or the framework for the version of CUDA."""
+    nvcc = home / "bin/nvcc"
+    nvcc.parent.mkdir(parents=True, exist_ok=True)
+    nvcc.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {cuda}, V{cuda}.0'\n")
+    nvcc.chmod(0o755)
+    os.environ.update(CUDA_HOME=str(home), PATH=f"{nvcc.parent}{os.pathsep}{os.environ.get('PATH', '')}")
+    _Anything.values = {("cpp_extension", "CUDA_HOME"): str(home), ("version", "cuda"): cuda}
+
+
 def main(
-    out: str, backend: str, backend_path: list[str], modules: list[str], version: str, gpu: bool
+    out: str, backend: str, backend_path: list[str], modules: list[str], version: str, cuda: str, gpu: bool
 ) -> None:
     sys.path[:0] = backend_path
     _Anything.version_text, _Anything.truth = version, gpu
+    if gpu and cuda:
+        _describe_toolkit(Path(out, "cuda"), cuda)
     if importlib.util.find_spec("setuptools"):
         _leave_out_extensions()
     module, _, attributes = backend.partition(":")

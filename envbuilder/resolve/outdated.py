@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -19,6 +20,7 @@ from envbuilder.model import migrations
 from envbuilder.model.lock import Lock
 from envbuilder.model.platform import X86_64
 from envbuilder.model.request import Request, option_name
+from envbuilder.planning.constraints import allows, package_name, specifier_of
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve.options import as_typed
@@ -57,13 +59,30 @@ def input_digests(files: Iterable[Path]) -> dict[str, str]:
 def is_made_for(lock: Lock, plan: Plan, request: Request) -> bool:
     """Return whether the lock was solved for this plan."""
     if lock.plan == plan_digest(plan):
-        return True
+        return not _insists_on_a_changed_pin(lock, request)
     if lock.local.packages and lock.plan == plan_digest(_with_locked_hashes(plan, lock)):
         return not any((*_changed_options(lock, request), *_changed_files(lock)))
     if lock.request or lock.platform != plan.build.platform:
         return False
     spec, constraints = to_plain([plan.build.spec, plan.constraints])
     return migrations.format_1_lock_matches(lock, plan.stack, spec, constraints, plan.build.fill)
+
+
+def _insists_on_a_changed_pin(lock: Lock, request: Request) -> bool:
+    """Return whether a new option or repair repeats a pin of the project's that the lock does not meet.
+
+    The plan is the same with and without such an entry.
+    """
+
+    def entries(one: Request) -> set[str]:
+        return {*one.with_, *(text for repair in one.repair for text in repair.with_)}
+
+    versions = {package.name: package.version for package in lock.python_packages}
+    return any(
+        not allows(specifier_of(text), versions[name])
+        for text in entries(request) - entries(lock.request or request)
+        if re.fullmatch(r"[\w., \[\]-]+[<=~!>][^@;/]*", text) and (name := package_name(text)) in versions
+    )
 
 
 def reasons_outdated(lock: Lock, request: Request | None) -> tuple[Finding, ...]:

@@ -28,13 +28,14 @@ from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds, make_plan, possible_plans
 from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
+from envbuilder.resolve.options import as_saved, as_typed, combined, entry_name, names_another_project
 from envbuilder.resolve.targets import resolve_targets
 from envbuilder.resolve.undo import undoes_stack
 from envbuilder.workspace import Workspace
 
 # A plan for a framework alone must start quickly, so all that is about projects is imported late.
 if TYPE_CHECKING:
+    from envbuilder.planning.moving import Movable
     from envbuilder.project.dates import Dated
     from envbuilder.project.to_request import ProjectRequest
 
@@ -52,6 +53,8 @@ class ResolvedRequest:
     dates: "tuple[Dated, ...]" = ()  # the one in use, and then those to try if it cannot be locked
     awaits_pin_date: bool = False  # the date is that of the newest pin, which only the index knows
     moved: Finding | None = None  # set if the project's pin of the framework does not run on the target
+    typed: frozenset[str] = frozenset()  # the packages whose versions --with limits
+    movable: "Movable | None" = None  # what may follow the framework, if the framework moves
 
     def at(self, *dates: "Dated") -> "ResolvedRequest":
         """Return the request at the first of these dates."""
@@ -59,10 +62,20 @@ class ResolvedRequest:
         if self.project and dates[0].project_day:
             from envbuilder.planning.moving import move_forward
 
-            forward = move_forward(self.recipe, distinct_kinds(self.targets), constraints, self.asked)
+            forward = move_forward(
+                self.recipe, distinct_kinds(self.targets), constraints, self.asked, self.typed
+            )
             constraints, moved = forward or (constraints, None)
         return dataclasses.replace(
             self, constraints=constraints, dates=dates, awaits_pin_date=False, moved=moved
+        )
+
+    def following(self, plan: Plan) -> "Movable | None":
+        """Return what may follow the framework, or None if the plan has the project's own framework."""
+        day, released = self.constraints.as_of, plan.build.released
+        is_projects = "==" in self.constraints.version and not self.asked.version
+        return (
+            self.movable if self.moved or (day and released and released > day and not is_projects) else None
         )
 
     def with_nvcc_if_possible(self) -> "ResolvedRequest":
@@ -167,7 +180,7 @@ def read_request(
 def _with_project(
     request: Request, recipe: Recipe | None, targets: tuple[Target, ...], asked: Constraints
 ) -> ResolvedRequest:
-    from envbuilder.planning.moving import limit_other_frameworks
+    from envbuilder.planning.moving import has_upper_limit, limit_other_frameworks, movable_packages
     from envbuilder.project.model import Selection
     from envbuilder.project.to_request import read_project_request
 
@@ -186,7 +199,12 @@ def _with_project(
     constraints = replace(
         project.constraints, pip_constraints=(*project.constraints.pip_constraints, *limits)
     )
-    return ResolvedRequest(project.recipe, targets, asked, constraints, constraints, project)
+    typed = frozenset(entry_name(text) for text in request.with_ if has_upper_limit(text.partition(";")[0]))
+    repaired = (package_name(text) for one in request.repair for text in one.with_ if has_upper_limit(text))
+    movable = movable_packages(project.constraints, project.recipe, recipes, {*typed, *repaired})
+    return ResolvedRequest(
+        project.recipe, targets, asked, constraints, constraints, project, typed=typed, movable=movable
+    )
 
 
 def _dated(resolved: ResolvedRequest, request: Request, lock: Lock | None, upgrade: bool) -> ResolvedRequest:

@@ -38,6 +38,7 @@ class Sdist(NamedTuple):
     setup_requires: tuple[str, ...] = ()
     requires: tuple[str, ...] | None = None  # None if only running its setup.py can tell
     programs: tuple[str, ...] = ()  # the conda specs of the programs that its build calls, besides a compiler
+    is_malformed: bool = False  # it records a requirement that today's build tools refuse
 
     @property
     def name(self) -> str:
@@ -66,14 +67,16 @@ def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
         raise UnsolvableError(f"{path.name} is not an archive: {error}.", "Pin another version.") from None
     script, pyproject = texts.get("setup.py", ""), texts.get("pyproject.toml", "")
     is_native = not suffixes.isdisjoint(_NATIVE_SUFFIXES)
+    recorded = _recorded_requirements(texts)
     return Sdist(
         setup_py=script,
         has_cuda_files=".cu" in suffixes,
         is_native=is_native,
         build_system=_valid(_in_pyproject(pyproject)),
         setup_requires=_valid(setup_requirements(script, texts.get("setup.cfg", ""))),
-        requires=_recorded_requirements(texts),
+        requires=None if recorded is None else _valid(recorded),
         programs=build_programs(script + pyproject) if is_native else (),
+        is_malformed=any(not _valid([line]) for line in recorded or () if "@" not in line),
     )
 
 
@@ -117,18 +120,21 @@ def _in_pyproject(text: str) -> list[object]:
         return []
 
 
-def _recorded_requirements(texts: dict[str, str]) -> tuple[str, ...] | None:
+def _recorded_requirements(texts: dict[str, str]) -> list[str] | None:
     """Return the requirements that its build backend wrote down when the sdist was made."""
     if listed := parse_email(texts.get("PKG-INFO", ""))[0].get("requires_dist"):
-        return _valid(listed)
+        return listed
     if "egg-info/PKG-INFO" not in texts and "egg-info/requires.txt" not in texts:
-        return None
+        # distutils writes no egg-info, and its packages have no requirements unless a file spells some out.
+        is_of_distutils = "PKG-INFO" in texts and "distutils" in texts.get("setup.py", "")
+        is_bare = not re.search(r"install_requires|dependencies\s*=", "".join(texts.values()))
+        return [] if is_of_distutils and is_bare else None
     lines, condition = [], ""
     for line in texts.get("egg-info/requires.txt", "").splitlines():
         if section := re.fullmatch(r"\[([^:]*):?(.*)\]", line.strip()):
             extra, marker = section.groups()
             tests = filter(None, (extra and f"extra == '{extra}'", marker and f"({marker})"))
             condition = "; " + " and ".join(tests)
-        else:
+        elif line.strip():
             lines.append(line + condition)
-    return _valid(lines)
+    return lines

@@ -11,7 +11,8 @@ from packaging.utils import canonicalize_name
 from envbuilder.compat.extensions import find_extension
 from envbuilder.compat.frameworks import ExtensionTraits, extension_traits
 from envbuilder.compat.hardware import listed
-from envbuilder.compat.history import build_tool_limits
+from envbuilder.compat.history import build_tool_limits, history
+from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, UnsolvableError
 from envbuilder.core.paths import in_project
 from envbuilder.core.progress import Progress
@@ -29,6 +30,10 @@ from envbuilder.resolve.wheels import Metadata, WheelResolver
 
 # What PEP 517 front ends assume for an sdist that declares nothing.
 DEFAULT_BUILD_REQUIRES = ("setuptools", "wheel")
+
+
+# The lenient tools import what Python 3.12 has removed.
+_LAST_PYTHON_FOR_LENIENT_TOOLS = Version("3.11")
 
 
 class BuildTools:
@@ -68,7 +73,9 @@ class BuildTools:
             for package in packages
             if not package.is_wheel
         }
-        tools = self._resolve(frozenset(stated).union(*needs.values()), keep.build_requirements)
+        sdists = (self._resolver.read(p) for p in packages if not (p.is_wheel or stated))
+        limits = history().lenient_tools.names if any(map(self._needs_lenient_tools, sdists)) else ()
+        tools = self._resolve(frozenset(stated).union(*needs.values()), keep.build_requirements, limits)
         distinct = set(needs.values())
         names = {
             own: tuple(tool.name for tool in (self._resolve(own, tools) if len(distinct) > 1 else tools))
@@ -104,8 +111,14 @@ class BuildTools:
         sdist = self._resolver.read(package)
         wheels = [other for other in self._installed if other.is_wheel]  # they are installed before it
         needs = (*(sdist.build_system or assumed), *sdist.setup_requires)
+        if sdist.is_malformed and self._needs_lenient_tools(sdist):
+            needs = (*needs, "pip")  # It runs the build, and conda's is too new.
         repairs = self._plan.constraints.tools_to_build(package.name)
         return self._lacking(self._repaired(needs, repairs), wheels)
+
+    def _needs_lenient_tools(self, sdist: Sdist) -> bool:
+        is_old = sdist.is_malformed or "numpy.distutils" in sdist.setup_py
+        return is_old and self._plan.stack.python <= _LAST_PYTHON_FOR_LENIENT_TOOLS
 
     def _repaired(self, needs: Collection[str], repairs: Sequence[str]) -> list[str]:
         """Return a build's requirements with those of repairs in their place.
@@ -128,7 +141,9 @@ class BuildTools:
 
         return [need for need in needs if is_lacking(Requirement(need))]
 
-    def _resolve(self, needs: Iterable[str], keep: Sequence[PythonPackage]) -> tuple[PythonPackage, ...]:
+    def _resolve(
+        self, needs: Iterable[str], keep: Sequence[PythonPackage], limits: Sequence[str] = ()
+    ) -> tuple[PythonPackage, ...]:
         def resolve(constraints: Sequence[str]) -> tuple[PythonPackage, ...]:
             tools = self._resolver.resolve(
                 sorted(needs),
@@ -140,7 +155,7 @@ class BuildTools:
 
         # A build imports the framework, so the recipe's bounds on a tool apply to the build too.
         own = [spec for spec in own_specs(self._plan.build) if package_name(spec) in DEFAULT_BUILD_REQUIRES]
-        bounds = [*own, *build_tool_limits(self._plan.constraints.as_of)]
+        bounds = list(dict.fromkeys((*own, *limits, *build_tool_limits(self._plan.constraints.as_of))))
         return with_as_many_as_fit(bounds, resolve, UnsolvableError) or resolve(())
 
 

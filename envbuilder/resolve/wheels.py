@@ -16,6 +16,7 @@ from envbuilder.compat.packages import wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
 from envbuilder.core.errors import EnvbuilderError, UnsolvableError
+from envbuilder.core.findings import Finding
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Origin, Package, PythonPackage
 from envbuilder.model.platform import Platform
@@ -70,6 +71,7 @@ class _Attempt:
     recorded: tuple[Metadata, ...] = ()  # of the sdists whose setup.py does not run on this machine
     build_tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # undeclared ones, by sdist
     allows_slow_tools: bool = False
+    lowest_wheels: bool = False
 
 
 class WheelResolver:
@@ -96,6 +98,8 @@ class WheelResolver:
             name: plan.constraints.tools_to_build(name) for name, _ in plan.constraints.build_with if name
         }
         self._latest = _Attempt(build_tools=tools)  # what it learns about sdists serves later resolutions too
+        placeholders = wheel_table().placeholders.names
+        self._placeholders = {name: real for name, real in placeholders.items() if name not in self._direct}
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
         self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
@@ -110,12 +114,14 @@ class WheelResolver:
         prefer: Iterable[Package | Pin] = (),
         cutoff: Cutoff | None = None,
         vendor: Vendor | None = None,
+        lowest_wheels: bool = False,
     ) -> Resolution:
         """Return one file for each package that the requirements need.
 
         The versions in `prefer` are kept where they fit; of two entries for one package, the later counts.
+        With `lowest_wheels`, each requirement gets its oldest release that has a wheel.
         """
-        first = replace(self._latest, cutoff=cutoff or Cutoff(), vendor=vendor)
+        first = replace(self._latest, cutoff=cutoff or Cutoff(), vendor=vendor, lowest_wheels=lowest_wheels)
         if not requirements:
             return Resolution((), first.cutoff, vendor)
         preferences = _preferences(prefer)
@@ -151,6 +157,17 @@ class WheelResolver:
         pages = (list_files(self._downloader, index, sdist.name, missing_ok=True) for index in indexes)
         wheel = re.compile(rf"[^-]+-{re.escape(sdist.version)}-.*linux.*\.whl")
         return any(wheel.fullmatch(file_name(url)) for page in pages for url in page)
+
+    def replaced_placeholders(self, packages: Iterable[PythonPackage]) -> list[Finding]:
+        """Return a note if some of the packages require a placeholder, which the lock leaves out."""
+        lines = tuple(
+            f"{package.name} {package.version} asks for {name}, and gets {self._placeholders[name]}"
+            for package in packages
+            for name, _ in sorted(self.needs.get((package.name, package.version), ()))
+            if name in self._placeholders
+        )
+        message = "Some packages ask for a placeholder, so the real package is installed in its place."
+        return [Finding("pin-changed", message, "", lines, "note")] if lines else []
 
     def _read_failed_sdist(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
         """Take the requirements that an sdist records, if its setup.py fails.
@@ -237,9 +254,11 @@ class WheelResolver:
         )  # its index gives no dates
         slow_tools = history().slow_to_compile.names if cutoff.day and not attempt.allows_slow_tools else ()
         settings = [
+            'resolution = "lowest-direct"\nno-build = true\n' if attempt.lowest_wheels else "",
             cutoff.uv_settings(),
             index_settings(self._sources),
             *(metadata.uv_settings() for metadata in (*assumed, *attempt.recorded)),
+            *(Metadata(name, None, (real,)).uv_settings() for name, real in self._placeholders.items()),
             "[extra-build-dependencies]\n",
             *(f'"{name}" = {json.dumps(tools)}\n' for name, tools in attempt.build_tools.items()),
         ]
@@ -289,7 +308,9 @@ class WheelResolver:
             result.stderr, {*map(package_name, constraints), *self._direct}
         ).items():
             if pin[0] not in invented:
-                self.needs.setdefault(pin, set()).update(needs)
+                real = {(self._placeholders[name], "*") for name, _ in needs if name in self._placeholders}
+                self.needs.setdefault(pin, set()).update(needs, real)
+        entries = [entry for entry in entries if entry["name"] not in self._placeholders]
         lacking = frozenset(re.findall(r"The package `([\w.-]+)[^`]*` does not have an extra", result.stderr))
         return Resolution(
             tuple(self._choose_file(entry, vendor) for entry in entries), cutoff, vendor, lacking

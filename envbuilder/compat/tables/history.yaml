@@ -36,6 +36,36 @@ built_against_framework:
           tensorflow-text, tensorflow-addons, tensorflow-io]
   source: *labelled
 
+# These use a framework's internals and set no upper bound on it, so they are of its date, even as indirect packages.
+followers:
+  - of: jax
+    names: [dm-haiku, flax, optax, chex, orbax-checkpoint, equinox, jmp, jaxopt, jraph, distrax, rlax, numpyro, blackjax,
+            diffrax, lineax, optimistix, dm-pix, jax-md, e3nn-jax, clu, tensorflow-probability, tfp-nightly]
+    source: Model-labelled. JAX removes a deprecated name after three months (its API compatibility policy).
+
+# Where the framework has moved, a release of `package` before `mended_in` moves too, if the stack matches `by`.
+# Other libraries stay, because the project's code was written for them.
+outgrown:
+  - {package: bitsandbytes, by: cuda>=12.1, mended_in: "0.39.0", why: &no-library the older release has no library for this CUDA, source: *labelled}
+  - {package: bitsandbytes, by: cuda>=12.4, mended_in: "0.43.1", why: *no-library, source: *labelled}
+  - {package: bitsandbytes, by: cuda>=12.6, mended_in: "0.45.1", why: *no-library, source: *labelled}
+  - {package: bitsandbytes, by: cuda>=12.8, mended_in: "0.45.3", why: *no-library, source: lllyasviel/stable-diffusion-webui-forge pull request 2712}
+  - {package: bitsandbytes, by: cuda>=12.9, mended_in: "0.46.1", why: *no-library, source: *labelled}
+  - {package: bitsandbytes, by: cuda>=13, mended_in: "0.48.0", why: *no-library, source: *labelled}
+  - {package: timm, by: torch>=1.9, mended_in: "0.4.5", why: &six the older release imports names that torch._six has lost, source: *labelled}
+  - {package: torch-geometric, by: torch>=1.9, mended_in: "1.7.2", why: *six, source: *labelled}
+  - {package: deepspeed, by: torch>=2, mended_in: "0.8.3", why: *six, source: *labelled}
+  - {package: deepspeed, by: torch>=2.4, mended_in: "0.14.4", why: the older release imports a logger that torch.distributed.elastic has lost, source: *labelled}
+  - {package: pytorch-lightning, by: torch>=2, first: "1.6", mended_in: "1.9.0", why: the older release refuses the schedulers of PyTorch 2, source: *labelled}
+  - {package: mmengine, by: torch>=2.5, mended_in: "0.10.6", why: the older release registers Adafactor twice, source: *labelled}
+  - {package: e3nn, by: torch>=2.6, mended_in: "0.5.6", why: torch.load refuses the constants of the older release, source: *labelled}
+  - {package: torch-scatter, by: torch>=2.1, mended_in: "2.1.2", why: &pyg the older release was never built for this PyTorch, source: *labelled}
+  - {package: torch-sparse, by: torch>=2.1, mended_in: "0.6.18", why: *pyg, source: *labelled}
+  - {package: torch-cluster, by: torch>=2.1, mended_in: "1.6.2", why: *pyg, source: *labelled}
+  - {package: torch-spline-conv, by: torch>=2.1, mended_in: "1.2.2", why: *pyg, source: *labelled}
+  - {package: numpy, by: torch>=2.8, mended_in: "1.21.0", why: PyTorch uses numpy.typing.NDArray, source: *labelled}
+  - {package: librosa, by: python>=3.9, mended_in: "0.8.0", why: "the older release needs numba<0.50, which has no wheel for this Python", source: *labelled}
+
 # Each release only adds names, and frameworks use the newest with no lower bound, so these are as new as the framework.
 backports:
   names: [typing-extensions]
@@ -48,12 +78,18 @@ pip_checks_pins: {since: 2020-11-30, source: *labelled}
 # Where they do not all fit, the earlier rows count first.
 tool_breaks:
   - {since: 2026-02-08, older: setuptools<81, source: "The upload time of setuptools 82.0.0, which has no pkg_resources"}
+  - {since: 2025-07-10, older: pybind11<3, source: *labelled}
   - since: 2024-07-17
     older: setuptools<71
     source: The upload time of 71.0.0. From then on it imports the environment's `packaging`, and fails beside 20.9.
   - {since: 2023-07-17, older: cython<3, source: *labelled}
   - {since: 2023-03-14, older: wheel<0.40, source: "The upload time of 0.40.0, which refuses malformed requirements"}
   - {since: 2023-01-16, older: setuptools<66, source: "The upload time of 66.0.0, which refuses malformed versions"}
+
+# Whatever the date, these build an sdist that has a malformed requirement or that uses numpy.distutils.
+lenient_tools:
+  names: [setuptools<66, wheel<0.40, pip<24.1]
+  source: The last two rows above, and pip 25.2, which refuses the metadata of gym 0.21.0. pip 24.1 began that (model-labelled).
 
 # Upper bounds that the packages `of` lack in their metadata. A date does not help a project that pinned one after the break.
 missing_bounds:

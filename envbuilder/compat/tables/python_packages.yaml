@@ -29,6 +29,16 @@ build_programs:
   - {names: [swig], conda: [swig], source: *called}
   - {names: [pkg-config, pkgconfig], conda: [pkg-config], source: *called}
 
+# A set-up script that looks in /usr/include/FOLDER needs this package. Its build is pointed at the environment's folder.
+system_headers:
+  names: {eigen3: "eigen <4", suitesparse: suitesparse, boost: libboost-headers}
+  source: setup.py in the sdist of pysdf 0.1.8, which cannot read the version of Eigen 5; the others are model-labelled.
+
+# Names on the index that hold no code, and the package that each one stands for.
+placeholders:
+  names: {sklearn: scikit-learn, skimage: scikit-image}
+  source: setup.py in the sdist of sklearn 0.0.post7, which refuses to build; skimage is model-labelled.
+
 # Old set-up scripts import these modules, and do not declare their packages.
 undeclared_build_tools:
   names: {Cython: cython, pybind11: pybind11}
