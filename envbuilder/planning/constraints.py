@@ -86,6 +86,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
     local: tuple[LocalSource, ...] = ()
     direct: tuple[DirectSource, ...] = ()
     as_of: date | None = None  # prefer the releases that existed on this day
+    later: tuple[tuple[str, date | None], ...] = ()  # the day for each package that follows the framework
     platform: Platform = X86_64  # used when there is no target
     locked: Stack | None = None  # the stack of an earlier lock, which is preferred if it still fits
 

@@ -112,6 +112,10 @@ def _open_pin(attempt: Attempt, conflict: Conflict) -> Relaxed:
     request, conflict = attempt.dated, attempt.main_conflict(conflict)
     movable = request.following(next(request.plans()))
     pins = movable.pins - {*attempt.opened, *attempt.unpinned} if movable else frozenset()
+    if (
+        not conflict.is_clash
+    ):  # A pin that nobody checked is as likely to be too new, so it is dropped instead.
+        pins -= attempt.soft_pins().keys()
     # uv does not say that we require a package which only a constraint pins.
     named = [name for name in (*conflict.pinned, *sorted(conflict.depended_on)) if name in pins]
     if not (name := max(named, key=conflict.depended_on.__contains__, default=None)):

@@ -66,6 +66,8 @@ class Cutoff:
         fixed = (name for name, spec in own.items() if "==" in spec)
         sdists = (package_name(build.fill(spec)) for spec in build.spec.sdists)
         undated = (*chosen, *fixed, *sdists, *history().timeless.names, *sorted(toolchain_packages()))
+        for name, later in plan.constraints.later:
+            days[name] = later and max(later, days.get(name) or day)
         return cls(day, days, frozenset(milestones)).exempting(undated)
 
     def day_of(self, name: str) -> date | None:

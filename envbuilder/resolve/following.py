@@ -11,12 +11,13 @@ A pin that contradicts the new framework's requirements is opened by `attempts.p
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from envbuilder.compat.history import Outgrown, followers_of, history
+from envbuilder.compat.history import Outgrown, followers_of, history, python_released
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.findings import Finding
@@ -29,10 +30,14 @@ from envbuilder.resolve.conflict import Conflict
 from envbuilder.resolve.reasons import ceiling
 from envbuilder.resolve.wheels import Metadata, Packages, WheelResolver
 
+# The slowest packages get wheels for a new Python about this long after its release.
+_LAST_WHEELS = timedelta(240)
+
 
 class _Move(NamedTuple):
     versions: str  # in place of the project's range
     why: str
+    day: date | None = None  # by which such a release is likely to exist
 
 
 class Follower:
@@ -152,7 +157,8 @@ class Follower:
                 and resolver.has_wheels_elsewhere(package)
                 and (nearest := self._nearest_wheel(plan, name, f">={package.version}"))
             ):
-                yield name, _Move(f">={nearest}", _no_wheel(plan))
+                day = python_released(plan.stack.python) + _LAST_WHEELS
+                yield name, _Move(f">={nearest}", _no_wheel(plan), day)
 
     def _fewest_without_wheels(
         self, plan: Plan, pythons: Sequence[Version], pins: dict[str, str]
@@ -196,7 +202,7 @@ class Follower:
     def _open(self, name: str, why: str) -> None:
         """Take the upper limit off a pin."""
         if name in self._pins:
-            versions, why = self._moves.get(name, _Move(self._pins[name], why))
+            versions, why, _ = self._moves.get(name, _Move(self._pins[name], why))
             kept = (str(one) for one in SpecifierSet(versions) if one.operator not in ("<", "<="))
             floors = (re.sub(r"^(?:===?|~=)([^+*]*[^+*.]).*", r">=\1", one) for one in kept)
             self._moves[name] = _Move(",".join(sorted(floors)), why)
@@ -210,8 +216,12 @@ class Follower:
             return str(requirement)
 
         floors = [name + move.versions for name, move in self._moves.items() if name not in self._pins]
+        # Without a later day, uv would first build every old sdist that needs the package, in vain.
+        later = [(name, None) for name, move in self._moves.items() if move.versions.startswith("==")]
+        days = [(name, move.day) for name, move in self._moves.items() if move.day]
         return [
             plan.constrained(
+                later=(*days, *later),
                 pip=tuple(map(moved, plan.constraints.pip)),
                 pip_constraints=tuple(
                     dict.fromkeys((*map(moved, plan.constraints.pip_constraints), *floors))
