@@ -26,6 +26,10 @@ class Change(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
 
 
+class CodeBreak(Change, frozen=True):
+    package: str
+
+
 class ToolBreak(Struct, frozen=True, forbid_unknown_fields=True):
     since: date
     older: str
@@ -71,6 +75,7 @@ class History(Struct, frozen=True, forbid_unknown_fields=True):
     built_against_framework: Names
     followers: tuple[Followers, ...]
     outgrown: tuple[Outgrown, ...]
+    code_breaks: tuple[CodeBreak, ...]
     backports: Names
     pip_checks_pins: Change
     tool_breaks: tuple[ToolBreak, ...]

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from rattler import exceptions
 
 from envbuilder.compat.history import history
-from envbuilder.compat.packages import system_libraries
+from envbuilder.compat.packages import system_libraries, wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
@@ -343,7 +343,9 @@ def _allow_later_versions(limits: Limits, conflict: Conflict) -> tuple[Limits, s
 def conda_additions(plan: Plan, packages: Sequence[PythonPackage], sdists: Sequence[Sdist]) -> list[str]:
     """Return the conda specs that the project needs: its own, system libraries and what builds its sdists."""
     specs = [*plan.constraints.conda, *system_libraries([p.name for p in packages], plan.stack.cuda)]
-    named = set(map(package_name, specs))
+    # A script may refuse some versions of its headers, so their range also holds beside a bare name.
+    headers = set(map(package_name, wheel_table().system_headers.names.values()))
+    named = {package_name(spec) for spec in specs if spec not in headers}
     specs += sorted({spec for sdist in sdists for spec in sdist.programs if package_name(spec) not in named})
     if not plan.stack.gcc and (plan.constraints.local or sdists):
         platform = plan.build.platform

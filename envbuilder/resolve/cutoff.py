@@ -60,7 +60,7 @@ class Cutoff:
             tied = (
                 name for name in map(package_name, plan.constraints.pip) if moves_with(name, build.recipe)
             )
-            days |= dict.fromkeys(own, max(day, build.released - _SUPPORT_WINDOW))
+            days |= {name: _supported_day(name, day, build.released, plan) for name in own}
             days |= dict.fromkeys(history().backports.names, build.released)
             days |= dict.fromkeys((*tied, *followers_of(build.recipe.packages)), build.released + _CATCH_UP)
         fixed = (name for name, spec in own.items() if "==" in spec)
@@ -86,7 +86,7 @@ class Cutoff:
         if not (self.day and released and released + _UPLOAD_DELAY > self.day):
             return self
         imported = (package_name(providers[0]) for providers in plan.constraints.imported)
-        days = dict.fromkeys(imported, max(self.day, released - _SUPPORT_WINDOW))
+        days = {name: _supported_day(name, self.day, released, plan) for name in imported}
         return replace(self, day=released + _UPLOAD_DELAY, by_package={**days, **self.by_package})
 
     def merged_with(self, other: "Cutoff", resolved: Iterable[str] = ()) -> "Cutoff":
@@ -146,6 +146,16 @@ class Cutoff:
             return self
         days = (*self.milestones, *(self.day + timedelta(step) for step in _STEPS))
         return self.relaxed_to(min((day for day in days if day > current), default=None), [name])
+
+
+def _supported_day(name: str, day: date, released: date, plan: Plan) -> date:
+    """Return the day for a library that both a project of `day` and a later framework use.
+
+    It stops short of a release that breaks the project's code, if the Python is old enough for that.
+    """
+    oldest = max(day, python_released(plan.stack.python))
+    breaks = (row.since for row in history().code_breaks if row.package == name and oldest < row.since)
+    return min([max(day, released - _SUPPORT_WINDOW), *(since - timedelta(1) for since in breaks)])
 
 
 def newer_than_date(day: date | None, packages: list[str]) -> list[Finding]:

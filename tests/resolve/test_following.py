@@ -119,3 +119,14 @@ def test_an_outgrown_release_moves_to_the_first_that_works(world, line):
     assert "torch._six" in world.evidence("pin-changed")[0]
     assert world.lock(with_="timm==0.3.2", **options)["timm"] == "0.3.2"
     assert "timm>=0.4.5 works" in world.evidence("known-break")[0]
+
+
+@pytest.mark.parametrize(("needs", "expected"), [("numpy", "1.23.5"), ("numpy>=1.24", "1.24.0")])
+def test_a_later_framework_takes_old_code_past_a_break_only_if_it_must(world, needs, expected):
+    for version, day in (("1.20.0", "2021-01-30"), ("1.23.5", "2022-11-20"), ("1.24.0", "2022-12-18")):
+        world.publish("numpy", version, day)
+    world.publish("frame", "5.0", "2025-08-06", [needs])
+    builds = [world.builds[1] | {"version": "5.0"}]
+    world.write_recipe(builds=builds, released={"5.0": "2025-08-06"}, pip=["frame=={version}", "numpy"])
+    world.require("frame", committed="2021-06-01")
+    assert world.lock(gpu="9.0")["numpy"] == expected

@@ -56,13 +56,14 @@ def test_headers_that_a_script_seeks_in_the_system_are_locked_and_found(world, t
     script = "paths = ['/usr/include/eigen3', '-I/usr/local/include/eigen3/x', '/usr/include/other']"
     for name in ("setuptools", "wheel"):
         world.publish(name, "1.0")
-    for version in ("3.4.0", "5.0.0"):
+    for version in ("3.3.9", "3.4.0", "5.0.0"):
         world.publish_conda("eigen", version)
     files = {"pyproject.toml": FAILING, "setup.py": script, "a.cpp": "", "old.egg-info/PKG-INFO": ""}
     publish_sdist(world, "old", files)
     world.require("frame", "old")
-    world.lock()
-    assert {package.name: package.version for package in world.locked.conda}["eigen"] == "3.4.0"
+    for conda in ([], ["eigen"]):
+        world.lock(with_conda=conda)
+        assert {package.name: package.version for package in world.locked.conda}["eigen"] == "3.3.9"
 
     (own := tmp_path / "env/include/eigen3").mkdir(parents=True)
     (tmp_path / "setup.py").write_text(script)

@@ -66,6 +66,13 @@ outgrown:
   - {package: numpy, by: torch>=2.8, mended_in: "1.21.0", why: PyTorch uses numpy.typing.NDArray, source: *labelled}
   - {package: librosa, by: python>=3.9, mended_in: "0.8.0", why: "the older release needs numba<0.50, which has no wheel for this Python", source: *labelled}
 
+# Releases that removed names which most older code uses. A later framework does not take an older project past one
+# unless it requires that.
+code_breaks:
+  - {package: numpy, since: 2022-12-18, source: "Model-labelled: 1.24 removed np.int, np.float and np.bool"}
+  - {package: numpy, since: 2024-06-16, source: "Model-labelled: 2.0 removed np.Inf and many other names"}
+  - {package: pillow, since: 2023-07-01, source: "Model-labelled: 10.0 removed Image.ANTIALIAS and textsize"}
+
 # Each release only adds names, and frameworks use the newest with no lower bound, so these are as new as the framework.
 backports:
   names: [typing-extensions]

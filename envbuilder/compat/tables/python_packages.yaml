@@ -31,8 +31,8 @@ build_programs:
 
 # A set-up script that looks in /usr/include/FOLDER needs this package. Its build is pointed at the environment's folder.
 system_headers:
-  names: {eigen3: "eigen <4", suitesparse: suitesparse, boost: libboost-headers}
-  source: setup.py in the sdist of pysdf 0.1.8, which cannot read the version of Eigen 5; the others are model-labelled.
+  names: {eigen3: "eigen <4,!=3.4.0", suitesparse: suitesparse, boost: libboost-headers}
+  source: setup.py in the sdist of pysdf 0.1.8, which refuses a version of Eigen that has a 0 in it; the others are model-labelled.
 
 # Names on the index that hold no code, and the package that each one stands for.
 placeholders:
