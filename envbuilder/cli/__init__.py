@@ -85,6 +85,7 @@ def _envbuilder(
 
     \b
     Examples:
+      envbuilder up
       envbuilder detect
       envbuilder build --framework jittor
       envbuilder smoke

@@ -125,8 +125,7 @@ def _with_repairs(text: str, repairs: Sequence[Repair]) -> str:
     if isinstance(inline := (document := tomlkit.parse(text)).get("repair"), tomlkit.items.Array):
         inline.extend(tables)  # TOML does not allow [[repair]] after `repair = [...]`
         return tomlkit.dumps(document)
-    if tables and "repair" not in document:
-        text += "\n# `envbuilder up` found that the project needs these repairs. Delete a repair to undo it."
-    elif tables and not text.endswith("\n"):
+    if tables and not text.endswith("\n"):
         text += "\n"
-    return text + "".join(f"\n[[repair]]\n{tomlkit.dumps(table)}" for table in tables)
+    header = "[[repair]]  # found by `envbuilder up`; delete it to undo it"
+    return text + "".join(f"\n{header}\n{tomlkit.dumps(table)}" for table in tables)

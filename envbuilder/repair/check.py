@@ -71,7 +71,7 @@ class Checker:
     ) -> None:
         self._settings, self._options, self._variables = settings, options, variables
         self._workspace, self._progress = workspace, workspace.progress
-        self._adds_date = workspace.settings is None
+        self._adds_date, self._has_installed = workspace.settings is None, False
         root = in_project(user_path(settings.request.from_ or "."))
         steps = project.project.build_steps if project.project else ()
         self._build_steps = BuildSteps(steps, root if root.is_dir() else root.parent, options)
@@ -91,6 +91,8 @@ class Checker:
             say(_describe(lock))
             state = self._check_code(request, lock)
             if not state.changes:
+                if not self._has_installed:  # The first install is the long one.
+                    say, self._has_installed = self._progress.step, True
                 say("Running the smoke test" if find_managed(lock) else "Installing, then the smoke test")
                 state = self._check_environment(state, lock, collector)
         # `lock` tells the user to run the build steps by hand.
