@@ -82,7 +82,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
     indexes: tuple[ProjectIndex, ...] = ()  # the project's own; they may have private packages
     compile: tuple[str, ...] = ()  # packages to compile even if a prebuilt wheel exists
     build_with: tuple[tuple[str, str], ...] = ()  # (package, requirement for its build); "" is every package
-    env: tuple[tuple[str, str], ...] = ()  # variables that are set in the environment
+    variables: tuple[tuple[str, str], ...] = ()  # those that repairs set in the environment
     local: tuple[LocalSource, ...] = ()
     direct: tuple[DirectSource, ...] = ()
     as_of: date | None = None  # prefer the releases that existed on this day

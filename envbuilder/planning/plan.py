@@ -64,7 +64,9 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         and bool(constraints.pip or constraints.conda or constraints.conda_or_pip or constraints.local),
         min_driver=lowest_driver(build, gpus),
         libraries=spec.libraries,
-        env=_filled(spec.env, build, archs) | nvcc_variables(build, constraints) | dict(constraints.env),
+        env=_filled(spec.env, build, archs)
+        | nvcc_variables(build, constraints)
+        | dict(constraints.variables),
         cpu_env=_filled(spec.cpu_env, build, archs),
         build_env=_filled(spec.build_env, build, _known_to_toolkit(archs, build)),
         prune=(_unused_compiler_files(build) if gcc else ()) + spec.prune,

@@ -44,7 +44,7 @@ def apply_repairs(
     return replace(
         asked,
         python=_python_range(project, python, asked.python),
-        env=tuple(variables.items()),
+        variables=tuple(variables.items()),
         build_with=tuple((package, text) for (package, _), text in tools.items()),
     )
 
