@@ -42,8 +42,6 @@ def plan_digest(plan: Plan) -> str:
     )
     machine = plan.build.platform.machine
     parts[1]["platform"] = machine != X86_64.machine and machine
-    if not plan.constraints.env:  # A recipe's field of this name always counts, but this one is newer.
-        del parts[1]["env"]
     inputs = [
         {key: value for key, value in part.items() if value or key in _ALWAYS_DIGESTED} for part in parts
     ]
