@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.version import Version as PackageVersion
 
@@ -41,6 +42,7 @@ class Candidates:
 
     def for_state(self, state: State) -> Iterator[Candidate]:
         """Yield the repairs for each of the state's failures. Guesses come after all the others."""
+        yield from self._all_missing_packages(state)
         guesses = []
         for changes in (
             [state.changes] if state.changes else (self._changes(one, state) for one in state.failures)
@@ -56,6 +58,19 @@ class Candidates:
             yield from (Candidate(_repair_of([change])) for change in large)
             guesses += [change for change in allowed if change.is_guess]
         yield from (Candidate(_repair_of([change]), is_guess=True) for change in guesses)
+
+    def _all_missing_packages(self, state: State) -> Iterator[Candidate]:
+        """Yield one repair that adds all the missing packages, because each trial costs an install."""
+        lacking = (failure for failure in state.failures if failure.lacks_package)
+        added = {
+            change.package: change
+            for failure in lacking
+            for change in propose_changes(failure, state.lock).changes[:1]
+            if change.kind == "with" and not change.is_guess and self._is_allowed(change, state.request)
+        }
+        if len(added) > 1:
+            because = "; ".join(change.because for change in added.values())
+            yield Candidate(replace(_repair_of([*added.values()]), because=because))
 
     def _changes(self, failure: Failure, state: State) -> list[Change]:
         sources, lock = self._workspace.sources, state.lock

@@ -104,6 +104,16 @@ open("trained", "w")
 
 
 @slow
+def test_missing_packages_are_added_in_one_trial(bench):
+    bench.publish("tqdm", "4.0")
+    bench.publish("einops", "1.0")
+    bench.write(**{"tools/go.py": "import einops, tqdm"})
+    result = bench.up(["python", "tools/go.py"])
+    assert result.ok
+    assert [sorted(change["with"]) for change in changes(result)] == [["einops", "tqdm"]]
+
+
+@slow
 def test_two_changes_that_only_help_together(bench):
     bench.publish("tf_keras", "2.16")
     code = """
