@@ -199,3 +199,10 @@ def test_an_imported_framework_wins_over_the_declared_one_that_it_is_built_on(pl
     files = {"requirements.txt": "torch", "train.py": "import torch, net", "net.py": "import torch"}
     assert plan(files).stack.framework == "pytorch"
     assert plan(files | {"net.py": "from lava.lib.dl import slayer"}).stack.framework == "lava-dl"
+
+
+def test_a_script_is_found_by_its_name_if_only_one_file_has_it(write):
+    write({"README.md": "```\npython fit.py\n```", "make.py": "import x", "lab/nets/fit.py": "import a"})
+    assert main_modules() == {"a"}
+    write({"lab/old/fit.py": "import b"})
+    assert main_modules() == {"x"}

@@ -130,6 +130,7 @@ packages:
     IPython: [ipython]
     jittor_utils: [jittor]
     jwt: [pyjwt]
+    lava.lib.dl: [lava-dl]
     Levenshtein: [levenshtein, python-levenshtein]
     matplotlib: [matplotlib, matplotlib-base]
     mcubes: [pymcubes]

@@ -9,15 +9,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from envbuilder.core.errors import InputError
 from envbuilder.project.procedure.model import name_in
 from envbuilder.project.readers.local_packages import declared_name
-from envbuilder.sources.local_tree import ask_git
+from envbuilder.sources.local_tree import ask_git, walk
 
 PROJECT = "/envbuilder/project"
 
+_MAX_SCRIPTS = 20_000
 _CLONE_OPTIONS_WITH_A_VALUE = ("-b", "--branch", "--depth", "-j", "--jobs", "-o", "-c", "--filter")
 
 
@@ -119,6 +121,20 @@ class Places:
 
     def file(self, word: str) -> Path | None:
         return next(filter(os.path.isfile, self._candidates(word)), None)
+
+    def script(self, word: str) -> Path | None:
+        """Return the Python file that a command runs.
+
+        Instructions may name the script's folder only in prose, so the only file with that name counts too.
+        """
+        if (path := self.file(word)) or not self.in_project(self.current) or self.address(self.current):
+            return path
+        named = [file for file in self._python_files if file.endswith(f"/{word.removeprefix('./')}")]
+        return self.in_project(f"{PROJECT}/{named[0]}") if len(named) == 1 else None
+
+    @cached_property
+    def _python_files(self) -> list[str]:
+        return list(islice(walk(self.root, ".py"), _MAX_SCRIPTS))
 
     def folder(self, word: str) -> Path | None:
         return next(filter(os.path.isdir, self._candidates(word)), None)

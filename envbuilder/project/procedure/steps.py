@@ -260,7 +260,7 @@ class StepReader:
         script, is_module = script_in(words)
         if is_module:
             return replace(step, kind="run", script=script)
-        if script and (path := self.places.file(script)):
+        if script and (path := self.places.script(script)):
             return replace(step, kind="run", script=os.path.relpath(path, self.places.root))
         return step
 
