@@ -44,14 +44,15 @@ def package_url(index: Source, package: str) -> str:
     return f"{index.bare_url}/{canonicalize_name(package)}/"
 
 
-def read_links(downloader: Downloader, url: str, *, missing_ok: bool) -> Links:
+def read_links(downloader: Downloader, url: str, *, missing_ok: bool, wanted: str = "") -> Links:
+    """Return the links on a page. If the page has the file `wanted`, its other links may be left out."""
     if url.startswith("file:"):
         listing = path if (path := local_path(url)).is_file() else path / "index.html"
-        return _Page(url, listing.read_text(errors="replace") if listing.exists() else "").files
+        return _parse_page(url, listing.read_text(errors="replace") if listing.exists() else "", wanted)
 
     def read() -> Links:
         with downloader.get(url, missing_ok=missing_ok) as response:
-            links = _Page(response.url, response.text if response.ok else "").files
+            links = _parse_page(response.url, response.text if response.ok else "", wanted)
         return {link: attributes for link, attributes in links.items() if not link.startswith("file:")}
 
     return retrying(url, read)
@@ -59,7 +60,8 @@ def read_links(downloader: Downloader, url: str, *, missing_ok: bool) -> Links:
 
 def find_file(downloader: Downloader, index: Source, package: str, file: str) -> str | None:
     """Return the URL of a file, yanked or not, or None if the index lacks it."""
-    urls = list_files(downloader, index, package, missing_ok=True)
+    downloader.add_login(index)
+    urls = read_links(downloader, package_url(index, package), missing_ok=True, wanted=file)
     return next((url for url in urls if file_name(url) == file), None)
 
 
@@ -110,6 +112,16 @@ class _File(msgspec.Struct, rename="kebab"):
 
 class _Listing(msgspec.Struct):
     files: list[_File]
+
+
+def _parse_page(url: str, text: str, wanted: str) -> Links:
+    # A page may have thousands of links, and HTMLParser is slow. So try the few that show the file's name.
+    if wanted:
+        anchors = re.split(r"(?i)(?=<a\s)", re.sub(r"(?s)<!--.*?(-->|\Z)", "", text))
+        links = _Page(url, "".join(anchor for anchor in anchors if wanted in anchor)).files
+        if wanted in map(file_name, links):
+            return links
+    return _Page(url, text).files
 
 
 class _Page(HTMLParser):
