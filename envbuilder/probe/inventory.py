@@ -10,12 +10,14 @@ import os
 import re
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any, Iterator
 
 ENTER = "envbuilder/enter"
 MODES = "envbuilder/modes"  # the environment's links and programs, written by list-modes.sh
+MAX_THREADS = 8
 LOCAL_BUILDS = "/local/builds/"  # a part of the path from which the project's own packages are installed
 
 
@@ -130,9 +132,13 @@ def list_packages(
             return False
         return None in digests or sha256_of(prefix / name) in digests
 
-    for package in packages:
+    def check(package: dict[str, Any]) -> dict[str, Any]:
         present = {name: os.path.lexists(prefix / name) for name in package.pop("files")}
         package["checked"] = len(present)
         package["missing"] = [name for name in present if not present[name]]
         package["changed"] = [name for name in present if present[name] and not is_intact(name)]
-    return packages
+        return package
+
+    # Hashing takes most of the time, and lets other threads run.
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_THREADS)) as threads:
+        return list(threads.map(check, packages))
