@@ -1,23 +1,29 @@
-"""python -m benchmarks [startup] [readers] [locking] [folders] [builds]"""
+"""Run the benchmark suites, and print each comparison as a ratio."""
 
 import os
 import sys
+from argparse import ArgumentParser
 from importlib import import_module
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks.measure import BenchmarkError
+from benchmarks.subject import PYTORCH, TRIAL, Subject, scratch_folder
 
-SUITES = ("startup", "readers", "locking", "folders", "builds")
+SUITES = ("startup", "readers", "locking", "commands", "daily", "first-run", "builds", "rebuilds")
 
-suites = sys.argv[1:] or SUITES
-if not set(suites) <= set(SUITES):
-    sys.exit(f"Usage: {__doc__}")
+parser = ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} [default: all]")
+parser.add_argument("--trial", action="store_true", help="put a small package in place of PyTorch")
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - set(SUITES):
+    parser.error(f"There is no suite named {min(unknown)}. The suites are {', '.join(SUITES)}.")
+
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
-for suite in suites:
-    with TemporaryDirectory(prefix="envbuilder-bench-") as scratch:
+with scratch_folder() as shared, Subject(TRIAL if arguments.trial else PYTORCH, shared) as subject:
+    for suite in arguments.suites or SUITES:
+        compare = import_module(f"benchmarks.{suite.replace('-', '_')}").compare
         try:
-            for comparison in import_module(f"benchmarks.{suite}").compare(Path(scratch)):
-                print(comparison, flush=True)
+            with scratch_folder() as scratch:
+                for comparison in compare(scratch, subject):
+                    print(comparison, flush=True)
         except BenchmarkError as error:
             sys.exit(f"{suite}: {error}")

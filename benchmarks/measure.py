@@ -46,7 +46,7 @@ class Comparison:
     ours: float
     theirs: float
     unit: str
-    at_most: float  # the target for ours / theirs
+    at_most: float | None = None  # the target for ours / theirs
 
     @property
     def ratio(self) -> float:
@@ -54,8 +54,10 @@ class Comparison:
 
     def __str__(self) -> str:
         figures = f"{self.ours:.3g} {self.unit} / {self.theirs:.3g} {self.unit}"
-        verdict = "met" if self.ratio <= self.at_most else "MISSED"
-        return f"{self.work:<68} {figures:>22} = {self.ratio:<7.3g} at most {self.at_most:<4g} {verdict}"
+        line = f"{self.work:<68} {figures:>22} = {self.ratio:<7.3g}"
+        if self.at_most is None:
+            return line.rstrip()
+        return f"{line} at most {self.at_most:<4g} {'met' if self.ratio <= self.at_most else 'MISSED'}"
 
 
 def run(
@@ -94,6 +96,11 @@ def side_by_side(
         for _ in range(1 + rounds)
     ]
     return [
-        Run(median(one.seconds for one in runs), max(one.peak_bytes for one in runs), runs[-1].output)
+        Run(
+            median(one.seconds for one in runs),
+            max(one.peak_bytes for one in runs),
+            runs[-1].output,
+            median(one.cpu_seconds for one in runs),
+        )
         for runs in zip(*turns[1:], strict=True)
     ]

@@ -9,13 +9,14 @@ from typing import Any
 
 from benchmarks import inputs
 from benchmarks.measure import ENVBUILDER, BenchmarkError, Comparison, run, side_by_side
+from benchmarks.subject import Subject
 
 FLAT = 1.25  # peak memory at ten times the size, against that at the usual size
 
 _TARGET = ("--gpu", "A100", "--driver", "550")
 
 
-def compare(scratch: Path) -> Iterator[Comparison]:
+def compare(scratch: Path, _: Subject) -> Iterator[Comparison]:
     yield from _against_cuobjdump(scratch / "conda")
     yield from _tenfold(
         "diagnose, log of {} MB",
