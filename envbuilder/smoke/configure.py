@@ -19,6 +19,7 @@ from envbuilder.model.stack import SMOKE_SCRIPT, with_prefix
 from envbuilder.planning.recipes import Recipe
 from envbuilder.probe.config import USUAL_LIBRARIES, Config, ProjectChecks, Statement
 from envbuilder.project.imports.code import Code, Use
+from envbuilder.project.imports.submodules import EmptySubmodules
 from envbuilder.smoke.faults import lacks_gpu_pattern
 
 # Finds the library in names such as libcublas and cuda-nvrtc (conda-forge), or nvidia-cublas-cu12 (PyPI).
@@ -120,11 +121,12 @@ def project_checks(
     if not (folder := own.folder):
         return replace(checks, unchecked=[f"The project's folder {lock.checks.project} is not there."]), ()
     code = Code(folder, command or later_command, _start(folder))
+    empty = EmptySubmodules(code, lock.package_names())
     checks = replace(
         checks,
-        statements=[one for one in _statements(code) if sees_files or not one.own],
+        statements=[one for one in _statements(code, empty) if sees_files or not one.own],
         variables={name: value for name, value in code.variables().items() if name not in _OUR_VARIABLES},
-        unchecked=[f"{file} was not read: {problem}." for file, problem in code.unread_main_files().items()],
+        unchecked=list(_unchecked(code, empty)),
     )
     if not sees_files:
         remote = "The engine is remote, so the project's own modules were not checked."
@@ -163,10 +165,25 @@ def _for_another_folder(
     return checks, (Finding("project-unchecked", message, fix, severity="warning"),)
 
 
-def _statements(code: Code) -> Iterator[Statement]:
+def _unchecked(code: Code, empty: EmptySubmodules) -> Iterator[str]:
+    """Yield a sentence for each part of the main code that cannot be checked."""
+    for file, problem in code.unread_main_files().items():
+        yield f"{file} was not read: {problem}."
+    first_uses = {empty.needed_by(use): use for use in reversed((*code.main_uses, *code.own_uses()))}
+    for path, use in first_uses.items():
+        if path:
+            yield (
+                f"{use.where} needs the git submodule {path}, which is empty. "
+                "Run `git submodule update --init --recursive`."
+            )
+
+
+def _statements(code: Code, empty: EmptySubmodules) -> Iterator[Statement]:
     """Yield each distinct statement to check. A statement of the main code keeps its location there."""
     seen = set()
     for use in (*code.main_uses, *code.demanded_uses(), *code.optional_uses()):
+        if empty.needed_by(use):
+            continue
         if (key := (use.item.statement, use.item.attribute)) not in seen and use.item.top != "__future__":
             seen.add(key)
             yield _statement(use)
@@ -174,7 +191,7 @@ def _statements(code: Code) -> Iterator[Statement]:
         yield replace(_statement(use), text=text)
     for use in (*code.imported_modules(), *code.own_uses()):
         folders = [str(code.root / folder) for folder in code.search_folders(use)]
-        if (key := (use.item.statement, str(folders))) not in seen:
+        if (key := (use.item.statement, str(folders))) not in seen and not empty.needed_by(use):
             seen.add(key)
             yield replace(_statement(use), own=True, folders=folders)
 

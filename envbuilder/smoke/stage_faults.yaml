@@ -237,7 +237,7 @@
 
 - codes: [unchecked]
   cause: project-unchecked
-  fix: Build this folder's project with `envbuilder build`, and run smoke here, on the engine's machine.
+  fix: Unless the message names a remedy, build this folder's project with `envbuilder build`, and run smoke here, on the engine's machine.
 
 - codes: [command-failed]
   cause: command-failed

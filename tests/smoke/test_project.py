@@ -227,3 +227,22 @@ def test_a_module_with_the_name_of_its_package_does_not_hide_the_package(project
         "lab/util.py": "box = 1",
     }
     assert smoke(project(files, {"alpha": ""})).ok
+
+
+@pytest.mark.parametrize(
+    ("line", "where"), [("from kit import tools", "train.py:2"), ("import helper", "helper.py:1")]
+)
+def test_an_empty_submodule_is_named_and_not_blamed_on_the_code(project, line, where):
+    files = {
+        ".gitmodules": '[submodule "kit"]\npath = kit\nurl = ../kit\n',
+        "train.py": f"import alpha\n{line}",
+        "helper.py": "from kit.tools import cut",
+    }
+    prefix = project(files, {"alpha": ""})
+    result = smoke(prefix)
+    assert result.verdict == "incomplete"
+    assert f"{where} needs the git submodule kit" in result.findings[0].message
+    assert "git submodule update" in result.findings[0].message
+    Path("kit").mkdir()
+    Path("kit/tools.py").write_text("cut = 1")
+    assert smoke(prefix).ok

@@ -153,6 +153,10 @@ class Code:
             if not use.item.attribute:
                 yield from self.modules.files_run_by(use.item, use.file)
 
+    def uses_run_by(self, use: Use) -> Iterator[Use]:
+        """Yield the imports in the project's own files that run because of this import."""
+        return self._reached_from(list(self._files_run_by([use])), When.ON_IMPORT)
+
     def later_uses(self) -> list[Use]:
         """Return the main files' uses of packages that are inside a function or under a condition."""
         at_start = {(use.file, use.item) for use in self._main_imports}
@@ -240,11 +244,11 @@ class Code:
     def _importers(self) -> list[PurePosixPath]:
         return list(dict.fromkeys(use.file for use in self._main_imports))
 
-    def _reached_from(self, entries: list[PurePosixPath]) -> Iterator[Use]:
+    def _reached_from(self, entries: list[PurePosixPath], how: When = When.AS_SCRIPT) -> Iterator[Use]:
         """Yield the imports that run when these files are started."""
         queue, seen = list(entries), set(entries)
         for number, file in enumerate(queue):
-            latest = When.AS_SCRIPT if number < len(entries) else When.ON_IMPORT
+            latest = how if number < len(entries) else When.ON_IMPORT
             for item in self._parse(file).imports:
                 if item.when <= latest:
                     yield Use(item, file, is_main=True)
