@@ -7,6 +7,7 @@ own, with the help of import_faults.yaml.
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec import Struct
@@ -90,6 +91,15 @@ def failure_of_import(failed: FailedImport) -> Failure:
     if failed.missing and failed.missing != failure.missing:  # the program exited with words of its own
         owner = package_of_module(failed.missing, names)
         failure = replace(failure, kind="module", missing=failed.missing, holder="", owner=owner)
+    module = failed.statement.module
+    if (
+        failure.lacks_package
+        and module.startswith(f"{failure.missing}.")
+        and not providers_of(failure.missing)
+    ):
+        # Python names only the first missing part, but several packages may share that namespace.
+        known = (name for name in _parents(module) if providers_of(name))
+        failure = replace(failure, missing=next(known, failure.missing))
     if names and failure.owner not in ("", PYTHON, *names) and failure.kind in ("name", "module"):
         failure = failure if failure.lacks_package else replace(failure, owner=names[0])
     is_own = not failure.caller and failed.where.rpartition(":")[2].isdecimal()
@@ -99,6 +109,11 @@ def failure_of_import(failed: FailedImport) -> Failure:
         code=failure.code or failed.statement.text,
         packages=tuple(dict.fromkeys((*names, *failure.packages))),
     )
+
+
+def _parents(module: str) -> Iterator[str]:
+    """Yield `a`, `a.b` and `a.b.c` for the module `a.b.c`."""
+    return accumulate(module.split("."), "{}.{}".format)
 
 
 def _traceback(failed: FailedImport) -> str:

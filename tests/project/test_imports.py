@@ -206,3 +206,9 @@ def test_a_script_is_found_by_its_name_if_only_one_file_has_it(write):
     assert main_modules() == {"a"}
     write({"lab/old/fit.py": "import b"})
     assert main_modules() == {"x"}
+
+
+def test_a_deep_training_script_that_the_readme_runs_is_main_code(write):
+    readme = "```\npython synth.py\npython synth.py --more\npython lab/nets/train_net.py\n```"
+    write({"README.md": readme, "synth.py": "import a", "lab/nets/train_net.py": "import b"})
+    assert main_modules() == {"a", "b"}

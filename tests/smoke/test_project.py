@@ -246,3 +246,10 @@ def test_an_empty_submodule_is_named_and_not_blamed_on_the_code(project, line, w
     Path("kit").mkdir()
     Path("kit/tools.py").write_text("cut = 1")
     assert smoke(prefix).ok
+
+
+def test_a_package_in_a_missing_namespace_is_named(project):
+    (error,) = smoke(
+        project({"train.py": "import alpha\nfrom lava.lib.dl import slayer"}, {"alpha": ""})
+    ).findings
+    assert "envbuilder add lava-dl" in error.fix

@@ -25,7 +25,8 @@ def entry_point_tiers(
     likely = [file for file in plain if not _has_optional_name(file)]
     readme_runs, shown = _started_by(steps, modules)
     named = _named_by_the_project(root, modules, readme_runs, shown, set(likely))
-    conventional = _conventional([file for file in likely if not named or len(file.parts) <= 2], readme_runs)
+    near = [file for file in likely if not named or len(file.parts) <= 2 or file in readme_runs]
+    conventional = _conventional(near, readme_runs)
     is_package = any((root / name).is_file() for name in BUILD_FILES)
     packages = [file for file in likely if file.name == INIT and file.parent.parent in modules.roots]
     yield [*named, *conventional, *(packages if is_package else ())]
