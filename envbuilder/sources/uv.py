@@ -21,6 +21,9 @@ from envbuilder.sources.download import STALL_SECONDS, certificate_bundle, local
 from envbuilder.sources.sources import Source, Sources
 from envbuilder.sources.store import store_dir
 
+# Found now, because it reads sysconfig, whose first use is not safe in two threads before Python 3.12.
+_UV = find_uv_bin()
+
 # uv's other variables change what it resolves, and a lock must not depend on the shell that made it.
 _NETWORK_VARIABLES = re.compile(
     r"UV_(HTTP_|CONCURRENT_|CREDENTIALS_|KEYRING_|NATIVE_TLS|SYSTEM_CERTS|OFFLINE)"
@@ -52,7 +55,7 @@ def run_uv(
     `log` says which parts of uv write their log to standard error, in the form of RUST_LOG.
     """
     settings = ["--config-file", str(folder / "uv.toml")] if folder else ["--no-config"]
-    command = [find_uv_bin(), *subcommand.split(), *settings, "--color", "never", "--python", sys.executable]
+    command = [_UV, *subcommand.split(), *settings, "--color", "never", "--python", sys.executable]
     command += arguments
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
     with ExitStack() as stack:
