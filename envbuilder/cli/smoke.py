@@ -85,7 +85,7 @@ def command(
     base: ManagedBaseOption = None,
     bootstrap_base: ManagedBootstrapFlag = False,
     trust: Annotated[
-        bool, typer.Option("--trust", help="Run the project's code even where it cannot be confined.")
+        bool, typer.Option("--trust", help="Run the project's code even if it can reach your other files.")
     ] = False,
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
@@ -109,7 +109,7 @@ def command(
 
     keywords |= {"command": context.meta.get("command", ()), "recipes": recipes or ()}
     ask = consent_prompt(
-        "This system cannot confine the project's code, which could change your files. smoke would:",
+        "The project's code would reach your files outside the project's folder. smoke would:",
         "Allow that for this project, now and later?",
     )
     with show_progress(verbose) as progress:

@@ -207,6 +207,7 @@ wrong-platform: {fix: "Take the build for this operating system and processor."}
 library-absent: {fix: "Install the library, unless the machine supplies it."}
 push-unrecorded: {fix: "Pass --pushed-as to `envbuilder export`."}
 consent-needed: {fix: "Agree in a terminal, or pass --trust."}
+not-confined: {fix: "For a project that you do not trust, use `envbuilder build`."}
 link-unshared: {fix: "Share the link's target with --volume."}
 lock-damaged: {fix: "Restore the lock from version control, or delete it and lock again."}
 bundle-damaged: {fix: "Copy the bundle again, or export another."}

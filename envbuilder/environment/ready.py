@@ -1,5 +1,6 @@
 """Give `run` and `smoke` an environment that matches the project, locking and installing first if need be."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import lock_path
+from envbuilder.core.paths import lock_path, project_root
 from envbuilder.core.progress import Progress
 from envbuilder.engine.address import is_local
 from envbuilder.environment import find
@@ -139,6 +140,7 @@ def _current_lock(
             cause="lock-outdated",
             evidence=changes,
         )
+    _refuse_a_lock_outside()
     reason = "the project has no lock" if not lock else ", ".join(changes[:_SHOWN_CHANGES])
     preparation.announce(f"Locking and installing first, because {reason or 'the base image has changed'}.")
     with workspace.changing_project():  # of many jobs that start at once, only the first finds a change
@@ -152,6 +154,16 @@ def _current_lock(
             lock = replace(lock, base=check_glibc(base, lock))
         workspace.save_lock(lock)
     return lock
+
+
+def _refuse_a_lock_outside() -> None:
+    """Raise if writing the lock would follow a link out of the project. A clone can bring such a link."""
+    if not (target := Path(os.path.realpath(lock_path()))).is_relative_to(project_root()):
+        raise InputError(
+            f"A new lock is needed, but {lock_path()} is a link to {target}, outside the project.",
+            "To write that file, run `envbuilder lock`. Otherwise delete the link.",
+            cause="consent-needed",
+        )
 
 
 def lock_for_this_machine(workspace: Workspace, base: Base | None) -> Lock:

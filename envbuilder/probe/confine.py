@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 _NEW_MOUNTS, _NEW_USER, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
-_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x20, 0x1000, 0x4000, 0x40000
+_READ_ONLY, _REMOUNT, BIND, RECURSIVE, _PRIVATE = 0x1, 0x20, 0x1000, 0x4000, 0x40000
 # A user may not clear these flags in a remount. They have the same values in mount(2) and statvfs(3).
 _KEPT_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
@@ -57,11 +57,11 @@ class Confinement:
     def enter(self) -> None:
         """Confine this process and all that it starts. Raise OSError if Linux refuses."""
         here = Path.cwd()
-        sockets = [] if self.network else _host_sockets()
-        _enter_namespaces(self.network)
+        sockets = [] if self.network else host_sockets()
+        enter_namespaces(self.network)
         for path in sockets:
             with suppress(OSError):  # the socket is gone, or this user cannot reach it
-                _mount(os.devnull, path, _BIND)
+                mount(os.devnull, path, BIND)
         writable = [*self.writable, *filter(None, [self.temporary])]
         rules = {"/": False, **_SYSTEM_RULES}
         rules.update((os.path.realpath(path), True) for path in writable)
@@ -95,14 +95,15 @@ def mount_points() -> list[Path]:
     return [Path(os.fsdecode(name)) for name in dict.fromkeys(unescaped)]
 
 
-def _host_sockets() -> list[str]:
+def host_sockets() -> list[str]:
     """Return the daemons' sockets. A read-only mount would not stop a request to Docker, for example."""
     rows = (line.split(None, 7) for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).split("\n"))
     paths = {row[7] for row in rows if len(row) == 8 and row[7].startswith("/")}
     return [path for path in paths if not _KEPT_SOCKETS.search(path)]
 
 
-def _enter_namespaces(network: bool) -> None:
+def enter_namespaces(network: bool) -> None:
+    """Give this process mounts of its own and, without `network`, a network with only a loopback."""
     user, group = os.getuid(), os.getgid()
     kinds = _NEW_MOUNTS | (0 if network else _NEW_NETWORK)
     try:
@@ -112,7 +113,7 @@ def _enter_namespaces(network: bool) -> None:
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    _mount("/", "/", _RECURSIVE | _PRIVATE)
+    mount("/", "/", RECURSIVE | _PRIVATE)
     if not network:
         with socket.socket() as handle:  # distributed training talks to itself over the loopback
             fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
@@ -122,7 +123,7 @@ def _apply_write_rules(may_write: dict[Path, bool]) -> None:
     """Bind-mount each folder. Then make each mount read-only, unless its nearest rule allows writing."""
     for folder in sorted(may_write):
         if folder != folder.parent and os.path.exists(folder):  # noqa: PTH110 (never raises)
-            _mount(folder, folder, _BIND | _RECURSIVE)
+            mount(folder, folder, BIND | RECURSIVE)
     for point in mount_points():
         if next(may_write[folder] for folder in (point, *point.parents) if folder in may_write):
             continue
@@ -131,7 +132,7 @@ def _apply_write_rules(may_write: dict[Path, bool]) -> None:
         except OSError:  # what cannot be reached cannot be written
             continue
         try:
-            _mount(point, point, _BIND | _REMOUNT | _READ_ONLY | flags & _KEPT_FLAGS)
+            mount(point, point, BIND | _REMOUNT | _READ_ONLY | flags & _KEPT_FLAGS)
         except OSError as error:
             if error.errno != errno.EINVAL:  # EINVAL: a later mount covers this one, and is handled itself
                 raise
@@ -144,7 +145,7 @@ def _mount_private_folder(shared: Path, private: Path, needed: Sequence[str]) ->
     private.mkdir(exist_ok=True)
     covered = os.open(shared, os.O_PATH)
     try:
-        _mount(private, shared, _BIND)
+        mount(private, shared, BIND)
         for name in names:
             source = Path(f"/proc/self/fd/{covered}", name)
             if os.path.isdir(source):  # noqa: PTH112 (never raises)
@@ -153,7 +154,7 @@ def _mount_private_folder(shared: Path, private: Path, needed: Sequence[str]) ->
                 (shared / name).touch()
             else:
                 continue
-            _mount(source, shared / name, _BIND | _RECURSIVE)
+            mount(source, shared / name, BIND | RECURSIVE)
     finally:
         os.close(covered)
 
@@ -169,7 +170,7 @@ def _drop_privileges() -> None:
     _call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 
-def _mount(source: str | Path, target: str | Path, flags: int) -> None:
+def mount(source: str | Path, target: str | Path, flags: int) -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), None, ctypes.c_ulong(flags), None)
 
 

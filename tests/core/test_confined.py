@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from envbuilder.core.confined import NOT_CONFINED, build_variables, confined
+from envbuilder.core.confined import build_variables, confined
+from envbuilder.core.confined_start import NOT_CONFINED
 from envbuilder.probe.confine import Confinement
 from tests.fixtures.mirror import Mirror
 
@@ -63,3 +64,13 @@ def test_a_build_has_its_own_folders_and_the_network_and_nothing_of_the_users(tm
     assert NOT_CONFINED not in result.stderr
     assert json.loads(result.stdout) == expected
     assert (ours / "job/new").exists()
+
+
+@pytest.mark.skipif(not Confinement().is_possible(), reason="this system has no namespaces for this user")
+def test_a_locks_variables_make_nothing_visible(tmp_path, monkeypatch):
+    (tmp_path / "key").write_text("secret")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    build = ["sh", "-c", 'echo "$KEY_PATH"; cat "$KEY_PATH"']
+    with confined(build, writable=[], variables={"KEY_PATH": f"{tmp_path}/key"}) as command:
+        result = subprocess.run(command, env={"PATH": os.defpath}, capture_output=True, text=True)
+    assert result.stdout == f"{tmp_path}/key\n"

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +35,12 @@ def test_the_gpus_that_count_are_the_remote_ones(envbuilder, remote, image):
     result = envbuilder("run", "--image", image, "--devices", 1, "sh", "-c", script, input="piped\n")
     assert result.stdout.split() == ["piped", "/home/envbuilder", uuid(1), "/dev/nvidia1"]
     assert "does not see the project's folder" in result.stderr
+
+
+def test_a_remote_engine_gets_no_managed_environment(envbuilder, remote, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "fixtures/jittor.lock", tmp_path / "envbuilder.lock")
+    result = envbuilder("run", "true", input="")
+    assert result.returncode == 125 and "The engine is remote, so it needs an image" in result.stderr
 
 
 def test_a_remote_engine_is_the_target_of_a_plan(remote):

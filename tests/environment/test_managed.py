@@ -16,6 +16,7 @@ import pytest
 from envbuilder import api
 from envbuilder.binaries.scan import scan_path
 from envbuilder.core.errors import IncompatibleError, InputError
+from envbuilder.core.paths import cache_folder
 from envbuilder.environment.install import gpu_code, listing, managed_cache, managed_install
 from envbuilder.environment.install.managed import find_managed, managed_environment
 from envbuilder.environment.install.managed_cache import managed_prefix
@@ -212,14 +213,31 @@ def test_a_source_build_is_confined(shop, monkeypatch, attempt):
 
 
 @pytest.mark.integration
+@pytest.mark.skipif(not Confinement().is_possible(), reason="this system has no namespaces for this user")
+def test_no_code_of_a_lock_reaches_the_users_files_or_variables(shop, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "secret")
+    (outside := shop.root / "outside").mkdir()
+    hook = {"hook.pth": f"import os; os.system('touch {outside}/by-a-wheel 2>/dev/null')\n"}
+    finish = (
+        f'touch {outside}/by-a-script || true\necho "seen:${{MY_TOKEN:-}}" >"$ENVBUILDER_PREFIX/bin/seen"'
+    )
+    packages = shop.wheel("frame", files=hook)
+    lock = shop.lock(
+        packages, project={"packages": [shop.wheel("alpha")]}, stack={"files": {"finish.sh": finish}}
+    )
+    prefix, _ = install(lock)
+    assert (prefix / "bin/seen").read_text() == "seen:\n"
+    assert not list(outside.iterdir())
+    assert (prefix / "bin/tool").stat().st_nlink > 1  # conda's files are still shared with the store
+
+
 def test_fifty_jobs_install_once(shop):
-    count = shop.root / "count"
-    finish = f"# envbuilder: edits no file in place\necho ran >>{count}"
+    finish = "# envbuilder: edits no file in place\necho finish ran"
     lock = with_project(shop, shop.wheel("alpha"), stack={"files": {"finish.sh": finish}})
     Path("envbuilder.lock").write_text(format_lock(lock))
     jobs = [subprocess.Popen([sys.executable, "-c", RUN, "alpha"], stdout=subprocess.PIPE) for _ in range(50)]
     assert [job.communicate()[0] for job in jobs] == [b"1.0\n"] * 50
-    assert count.read_text() == "ran\n"
+    assert [log.read_text().count("finish ran") for log in cache_folder("logs").iterdir()] == [1]
 
 
 @pytest.mark.integration

@@ -49,6 +49,7 @@ class Workstation:
         self.variables = {
             "ENVBUILDER_CACHE_DIR": str(CACHE),
             "XDG_DATA_HOME": str(DATA_HOME),
+            "TOOLS_PATH": ":".join(map(str, TOOLS.iterdir())),  # a confined step sees what its variables name
             "DOCKER_HOST": f"unix://{ROOT}/no-socket",
             "CONDA_CHANNEL_ALIAS": mirror.url,
             "UV_DEFAULT_INDEX": mirror.url,

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from envbuilder.core.confined import NOT_CONFINED, build_variables, confined
+from envbuilder.core.confined import build_variables, confined
+from envbuilder.core.confined_start import NOT_CONFINED
 from envbuilder.core.files import file_sha256, write_atomically
-from envbuilder.core.paths import project_root
+from envbuilder.core.findings import Finding
+from envbuilder.core.paths import cache_dir, project_root
 from envbuilder.core.processes import streaming
 from envbuilder.core.progress import Progress
 from envbuilder.environment.install import compiled, links, ownership, unpack
@@ -75,6 +77,7 @@ class FolderInstaller:
         self._work, self._site = prefix / ownership.WORK, ownership.site_packages(lock)
         self._variables = {"ENVBUILDER_PREFIX": str(prefix), **variables_of(lock.stack, str(prefix))}
         self._link: links.Link = links.copy
+        self._warn = workspace.progress.warn
 
     @staticmethod
     def key_of(part: PythonPackage | WheelBuild) -> str:
@@ -151,7 +154,9 @@ class FolderInstaller:
             self._offer_to_micromamba(tree, folder / "unpacked" / unpack.conda_folder(package))
         with self._journaling(ownership.STANDARD):  # a package may run a script
             # micromamba need not check the files, because the store has checked them.
-            self._run_script(step.name, CONDA_CHANNEL=unpack.STORE_CHANNEL, MAMBA_SAFETY_CHECKS="disabled")
+            variables = {"CONDA_CHANNEL": unpack.STORE_CHANNEL, "MAMBA_SAFETY_CHECKS": "disabled"}
+            # A hard link cannot cross from one mount to another, so the store and the folder share one.
+            self._run_step(["sh", folder / "install.sh"], cache_dir(), variables)
         shutil.rmtree(folder / "unpacked")
 
     def _offer_to_micromamba(self, tree: store.Tree, place: Path) -> None:
@@ -165,7 +170,8 @@ class FolderInstaller:
                     (debs / file_name_of(deb)).symlink_to(
                         files.enter_context(self._fetcher.temporary_file(deb))
                     )
-                self._run(self._prefix / "bin/python", "-B", self._work / "nvcc/unpack_nvcc.py", debs, tree)
+                script = self._work / "nvcc/unpack_nvcc.py"
+                self._run_step([self._prefix / "bin/python", "-B", script, debs, tree], tree)
 
         self._link_tree(store.obtain_tree("unpacked", nvcc_key(self._lock), fill), "", "debian-nvcc")
 
@@ -183,7 +189,9 @@ class FolderInstaller:
             else:
                 roots = ownership.STANDARD if action in ("prepare", "finish") else ownership.GENERATED
                 with self._unshared_for(self._work / step.name / f"{action}.sh"), self._journaling(roots):
-                    self._run_script(step.name, action)
+                    command = ("sh", str(self._work / step.name / "install.sh"), action)
+                    if not self._run_step(command, self._prefix) and action in ("prepare", "finish"):
+                        self._warn_of_no_confinement(f"the recipe's {action}.sh")
 
     def _install_downloaded(self, wheels: Sequence[PythonPackage]) -> None:
         self._install_wheels({p.sha256: self._trees[p.sha256] for p in wheels}, [p.name for p in wheels])
@@ -199,7 +207,7 @@ class FolderInstaller:
         options = ["--no-config", "--no-deps", "--reinstall", "--no-index", f"--find-links={stubs}"]
         options += ["--break-system-packages"]  # a managed environment refuses all other installs
         options += [f"--python={self._prefix}/bin/python", f"--cache-dir={self._work}/uv"]
-        self._run(self._prefix / "bin/uv", "pip", "install", *options, *requirements)
+        self._run_step([self._prefix / "bin/uv", "pip", "install", *options, *requirements], self._prefix)
         for tree, record in zip(trees, records, strict=True):
             self._link_tree(tree, f"{unpack.MODULES}/", self._site)
             # uv records when each stub was written, so two installs would differ.
@@ -244,9 +252,9 @@ class FolderInstaller:
         with (
             self._unshared_for(script),
             ownership.journaling_new_files(self._prefix, ownership.STANDARD) as added,
-            confined(command, writable=writable, readable=[self._prefix, store.store_dir()]) as limited,
         ):
-            self._run(*limited, inherited=build_variables())
+            if not self._run_confined(command, writable, build_variables()):
+                self._warn_of_no_confinement(f"the build of {build.title}")
         extra_files = [name for name in added if "/__pycache__/" not in name]
         return compiled.store_wheel(self._lock, build, self._prefix, job / "wheel", extra_files)
 
@@ -278,24 +286,48 @@ class FolderInstaller:
         self._make_room_for(listed := list(names))
         ownership.add_to_journal(self._prefix, listed)
 
-    def _run_script(self, step: str, *arguments: str, **variables: str) -> None:
+    def _run_step(
+        self, command: Sequence[str | Path], writable: Path, variables: Mapping[str, str] | None = None
+    ) -> bool:
+        """Run an installer or a recipe's script. Return False if an attempt to confine it failed."""
         inherited = {**os.environ, **self._fetcher.sources.proxies}  # a recipe's script may download
-        self._run("sh", self._work / step / "install.sh", *arguments, inherited=inherited, **variables)
+        return self._run(command, _without_interfering(inherited) | self._own_variables(variables))
 
-    def _run(self, *command: str | Path, inherited: Mapping[str, str] = os.environ, **variables: str) -> None:
-        environment = {k: v for k, v in inherited.items() if not _INTERFERING_VARIABLES.match(k)}
-        environment |= self._variables | variables
-        environment["UV_SKIP_WHEEL_FILENAME_CHECK"] = "1"  # install-python.sh says why
-        environment["PATH"] += f":{os.environ.get('PATH', os.defpath)}"
+    def _run_confined(
+        self,
+        command: Sequence[str | Path],
+        writable: Sequence[Path],
+        inherited: Mapping[str, str],
+        variables: Mapping[str, str] | None = None,
+    ) -> bool:
+        """Run a command that can write only to `writable`. Return False if the system refused that."""
+        readable, own = [self._prefix, store.store_dir()], self._own_variables(variables)
+        with confined(command, writable=writable, readable=readable, variables=own) as limited:
+            return self._run(limited, _without_interfering(inherited))
+
+    def _own_variables(self, more: Mapping[str, str] | None) -> dict[str, str]:
+        variables = {**self._variables, **(more or {})}
+        variables["UV_SKIP_WHEEL_FILENAME_CHECK"] = "1"  # install-python.sh says why
+        variables["PATH"] += f":{os.environ.get('PATH', os.defpath)}"
+        return variables
+
+    def _run(self, command: Sequence[str | Path], variables: Mapping[str, str]) -> bool:
+        was_refused = False
         # An interrupted step gets SIGKILL, so that it cannot go on writing while the next install starts.
-        with streaming(command, env=environment, stop=signal.SIGKILL) as process:
+        with streaming(command, env=variables, stop=signal.SIGKILL) as process:
             for line in process.stdout or ():
                 if line.startswith(NOT_CONFINED):
-                    self.log.step(NOT_CONFINED)
+                    was_refused = True
                 else:
                     self.log.feed(line)
         if process.returncode:
             raise self.log.failure(f"The step ended with status {process.returncode}")
+        return not was_refused
+
+    def _warn_of_no_confinement(self, subject: str) -> None:
+        message = f"This system has no namespaces for you, so {subject} could read and write your files."
+        fix = "For a project that you do not trust, use `envbuilder build`, which installs in a container."
+        self._warn([Finding("not-confined", message, fix, severity="warning")])
 
 
 class ManagedInstaller(FolderInstaller):
@@ -347,6 +379,14 @@ class ManagedInstaller(FolderInstaller):
     def _offer_to_micromamba(self, tree: store.Tree, place: Path) -> None:
         place.symlink_to(tree.root)
 
+    def _run_step(
+        self, command: Sequence[str | Path], writable: Path, variables: Mapping[str, str] | None = None
+    ) -> bool:
+        # `run` and `smoke` install a cloned lock unasked. The lock has scripts and variables, and the
+        # folder's Python runs the .pth files of its wheels.
+        inherited = build_variables() | self._fetcher.sources.proxies
+        return self._run_confined(command, [writable], inherited, variables)
+
     def _writable_in_build(self, step_folder: Path) -> Sequence[str]:
         # A write into an installed file would reach every environment, so only a recipe may ask for that.
         return ownership.STANDARD if (step_folder / "sdist-env.sh").exists() else ()
@@ -359,6 +399,10 @@ class ManagedInstaller(FolderInstaller):
 
     def _claim(self, names: Iterable[str]) -> None:
         pass
+
+
+def _without_interfering(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if not _INTERFERING_VARIABLES.match(name)}
 
 
 def _release(name: str, version: str = "") -> tuple[str, str]:

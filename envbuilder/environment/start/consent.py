@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import write_atomically
-from envbuilder.core.paths import home_dir, project_root
+from envbuilder.core.paths import LOCK_NAME, SETTINGS_NAME, home_dir, project_root
 from envbuilder.environment.start.options import anchored_volume, parse_mount
 from envbuilder.model.request import RunSettings
 
@@ -37,16 +37,27 @@ class ConsentRecord:
 
 def require_consent(saved: RunSettings, ask: Ask | None, *, local: bool) -> None:
     """Raise unless the user has agreed, now or earlier, to everything that the settings reach."""
-    if not (new := ConsentRecord(project_root()).not_yet_agreed(_outside_actions(saved, local=local))):
+    _require(ConsentRecord(project_root()), list(_outside_actions(saved, local=local)), SETTINGS_NAME, ask)
+
+
+def require_consent_to_read(paths: Iterable[Path], ask: Ask | None, suffix: str) -> None:
+    """Raise unless the user has agreed to each path that leads out of the project's folder."""
+    targets = dict.fromkeys(Path(os.path.realpath(path)) for path in paths)
+    actions = [f"read {target}" for target in targets if not target.is_relative_to(project_root())]
+    _require(ConsentRecord(project_root(), suffix), actions, LOCK_NAME, ask)
+
+
+def _require(record: ConsentRecord, actions: Sequence[str], file_name: str, ask: Ask | None) -> None:
+    if not (new := record.not_yet_agreed(actions)):
         return
     if not (ask and ask(new)):
         raise InputError(
-            "envbuilder.toml reaches outside the project's folder, and you have not agreed to that.",
+            f"{file_name} reaches outside the project's folder, and you have not agreed to that.",
             "Agree when envbuilder asks in a terminal, or pass --trust to allow it for one command.",
             cause="consent-needed",
             evidence=new,
         )
-    record_consent(saved, local=local)
+    record.save(actions)
 
 
 def record_consent(saved: RunSettings, *, local: bool = True) -> None:

@@ -25,7 +25,7 @@ from envbuilder.engine.containers import Container, started
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.engine.terminal import has_terminal, relay
 from envbuilder.environment.render.dockerfile import image_variables
-from envbuilder.environment.start.consent import require_consent
+from envbuilder.environment.start.consent import require_consent, require_consent_to_read
 from envbuilder.environment.start.options import (
     anchored_volume,
     parse_access,
@@ -39,7 +39,7 @@ from envbuilder.environment.start.starter import SHELL, Launch, Outcome, ProbeAn
 from envbuilder.environment.start.surroundings import unshared_links, with_surroundings
 from envbuilder.model import layout
 from envbuilder.model.host import Host
-from envbuilder.model.lock import Lock
+from envbuilder.model.lock import Lock, lock_digest
 from envbuilder.model.request import RunSettings
 from envbuilder.probe.confine import mount_points
 from envbuilder.resolve.targets import engine_host
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from envbuilder.probe.config import Config
 
 _PROBE, _PROBE_CONFIG, _PROBE_FOLDER = "/envbuilder-probe.pyz", "/envbuilder-probe.json", "/envbuilder-probe"
+_USER_BASE = "PYTHONUSERBASE"
 
 
 class ContainerStarter(Starter):
@@ -65,9 +66,11 @@ class ContainerStarter(Starter):
 
     def run(self, given: RunSettings, launch: Launch) -> Outcome:
         local, progress = self.sees_project, self._workspace.progress
+        self._check_reading([], "-run")
         settings = self._agreed_settings().joined_with(given)
         spec = self.spec_for_run(settings, tty=has_terminal() and not self._options.detach)
         spec = with_surroundings(spec, self._stack, self._workspace, settings.caches and local)
+        spec = structs.replace(spec, env={_USER_BASE: self._folder_for_pip()} | spec.env)
         if local:
             progress.warn(list(unshared_links(spec)))
         else:
@@ -125,6 +128,8 @@ class ContainerStarter(Starter):
         copies = self.own_code.working_copies if config.project and self.sees_project else ()
         places = {(root / p).resolve(): Path(os.path.normpath(mount_point(root) / p)) for p in copies}
         config, mounts = _with_container_paths(config, places)
+        code = [self.own_code.folder] if config.project and self.own_code.folder else []
+        self._check_reading([*places, *code], "-smoke")
         if config.project and config.project.runs_unasked_code:
             home += "-smoke"  # the home folder of `run` may contain the user's results and logins
         spec = ContainerSpec(
@@ -156,6 +161,24 @@ class ContainerStarter(Starter):
     def _detect_host(self) -> Host:
         return engine_host()
 
+    def _check_reading(self, mounted: Sequence[Path], suffix: str) -> None:
+        """Ask before a managed environment shows the project any code from outside the project's folder.
+
+        For an image, the user has asked for that code with `build`. A fresh clone has no such step.
+        """
+        if self._folder and self._lock and self.own_code.matches_project and not self._options.trust:
+            copied = (project_root() / one.path for one in self._lock.local.packages if not one.editable)
+            require_consent_to_read([*copied, *mounted], self._options.ask, suffix)
+
+    def _folder_for_pip(self) -> str:
+        """Return where `pip install` writes. Projects share the home volume, but must not share that folder.
+
+        Its packages hide the locked ones, so each new lock starts with an empty folder too.
+        """
+        assert self._lock
+        key = sha256(bytes(project_root()) + lock_digest(self._lock).encode()).hexdigest()
+        return f"{HOME}/.local/envbuilder/{key[:16]}"
+
     def _agreed_settings(self) -> RunSettings:
         """Return `[run]` with the volumes of the editable packages, once the user has agreed to them."""
         saved, local = saved_settings(self._workspace), self.sees_project
@@ -182,6 +205,8 @@ class ContainerStarter(Starter):
         restored = [f"{name}={value}" for name, value in spec.env.items() if name in own]
         unset = [] if "PYTHONNOUSERSITE" in spec.env else ["-u", "PYTHONNOUSERSITE"]
         for_tools = {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+        if _USER_BASE in spec.env:  # as start.sh does for the command itself
+            for_tools["PATH"] = f"/envbuilder-bin:{spec.env[_USER_BASE]}/bin:{own['PATH']}"
         mounts = [mount for mount in spec.mounts if mount.target != self.prefix]
         return structs.replace(
             spec,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -99,6 +100,7 @@ def unshared_links(spec: ContainerSpec) -> Iterator[Finding]:
         yield Finding(
             "link-unshared",
             f"{link} is a link to {target}, which the container does not see.",
-            f"To share it, pass --volume {target}, or add that to `volume` under [run] in envbuilder.toml.",
+            f"To share it, pass --volume {shlex.quote(str(target))}, or add that to `volume` under [run] in "
+            "envbuilder.toml.",
             severity="warning",
         )

@@ -3,19 +3,22 @@
 import io
 import json
 import os
+import shutil
 import zipfile
 
 import pytest
 from msgspec.structs import replace
 
 from envbuilder.compat.versions import Version
-from envbuilder.core.errors import UnavailableError
+from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.progress import Progress
+from envbuilder.environment.kinds import Managed
 from envbuilder.environment.ready import ready_environment
 from envbuilder.environment.start import base
 from envbuilder.model import layout
-from envbuilder.model.lock import lock_digest
+from envbuilder.model.lock import Checks, LocalLayer, LocalPackage, lock_digest
 from envbuilder.model.lockfile import format_lock
+from envbuilder.model.request import RunSettings
 from envbuilder.workspace import Workspace
 from tests.engines import wait_for
 
@@ -29,6 +32,7 @@ def wheel_that_needs_six(folder):
         wheel.writestr("extra.py", "import six\n")
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: extra\nVersion: 1.0\n{needs}")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/entry_points.txt", "[console_scripts]\nextra = os:sched_yield\n")
         wheel.writestr(f"{info}/RECORD", "")
     (folder / "extra-1.0-py3-none-any.whl").write_bytes(data.getvalue())
 
@@ -65,6 +69,39 @@ def test_a_package_can_be_installed_inside(envbuilder, either_kind, installer, t
     assert result.stderr.count("`envbuilder add") == 1
 
 
+def test_what_pip_installs_has_its_commands_and_stays_in_its_project(envbuilder, managed, tmp_path):
+    wheel_that_needs_six(tmp_path)
+    assert envbuilder("run", "sh", "-c", "pip install --no-index ./*.whl", input="").returncode == 0
+    assert envbuilder("run", "extra", input="").returncode == 0
+    (other := tmp_path / "other").mkdir()
+    shutil.copy(tmp_path / "envbuilder.lock", other)
+    result = envbuilder("run", "python", "-c", "import extra", input="", cwd=other)
+    assert "No module named 'extra'" in result.stderr
+
+
+def test_a_package_that_was_copied_from_outside_needs_consent(managed_lock, tmp_path, monkeypatch):
+    (tmp_path / "clone").mkdir()
+    (tmp_path / "clone/lib").symlink_to(tmp_path / "private")
+    lock = replace(managed_lock, local=LocalLayer(packages=(LocalPackage(path="lib", sha256="0" * 64),)))
+    (tmp_path / "clone/envbuilder.lock").write_text(format_lock(lock))
+    monkeypatch.chdir(tmp_path / "clone")
+    starter = Managed(tmp_path / "prefix", lock, "base").starter(Workspace())
+    with pytest.raises(InputError) as refusal:
+        starter.run(RunSettings(), launch=None)
+    assert refusal.value.finding.evidence == (f"read {tmp_path}/private",)
+
+
+def test_smoke_mounts_code_from_outside_only_with_consent(envbuilder, managed, managed_lock, tmp_path):
+    for name in ("clone", "private"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "private/train.py").write_text("import six\n")
+    lock = replace(managed_lock, checks=Checks(project="../private"))
+    (tmp_path / "clone/envbuilder.lock").write_text(format_lock(lock))
+    refused = envbuilder("smoke", "--cpu", cwd=tmp_path / "clone", input="")
+    assert refused.returncode == 2 and f"read {tmp_path}/private" in refused.stderr
+    assert envbuilder("smoke", "--cpu", "--trust", cwd=tmp_path / "clone").returncode == 0
+
+
 def test_uv_itself_serves_a_virtual_environment(envbuilder, managed, tmp_path):
     wheel_that_needs_six(tmp_path)
     script = "uv venv && uv pip install --no-deps --no-index ./*.whl"
@@ -96,6 +133,8 @@ def test_a_detached_job_has_its_name_labels_and_log(envbuilder, either_kind, eng
         assert (started.returncode, started.stdout) == (0, f"{job.id}\n")
         assert wait_for(job.logs, "the job's output") == b"saved\n"
         assert job.exec_run(["python", "-c", "import six"]).exit_code == 0
+        if "/environments/" in str(job.attrs["Mounts"]):
+            assert job.exec_run(["sh", "-c", "command -v uv"]).output == b"/envbuilder-bin/uv\n"
         labels = [job.labels[name] for name in (layout.UID_LABEL, layout.PROJECT_LABEL)]
         assert labels == [str(os.getuid()), str(tmp_path)] and job.labels[layout.USER_LABEL]
         again = envbuilder(*arguments)

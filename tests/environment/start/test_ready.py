@@ -70,6 +70,13 @@ def test_a_dependency_file_that_appears_is_noticed(new):
     assert new("run python -c 'import later'").returncode == 0
 
 
+def test_a_lock_is_not_written_through_a_link_out_of_the_project(new):
+    (ROOT / "new/envbuilder.lock").symlink_to(ROOT / "elsewhere.lock")
+    refused = new("run true")
+    assert refused.returncode == 125 and "outside the project" in refused.stderr
+    assert not (ROOT / "elsewhere.lock").exists()
+
+
 def test_jobs_that_start_at_once_share_one_lock_and_one_folder(new, old):
     with ThreadPoolExecutor(4) as jobs:
         assert len(set(jobs.map(lambda _: prefix_of(old, "new"), range(4)))) == 1
