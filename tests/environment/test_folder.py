@@ -13,6 +13,7 @@ from tests.fixtures.mirror import Mirror
 pytestmark = pytest.mark.usefixtures("no_engine")
 
 
+@pytest.mark.integration
 def test_install_from_a_channel_with_a_password_then_smoke_and_run(envbuilder, tmp_path):
     secret = uuid.uuid4().hex
     with Mirror(login=f"me:{secret}", upstream=user_sources().conda.url) as channel:

@@ -12,7 +12,7 @@ from envbuilder import api
 from tests.release.calls import DATA, recorded
 from tests.release.workstation import CACHE, DATA_HOME, PROJECTS, ROOT, SITE, empty_workstation, find_python
 
-pytestmark = pytest.mark.xdist_group("workstation")
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("workstation")]
 
 # `make test` takes the project with the most settings, and the one with a local package.
 SOME = [
