@@ -16,6 +16,7 @@ from envbuilder.core.paths import lock_path, project_root
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import existing_lock, format_lock
+from envbuilder.model.request import Request
 from envbuilder.project.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ class Workspace:
     def settings(self) -> Settings | None:
         """The project's envbuilder.toml, or None if it has none."""
         return read_settings()
+
+    @property
+    def saved_request(self) -> Request | None:
+        """The options of `plan` in envbuilder.toml. A file with only [run] or [smoke] has none."""
+        return self.settings.request if self.settings and self.settings.request.given() else None
 
     @cached_property
     def lock(self) -> Lock | None:

@@ -27,7 +27,7 @@ from envbuilder.core.processes import within
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.diagnosis.failure import Failure, known_packages
 from envbuilder.diagnosis.wheel_names import WheelNames, is_searchable
-from envbuilder.model.lock import Lock
+from envbuilder.model.lock import COMES_WITH_PIP, Lock
 from envbuilder.sources.download import Downloader, file_name, local_path, open_remote
 from envbuilder.sources.index import package_url, read_links, upload_days
 from envbuilder.sources.sources import Source, Sources
@@ -144,7 +144,8 @@ class Releases:
     def for_lock(
         cls, lock: Lock, sources: Sources, progress: Progress = SILENT, seconds: float = SEARCH_SECONDS
     ) -> "Releases":
-        versions = {package.name: package.version for package in lock.python_packages}
+        with_pip = (package for package in lock.conda if package.name in COMES_WITH_PIP)
+        versions = {package.name: package.version for package in (*with_pip, *lock.python_packages)}
         return cls(sources, versions, private_packages(lock), progress, seconds)
 
     def may_look_up(self, package: str) -> bool:

@@ -63,11 +63,11 @@ def _check(lock: Lock, unseen_lists: list[str], workspace: Workspace) -> tuple[s
     """Return the changes, or None if the lock is up to date. A lock that cannot be renewed has no changes."""
     from envbuilder.resolve import outdated  # imports the planner
 
-    saved = workspace.settings.request if workspace.settings else None
+    saved = workspace.saved_request
     if saved and was_built_with_these_settings(lock, saved):
         saved = None  # options that were typed for `build` hold until envbuilder.toml changes
     if warnings := outdated.outdated_warnings(lock, saved):
-        if workspace.settings or (lock.request and outdated.has_edited_files(lock)):
+        if workspace.saved_request or (lock.request and outdated.has_edited_files(lock)):
             return warnings[0].evidence
         workspace.progress.warn(warnings)  # the lock was copied without the files that it was made from
         return ()

@@ -85,7 +85,7 @@ def obtain_lock(typed: Request, mode: LockMode, workspace: Workspace) -> LockUpd
         if previous and mode.locked:
             _check_nothing_is_chosen(previous, given, mode)
             return _as_it_is(previous, mode, workspace)
-        if settings:
+        if settings and (workspace.saved_request or given.given()):
             framework = settings.request.framework or (previous.stack.framework if previous else None)
             _check_same_project(given, replace(settings.request, framework=framework))
             return relock(combined(settings.request, given), mode, workspace)
@@ -146,7 +146,7 @@ def check_lock(typed: Request, workspace: Workspace) -> LockUpdate:
 
 
 def _as_it_is(lock: Lock, mode: LockMode, workspace: Workspace) -> LockUpdate:
-    warnings = outdated.outdated_warnings(lock, workspace.settings.request if workspace.settings else None)
+    warnings = outdated.outdated_warnings(lock, workspace.saved_request)
     workspace.progress.warn(warnings)
     return LockUpdate(_rebased(lock, mode, workspace), lock, warnings)
 
