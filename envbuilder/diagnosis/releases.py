@@ -144,7 +144,7 @@ class Releases:
     def for_lock(
         cls, lock: Lock, sources: Sources, progress: Progress = SILENT, seconds: float = SEARCH_SECONDS
     ) -> "Releases":
-        with_pip = (package for package in lock.conda if package.name in COMES_WITH_PIP)
+        with_pip = (package for package in lock.conda if package.name in ("pip", *COMES_WITH_PIP))
         versions = {package.name: package.version for package in (*with_pip, *lock.python_packages)}
         return cls(sources, versions, private_packages(lock), progress, seconds)
 

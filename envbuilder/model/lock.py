@@ -18,8 +18,8 @@ Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Day = Annotated[str, Meta(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}\Z")]
 ImageName = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._/:-]{0,254}\Z")]
 
-# The Python packages that every environment gets from conda, under the same names as on the index.
-COMES_WITH_PIP = ("packaging", "pip", "setuptools", "wheel")
+# The Python packages that conda installs with pip, under the same names as on the index.
+COMES_WITH_PIP = ("packaging", "setuptools", "wheel")
 
 
 class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -21,7 +21,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
-from envbuilder.model.lock import CondaPackage, Lock, PythonPackage
+from envbuilder.model.lock import COMES_WITH_PIP, CondaPackage, Lock, PythonPackage
 from envbuilder.model.platform import X86_64, Platform
 from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC, nvcc_can_be_locked
 from envbuilder.planning.constraints import package_name
@@ -44,7 +44,6 @@ _NEWEST_SYSROOT = Version("2.28")
 
 _FIRST_PYTHON_WITH_LIBXCRYPT = Version("3.8")
 
-WITH_PIP = ("packaging", "setuptools", "wheel")  # the Python packages that come with conda's pip
 
 _BEFORE_THE_FRAMEWORK = {"python", "cuda-version", "cudatoolkit"}
 
@@ -277,7 +276,7 @@ def in_layers(records: Records, framework: Records) -> tuple[CondaPackage, ...]:
 
 def installed_with_pip(records: Records) -> list[CondaPackage]:
     """Return the Python packages that come with conda's pip, which need not be installed again as wheels."""
-    return [to_package(r) for r in records if r.name in WITH_PIP]
+    return [to_package(r) for r in records if r.name in COMES_WITH_PIP]
 
 
 def glibc_needs(records: Records) -> list[Version]:

@@ -28,6 +28,7 @@ from envbuilder.core.errors import EnvbuilderError, UnavailableError, Unsolvable
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import (
+    COMES_WITH_PIP,
     DebianPackage,
     LocalLayer,
     Lock,
@@ -43,7 +44,6 @@ from envbuilder.planning.moving import Movable
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
 from envbuilder.resolve.conda import (
-    WITH_PIP,
     CondaLayers,
     CondaSolver,
     Records,
@@ -238,7 +238,7 @@ class Locker:
         if not (last and is_likely) or plan.constraints.as_of or plan.build.spec.index:
             return lambda *_: None
         guess, results = on_python(plan, last.stack.python), []
-        assumed = [package for package in last.conda if package.name in WITH_PIP]
+        assumed = [package for package in last.conda if package.name in COMES_WITH_PIP]
         self._resolver(guess)  # before the thread, so that only one is made
 
         def resolve() -> None:
@@ -263,13 +263,10 @@ class Locker:
         def resolve(
             requirements: Sequence[str], limits: Sequence[str], prefer: Collection[PythonPackage]
         ) -> Packages:
-            setuptools = [OLD_SETUPTOOLS] if self._setuptools_of_date(plan) else []
-            if "setuptools" in map(package_name, plan.constraints.pip):
-                setuptools = []
             return (
                 self._resolver(plan)
                 .resolve(
-                    [*requirements, *setuptools],
+                    [*requirements, *self._setuptools_requirement(plan)],
                     constraints=[*plan.constraints.pip_constraints, *limits],
                     assumed=_recipe_sdists(plan),
                     prefer=prefer,
@@ -319,8 +316,7 @@ class Locker:
         if joined and all(old in joined or old.name not in {p.name for p in joined} for old in setuptools):
             by_name = {package.name: package for package in (*joined, *setuptools)}
             return Resolution(tuple(by_name[name] for name in sorted(by_name)), choice.cutoff)
-        adds_setuptools = setuptools and package_name(OLD_SETUPTOOLS) not in map(package_name, wanted.pip)
-        project = [*wanted.pip, *([OLD_SETUPTOOLS] if adds_setuptools else [])]
+        project = [*wanted.pip, *self._setuptools_requirement(plan)]
         prefer = (*framework.packages, *choice.packages, *setuptools)
 
         def resolve(own: Sequence[str], held: Sequence[str] = ()) -> Resolution:
@@ -461,6 +457,11 @@ class Locker:
 
     def _preferred(self, plan: Plan) -> Packages:
         return *self._setuptools_of_date(plan), *self._earlier
+
+    def _setuptools_requirement(self, plan: Plan) -> list[str]:
+        """Return the requirement for an old project's setuptools, unless the project lists its own."""
+        is_listed = package_name(OLD_SETUPTOOLS) in map(package_name, plan.constraints.pip)
+        return [OLD_SETUPTOOLS] if self._setuptools_of_date(plan) and not is_listed else []
 
     def _setuptools_of_date(self, plan: Plan) -> Packages:
         """Return the setuptools of the project's date, if old code may import what it has since lost."""

@@ -136,7 +136,7 @@ class CodeNeeds:
 
     def review(self, project: Project, lock: Lock, recipe: Recipe) -> tuple[Finding, ...]:
         """Return a note on the undeclared imports that the lock provides, and warnings on the others."""
-        packages = (*lock.conda, *lock.python.packages, *lock.project.packages)
+        packages = (*lock.conda, *lock.python_packages)
         versions = with_plain_names({package_name(package.name): package.version for package in packages})
         undeclared, notes = self.undeclared(project, recipe), Notes()
         first_uses = {providers_of(use.item.dotted) or use.item.top: use for use in reversed(self._uses)}
