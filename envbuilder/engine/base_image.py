@@ -7,6 +7,7 @@ import shutil
 import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
@@ -19,12 +20,14 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.archives import add_bytes
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import file_sha256
+from envbuilder.core.findings import Finding
 from envbuilder.core.processes import streaming
 from envbuilder.core.progress import Progress
 from envbuilder.engine.client import engine_refusal, stream_error
+from envbuilder.engine.emulation import emulated_platform
 from envbuilder.engine.image_names import check_name
-from envbuilder.engine.images import inspect_image, pull_image, tag_image
-from envbuilder.engine.lifetime import temporary_container
+from envbuilder.engine.images import inspect_image, pull_image, registry_lacks, tag_image
+from envbuilder.engine.lifetime import create_container, temporary_container
 from envbuilder.model import layout
 from envbuilder.model.layout import DEFAULT_BASE, DEFAULT_GLIBC, SUITE, reference
 from envbuilder.model.lock import Base, Lock
@@ -46,7 +49,7 @@ def find_bootstrapped(client: DockerClient, platform: Platform = X86_64) -> Base
     """Return the newest base that --bootstrap-base made on this engine."""
     images = client.api.images(filters={"label": f"{layout.KIND_LABEL}=base"})
     for image in sorted(images, key=lambda image: image["Created"], reverse=True):
-        if (inspect_image(client, image["Id"]) or {}).get("Architecture") != platform.architecture:
+        if not _is_for(inspect_image(client, image["Id"]) or {}, platform):
             continue
         for tag in image.get("RepoTags") or ():
             if (name := tag[tag.find(f"{BOOTSTRAPPED}:") :]).startswith(BOOTSTRAPPED):
@@ -63,8 +66,8 @@ def pin(
     details = inspect_image(client, name)
     if details and image.startswith(f"{BOOTSTRAPPED}:"):
         return bootstrapped(image, details["Id"])
-    pulled = details and _registry_digest(client, image, details)
-    if details is None or (refresh and pulled):
+    pulled = details and _registry_digest(client, image, details, progress)
+    if details is None or (pulled and (refresh or not _is_for(details, platform))):
         pull_base(client, name, progress, platform)
         details = client.api.inspect_image(name)
         pulled = _listed_digest(image, details)  # a second request could hit a rate limit
@@ -74,15 +77,23 @@ def pin(
     )
 
 
-def _registry_digest(client: DockerClient, image: str, details: dict[str, Any]) -> str | None:
+def _registry_digest(
+    client: DockerClient, image: str, details: dict[str, Any], progress: Progress
+) -> str | None:
     """Return the image's digest in the registry that its name points to, or None if it was never pushed."""
     digest = _listed_digest(image, details)
-    if digest == details["Id"]:  # the containerd store gives every tag a digest, pushed or not
-        try:
-            client.api.inspect_distribution(f"{_without_tag(image)}@{digest}")
-        except APIError:
-            return None
-    return digest
+    if digest != details["Id"]:  # the containerd store gives every tag a digest, pushed or not
+        return digest
+    if (is_missing := registry_lacks(client, f"{_without_tag(image)}@{digest}")) is None:
+        message = f"The registry of {image} did not say whether it has that image, so the lock assumes it."
+        fix = "If you built the image yourself, push it, or copy it to other engines with `docker save`."
+        progress.warn([Finding("base-unavailable", message, fix, severity="warning")])
+    return None if is_missing else digest
+
+
+def _is_for(details: dict[str, Any], platform: Platform) -> bool:
+    """Return whether an image is for this processor. On Apple silicon, one name can mean either."""
+    return bool(details.get("Architecture") == platform.architecture)
 
 
 def _listed_digest(image: str, details: dict[str, Any]) -> str | None:
@@ -108,7 +119,9 @@ def is_on_engine(client: DockerClient, base: Base) -> bool:
 
 def ensure(client: DockerClient, base: Base, progress: Progress, platform: Platform = X86_64) -> None:
     """Pull the lock's base image unless the engine has it."""
-    if is_on_engine(client, base):
+    if is_on_engine(client, base) and (
+        base.local or _is_for(client.api.inspect_image(reference(base)), platform)
+    ):
         return
     if base.local:
         raise UnavailableError(
@@ -170,7 +183,8 @@ def _glibc_of(client: DockerClient, name: str, platform: Platform) -> Version:
     is_usable = f"test -x /usr/lib/apt/apt-helper && test $(uname -m) = {platform.machine}"
     script = f"{is_usable} && getconf GNU_LIBC_VERSION"
     config = {"Image": name, "Entrypoint": ["sh", "-c", script], "HostConfig": {"NetworkMode": "none"}}
-    with temporary_container(client, config) as container:
+    create = partial(create_container, platform=emulated_platform(client, platform))
+    with temporary_container(client, config, create) as container:
         client.api.start(container)
         client.api.wait(container)
         answer = re.match(rb"glibc ([0-9]+\.[0-9]+)", client.api.logs(container, stderr=False))
@@ -189,7 +203,8 @@ def pull_base(client: DockerClient, name: str, progress: Progress, platform: Pla
         if error.finding.cause == "disk-full":
             raise
         message, evidence = f"Cannot pull the base image {name}.", error.finding.evidence
-        raise UnavailableError(message, _BASE_FIX, cause="base-unavailable", evidence=evidence) from None
+        fix = f"{error.finding.fix} {_BASE_FIX}" if error.finding.cause == "source-forbidden" else _BASE_FIX
+        raise UnavailableError(message, fix, cause="base-unavailable", evidence=evidence) from None
 
 
 def choose_base(

@@ -54,6 +54,9 @@ def _client(url: str, version: str) -> docker.DockerClient:
     client = docker.DockerClient(url, version=version, tls=_tls(url), timeout=None)  # type: ignore[arg-type]
     # REQUESTS_CA_BUNDLE and the proxy variables are for downloads, and would override the engine's own CA.
     client.api.trust_env = False
+    # The SDK would run every credential helper for a build, and fail with the first that does. Our builds
+    # need no login, because their base is pulled beforehand. The SDK has no public switch for this.
+    client.api._set_auth_headers = lambda headers: None  # type: ignore[attr-defined]
     return client
 
 

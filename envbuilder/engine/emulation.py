@@ -41,6 +41,11 @@ def check_engine(client: "DockerClient", platform: Platform) -> None:
         )
 
 
+def emulated_platform(client: "DockerClient", platform: Platform) -> str | None:
+    """Return the platform as Docker names it, or None if it is the engine's own, which needs no naming."""
+    return None if _machine_of(client) == platform.machine else platform.docker
+
+
 def _machine_of(client: "DockerClient") -> str:
     return machine_name(client.api.version()["Arch"])
 

@@ -5,11 +5,12 @@ import re
 import tarfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import docker
 from docker import DockerClient
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
 from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError, did_you_mean
@@ -19,6 +20,7 @@ from envbuilder.core.progress import Progress
 from envbuilder.engine.client import engine_errors, engine_refusal, stream_error
 from envbuilder.engine.image_names import DIGEST
 from envbuilder.engine.lifetime import temporary_container
+from envbuilder.engine.logins import Login, login_for
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock, read_lock
@@ -46,26 +48,39 @@ def push_image(client: DockerClient, image: str, name: str, progress: Progress) 
     """Push an image under a name, and return the digest that the registry gave it."""
     repository, tag = parse_repository_tag(name)
     tag_image(client, image, name)
+    login = login_for(name)
     # With no tag, the engine would push every tag of the repository.
-    events = _transfer(
-        "push", name, lambda: client.api.push(repository, tag or "latest", True, decode=True), progress
-    )
+    push = partial(client.api.push, repository, tag or "latest", True, login.credentials, decode=True)
+    events = _transfer("push", name, push, login, progress)
     # The containerd store gives the digest only in the text of its last status.
     digests = (re.search(rf"digest: ({DIGEST})", event.get("status", "")) for event in reversed(events))
     if digest := next(filter(None, digests), None):
         return digest[1]
-    return str(client.api.inspect_distribution(name)["Descriptor"]["digest"])
+    return str(client.api.inspect_distribution(name, login.credentials)["Descriptor"]["digest"])
 
 
 def pull_image(client: DockerClient, name: str, progress: Progress, platform: str | None = None) -> None:
     """Pull an image for a platform such as `linux/amd64`. The default is the engine's own platform."""
-    _transfer(
-        "pull", name, lambda: client.api.pull(name, stream=True, decode=True, platform=platform), progress
-    )
+    login = login_for(name)
+    pull = partial(client.api.pull, name, auth_config=login.credentials, platform=platform)
+    _transfer("pull", name, lambda: pull(stream=True, decode=True), login, progress)
+
+
+def registry_lacks(client: DockerClient, name: str) -> bool | None:
+    """Return whether an image is missing from its registry, or None if the registry does not say."""
+    login = login_for(name)
+    try:
+        client.api.inspect_distribution(name, login.credentials)
+    except APIError as error:
+        # Registries deny access to a name that does not exist. Without our login, that proves nothing.
+        if error.status_code in (401, 403) or _FORBIDDEN.search(str(error.explanation)):
+            return None if login.broken_helper else True
+        return True if error.status_code == 404 else None
+    return False
 
 
 def _transfer(
-    verb: str, name: str, start: Callable[[], Iterable[Mapping[str, Any]]], progress: Progress
+    verb: str, name: str, start: Callable[[], Iterable[Mapping[str, Any]]], login: Login, progress: Progress
 ) -> list[Mapping[str, Any]]:
     """Run a push or a pull and show its progress. Return the events that are not about one layer."""
     progress.step(f"{verb.capitalize()}ing {name}")
@@ -78,12 +93,18 @@ def _transfer(
             events += [] if "id" in event else [event]
     except APIError as error:
         reason = str(error.explanation)
-    except DockerException as error:  # a credential helper failed
-        reason = f"authentication required: {error}"
     if not reason:
         return events
     if is_disk_full(reason):
         raise engine_refusal(reason)
+    if login.broken_helper and _FORBIDDEN.search(reason):
+        raise UnavailableError(
+            f"Cannot {verb} {name} without a login, and {login.broken_helper} gave none.",
+            "Install that credential helper or log in to it again, or remove it from `credsStore` or "
+            "`credHelpers` in Docker's config.json.",
+            cause="source-forbidden",
+            evidence=[reason, f"{login.broken_helper}: {login.helper_error}"],
+        )
     if _FORBIDDEN.search(reason):
         cause, fix = "source-forbidden", "Run `docker login` for that registry, and check the name."
     else:

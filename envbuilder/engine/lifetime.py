@@ -20,8 +20,10 @@ INTERRUPTS_BEFORE_KILL = 3
 _MARK_LABEL = "envbuilder.mark"
 
 
-def create_container(client: docker.DockerClient, config: dict[str, Any], name: str) -> str:
-    return str(client.api.create_container_from_config(config, name)["Id"])
+def create_container(
+    client: docker.DockerClient, config: dict[str, Any], name: str, platform: str | None = None
+) -> str:
+    return str(client.api.create_container_from_config(config, name, platform)["Id"])
 
 
 @contextmanager

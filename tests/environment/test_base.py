@@ -44,7 +44,7 @@ def test_the_digest_holds_when_the_tag_moves(envbuilder, small_project, registry
         client.images.remove(name)
         second = publish("second")
         assert locked_base().digest == first != second
-        assert f"FROM {name}@{first}\n" in (tmp_path / "out/Dockerfile").read_text()
+        assert f"FROM --platform=linux/amd64 {name}@{first}\n" in (tmp_path / "out/Dockerfile").read_text()
         assert locked_base("--upgrade").digest == second
     finally:
         for image in client.images.list(f"{registry}/debian"):

@@ -51,12 +51,14 @@ class Builder:
         client: DockerClient,
         log: BuildLog,
         *,
+        platform: str | None = None,
         network: str | None,
         proxies: Mapping[str, str],
         cache: bool,
     ) -> None:
         self._client, self._log, self._engine = client, log, client.api.info()
         self._network, self._proxies, self._cache = network, proxies, cache
+        self._platform = platform  # of the image, if it is not the engine's own
         self.mount = ""  # the option of RUN that mounts the packages of `{step}`, if the builder has mounts
         self._build = self._build_through_api
         if is_podman(self._engine):
@@ -78,6 +80,7 @@ class Builder:
         command = ["docker", "buildx", "build", "--builder=default", "--progress=plain", f"--tag={tag}"]
         command += [f"--build-arg={name}={address}" for name, address in self._proxies.items()]
         command += [f"--network={self._network}"] if self._network else []
+        command += [f"--platform={self._platform}"] if self._platform else []
         command += [] if self._cache else ["--no-cache"]
         command += [_QUICK_GZIP] if has_containerd_store(self._engine) else []
         error, in_summary = "", False
@@ -100,6 +103,7 @@ class Builder:
             fileobj=stream_tar(context, paths),  # type: ignore[arg-type]
             custom_context=True,
             tag=tag,
+            platform=self._platform,
             network_mode=self._network,
             buildargs=dict(self._proxies),  # proxies are the only arguments that the image's history omits
             nocache=not self._cache,

@@ -14,7 +14,7 @@ from envbuilder.core.errors import EnvbuilderError, IncompatibleError
 from envbuilder.core.paths import shipped
 from envbuilder.engine import base_image
 from envbuilder.engine.client import engine_errors
-from envbuilder.engine.emulation import check_engine
+from envbuilder.engine.emulation import check_engine, emulated_platform
 from envbuilder.engine.images import inspect_image, pull_image, tag_image
 from envbuilder.engine.lifetime import temporary_container
 from envbuilder.environment.find import open_image
@@ -86,7 +86,10 @@ def build_image(lock: Lock, destination: Destination, workspace: Workspace) -> N
         fetcher = Fetcher(lock, workspace, log)
         log.step(fetcher.describe())
         network = destination.network or _default_network(lock, sources)
-        builder = Builder(client, log, network=network, proxies=sources.proxies, cache=cache)
+        platform = emulated_platform(client, lock.platform)
+        builder = Builder(
+            client, log, platform=platform, network=network, proxies=sources.proxies, cache=cache
+        )
         # BuildKit keeps one copy of the build context for each folder name, so both builds use one name.
         folder = cleanup.enter_context(store.draft_folder()) / "envbuilder-context"
 
@@ -146,7 +149,7 @@ def _pull_pushed_image(lock: Lock, workspace: Workspace) -> bool:
     if not (name := pushed_image(lock)):
         return False
     try:
-        pull_image(workspace.engine, name, workspace.progress)
+        pull_image(workspace.engine, name, workspace.progress, lock.platform.docker)
     except EnvbuilderError as error:
         fix = f"{error.finding.fix} The image is built here instead."
         workspace.progress.warn([replace(error.finding, fix=fix, severity="warning")])

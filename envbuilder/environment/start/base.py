@@ -92,14 +92,17 @@ def _default_base(lock: Lock, workspace: Workspace) -> Base:
 def _pull(name: str, lock: Lock, workspace: Workspace) -> None:
     """Pull the image, unless that has failed within the last hour."""
     failed = cache_folder("built") / f"{sha256(name.encode()).hexdigest()}.not-pulled"
+    evidence: tuple[str, ...] = ()
     if not (failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS):
         try:
             return base_image.pull_base(workspace.engine, name, workspace.progress, lock.platform)
         except UnavailableError as error:
             if error.finding.cause != _NoBaseError.default_cause:
                 raise
+            evidence = error.finding.evidence
         write_atomically(failed, "")
     raise _NoBaseError(
         f"The base image {name} could not be pulled.",
         f"For a container, run `docker pull {name}`, or pass --bootstrap-base or --base IMAGE once.",
+        evidence=evidence,
     )
