@@ -67,6 +67,7 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     build_programs: tuple[CondaNeeds, ...]
     system_headers: Renames
     placeholders: Renames
+    stub_backends: Renames
     undeclared_build_tools: Renames
     need_toolkit: Names
     share_a_module: tuple[Names, ...]

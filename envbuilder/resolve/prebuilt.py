@@ -10,7 +10,6 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
-from packaging.metadata import parse_email
 from packaging.requirements import Requirement
 from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -21,7 +20,6 @@ from envbuilder.binaries.scan import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.variants import loaded_variants
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.wheel_variants import WheelVariant
-from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.credentials import without_login
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import MAX_FILE_BYTES
@@ -39,7 +37,7 @@ from envbuilder.planning.plan import Plan
 from envbuilder.probe.elf import Damaged
 from envbuilder.resolve.conflict import Conflict, ConflictError
 from envbuilder.resolve.direct import DirectPackage
-from envbuilder.resolve.sdists import read_folder
+from envbuilder.resolve.sdists import read_folder, read_wheel_metadata
 from envbuilder.resolve.wheels import WheelResolver
 from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
 from envbuilder.sources.index import links_in
@@ -176,7 +174,7 @@ class PrebuiltFinder:
             self._progress.step(f"Taking the prebuilt {file} from {urlsplit(source.bare_url).netloc}")
         try:
             path = self._downloader.fetch(source.bare_url, sha256)
-            version, requires = _read_metadata(path)
+            version, requires = read_wheel_metadata(path)
             lacking = [] if stack.archs_assumed else _archs_without_code(path, link.name, stack)
         except UnavailableError as error:
             if sha256 or error.finding.cause == "disk-full":
@@ -213,13 +211,6 @@ def _parse_link(url: str) -> _Link | None:
 def _labels(link: _Link) -> tuple[str, str]:
     """Return the wheel's local version and its folder, either of which may name the build that it is for."""
     return link.version.local or "", unquote(urlsplit(link.url).path).rpartition("/")[0]
-
-
-def _read_metadata(wheel: Path) -> tuple[str, tuple[str, ...]]:
-    """Return the installed version, which may lack the file name's tag, and the requirements."""
-    fields = parse_email(wheel_metadata(wheel))[0]
-    requires = tuple(str(Requirement(line)) for line in fields.get("requires_dist", ()))
-    return str(PackageVersion(fields["version"])), requires
 
 
 def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:

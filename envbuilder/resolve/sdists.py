@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version as PackageVersion
 
-from envbuilder.compat.packages import build_programs
+from envbuilder.compat.packages import build_programs, wheel_table
+from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.toml import tomllib
@@ -24,7 +26,7 @@ from envbuilder.sources.local_tree import walk
 OLD_SETUPTOOLS = "setuptools<81"
 LEGACY_BUILD_REQUIRES = (OLD_SETUPTOOLS, "wheel")
 
-_TOP_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO")
+_TOP_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO", "ERROR.txt")
 _NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90")
 
 
@@ -39,6 +41,7 @@ class Sdist(NamedTuple):
     requires: tuple[str, ...] | None = None  # None if only running its setup.py can tell
     programs: tuple[str, ...] = ()  # the conda specs of the programs that its build calls, besides a compiler
     is_malformed: bool = False  # it records a requirement that today's build tools refuse
+    stub_for: str | None = None  # the index that has the real wheel, if this sdist is only a stub
 
     @property
     def name(self) -> str:
@@ -77,7 +80,21 @@ def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
         requires=None if recorded is None else _valid(recorded),
         programs=build_programs(script + pyproject) if is_native else (),
         is_malformed=any(not _valid([line]) for line in recorded or () if "@" not in line),
+        stub_for=None if is_native else _stub_index(texts),
     )
+
+
+def _stub_index(texts: dict[str, str]) -> str | None:
+    """Return the index from which a stub's backend downloads, or to which its failing setup.py refers."""
+    if "ERROR.txt" in texts.get("setup.py", ""):
+        notice = re.search(r"pip install .*--extra-index-url[ =](\S+)", texts.get("ERROR.txt", ""))
+        return notice[1] if notice else None
+    with suppress(tomllib.TOMLDecodeError, KeyError, TypeError, AttributeError):
+        document = tomllib.loads(texts.get("pyproject.toml", ""))
+        module = document["build-system"]["build-backend"].partition(".")[0]
+        usual = wheel_table().stub_backends.names[canonicalize_name(module)]
+        return str(document.get("tool", {}).get(module, {}).get("index_url", usual))
+    return None
 
 
 def _members(path: Path, folder: tuple[str, ...]) -> Iterator[tuple[PurePosixPath, bytes | None]]:
@@ -89,7 +106,7 @@ def _members(path: Path, folder: tuple[str, ...]) -> Iterator[tuple[PurePosixPat
             return False
         if name.parent.suffix == ".egg-info":
             return depth <= 4 and name.name in ("requires.txt", "PKG-INFO")
-        return depth == 2 and name.name in _TOP_FILES
+        return depth in (1, 2) and name.name in _TOP_FILES  # some archives have no top folder
 
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
@@ -102,6 +119,13 @@ def _members(path: Path, folder: tuple[str, ...]) -> Iterator[tuple[PurePosixPat
             name = PurePosixPath(member.name)
             content = archive.extractfile(member) if member.isfile() and describes(name) else None
             yield name, content.read(MAX_FILE_BYTES) if content else None
+
+
+def read_wheel_metadata(wheel: Path | IO[bytes]) -> tuple[str, tuple[str, ...]]:
+    """Return the installed version, which may lack the file name's tag, and the requirements."""
+    fields = parse_email(wheel_metadata(wheel))[0]
+    requires = tuple(str(Requirement(line)) for line in fields.get("requires_dist", ()))
+    return str(PackageVersion(fields["version"])), requires
 
 
 def _valid(entries: Iterable[object]) -> tuple[str, ...]:

@@ -27,9 +27,10 @@ from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
 from envbuilder.resolve.needs import LOG, Needs, needs_in_log, without_log
 from envbuilder.resolve.sdists import OLD_SETUPTOOLS, Sdist, read_sdist
+from envbuilder.resolve.stubs import requirements_of, stub_origin, wheel_for
 from envbuilder.resolve.vendor import Vendor
 from envbuilder.sources.download import file_name
-from envbuilder.sources.index import list_files
+from envbuilder.sources.index import Link, list_files
 from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.uv import default_index, file_url, index_settings, requirement_lines, run_uv
 
@@ -101,6 +102,7 @@ class WheelResolver:
         placeholders = wheel_table().placeholders.names
         self._placeholders = {name: real for name, real in placeholders.items() if name not in self._direct}
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
+        self._stub_wheels: dict[str, PythonPackage] = {}  # by the stub's file name
         self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
         self.tag_ranks = {tag: rank for rank, tag in enumerate(supported)}
@@ -177,7 +179,11 @@ class WheelResolver:
         if not (pin := conflict.failed_sdist) or any(known[:2] == pin for known in attempt.recorded):
             return None
         (sdist,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)]).packages
-        if sdist.is_wheel or (requires := self.read(sdist).requires) is None:
+        if sdist in self._stub_wheels.values():
+            requires: tuple[str, ...] | None = requirements_of(self._urls[sdist.file], self._downloader)
+        else:
+            requires = None if sdist.is_wheel else self.read(sdist).requires
+        if requires is None:
             return None
         recorded = (*attempt.recorded, Metadata(*pin, requires))
         return replace(attempt, recorded=recorded), f"Reading the requirements of {pin.name} from its sdist"
@@ -283,8 +289,11 @@ class WheelResolver:
                 "constraints.in": requirement_lines([*constraints, *addresses]),
                 "overrides.in": requirement_lines(self._overrides),
                 # A framework takes gigabytes, and is never installed only to ask an sdist for its
-                # requirements.
-                "never.in": requirement_lines(f"{name}<0" for name in (*self._frameworks, *slow_tools)),
+                # requirements. The backend of a stub would download as much.
+                "never.in": requirement_lines(
+                    f"{name}<0"
+                    for name in (*self._frameworks, *slow_tools, *wheel_table().stub_backends.names)
+                ),
                 "pylock.toml": preferences,
                 "uv.toml": "".join(settings),
             } | ({"pyproject.toml": vendor.uv_project()} if vendor else {})
@@ -331,18 +340,24 @@ class WheelResolver:
                 f"{name} has no file on an index for Python {self._python} on Linux.",
                 "Pin a version that has one.",
             )
-        url = file_url(chosen)
-        self._urls[file_name(url)] = url
-        is_vendored = vendor and name in vendor.packages
-        fields = {
-            "name": name,
-            "version": entry["version"],
-            "file": file_name(url),
-            "sha256": chosen.get("hashes", {}).get("sha256") or self._downloader.fetch(url).parent.name,
-            "origin": Origin(index=vendor.address)
-            if vendor and is_vendored
-            else self._indexes.origin_of(name, url),
-        }
+        link = Link(file_url(chosen), chosen.get("hashes", {}).get("sha256"))
+        if vendor and name in vendor.packages:
+            return self._package(name, entry["version"], link, Origin(index=vendor.address))
+        package = self._package(name, entry["version"], link, self._indexes.origin_of(name, link.url))
+        return package if package.is_wheel or name in self._frameworks else self._unless_stub(package)
+
+    def _unless_stub(self, sdist: PythonPackage) -> PythonPackage:
+        """Return the sdist, or the wheel that it stands for if it is only a stub."""
+        if sdist.file not in self._stub_wheels and (address := self.read(sdist).stub_for):
+            origin = stub_origin(sdist, address)
+            link = wheel_for(sdist, str(origin.index), self._python, self.tag_ranks, self._downloader)
+            self._stub_wheels[sdist.file] = self._package(sdist.name, sdist.version, link, origin)
+        return self._stub_wheels.get(sdist.file, sdist)
+
+    def _package(self, name: str, version: str, link: Link, origin: Origin | None) -> PythonPackage:
+        self._urls[file := file_name(link.url)] = link.url
+        sha256 = link.sha256 or self._downloader.fetch(link.url).parent.name
+        fields = {"name": name, "version": version, "file": file, "sha256": sha256, "origin": origin}
         return convert(fields, PythonPackage, f"The index's entry for {name}", "Pin another version.")
 
 

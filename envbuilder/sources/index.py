@@ -7,6 +7,7 @@ from datetime import date, datetime
 from html.parser import HTMLParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
 import msgspec
@@ -18,6 +19,7 @@ from envbuilder.core.paths import in_project
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Lock, PythonPackage
 from envbuilder.sources.download import (
+    NETWORK_ERRORS,
     Downloader,
     file_name,
     local_path,
@@ -31,6 +33,41 @@ from envbuilder.sources.uv import file_url, index_settings, run_uv
 
 # The files on a page by URL, each with its link's attributes. `href` is absolute, and keeps the file's hash.
 Links = dict[str, dict[str, str]]
+
+
+class Link(NamedTuple):
+    """A file on an index."""
+
+    url: str
+    sha256: str | None  # not every index gives one
+
+
+def package_links(downloader: Downloader, index: Source, package: str) -> list[Link]:
+    """Return a package's files, yanked or not. Those on a host that has a mirror are given on the mirror."""
+    page = package_page(downloader, index, package)
+    return [Link(vendor_index(url).url, stated_hash(attributes)) for url, attributes in page.items()]
+
+
+def stated_hash(attributes: dict[str, str]) -> str | None:
+    """Return the SHA-256 that a link gives for its file."""
+    found = re.search(r"#sha256=([0-9a-f]{64})\Z", attributes.get("href", "").lower())
+    return found[1] if found else None
+
+
+def package_page(downloader: Downloader, index: Source, package: str, wanted: str = "") -> Links:
+    """Return the links on a package's page, or none if the index lacks the package.
+
+    An index in a storage bucket answers 403 for a package that it lacks. Unlike an index that refuses the
+    login, it still shows its first page.
+    """
+    downloader.add_login(index)
+    try:
+        return read_links(downloader, package_url(index, package), missing_ok=True, wanted=wanted)
+    except UnavailableError as error:
+        if error.finding.cause == "source-forbidden":
+            with suppress(*NETWORK_ERRORS), downloader.get(f"{index.bare_url}/"):
+                return {}
+        raise
 
 
 def list_files(downloader: Downloader, index: Source, package: str, *, missing_ok: bool) -> dict[str, bool]:

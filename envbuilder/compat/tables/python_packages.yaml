@@ -39,6 +39,11 @@ placeholders:
   names: {sklearn: scikit-learn, skimage: scikit-image}
   source: setup.py in the sdist of sklearn 0.0.post7, which refuses to build; skimage is model-labelled.
 
+# Build backends that only download a wheel, and the index that each asks unless the sdist names another.
+stub_backends:
+  names: {wheel-stub: &nvidia-index "https://pypi.nvidia.com", nvidia-stub: *nvidia-index}
+  source: wheel.py and buildapi.py in the wheels of both; the sdists of tensorrt-cu12-libs 10.3.0 and 11.4.0.106
+
 # Old set-up scripts import these modules, and do not declare their packages.
 undeclared_build_tools:
   names: {Cython: cython, pybind11: pybind11}
