@@ -1,6 +1,5 @@
 """Run child processes that end with this process, and run calls in parallel or with a timeout."""
 
-import os
 import queue
 import signal
 import subprocess
@@ -12,6 +11,17 @@ from typing import IO, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# ninja starts each compiler in a process group of its own, so one signal to the leader's group misses them.
+# After the program's name, the fields of /proc/PID/stat are the state, the parent, the group and the session.
+_SIGNAL_SESSION = """
+signal=$1 session=$2
+kill "-$signal" "-$session"
+for file in /proc/[0-9]*/stat; do
+    read -r line <"$file" && set -- ${line##*) } || continue
+    [ "$4" = "$session" ] && [ "$3" != "$session" ] && kill "-$signal" "-$3"
+done
+"""
 
 
 @contextmanager
@@ -59,17 +69,21 @@ def streaming(
         start_new_session=True,  # so that Ctrl-C reaches only this process, which then sends `stop`
     ) as process:
         try:
-            with if_killed("sh", "-c", f"kill -{stop.name.removeprefix('SIG')} -{process.pid}"):
+            with if_killed(*_signal_session(process.pid, stop)):
                 yield process
                 process.wait()
         except BaseException:
             for number in (stop, signal.SIGKILL):
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, number)
+                subprocess.run(_signal_session(process.pid, number), capture_output=True, check=False)
                 with suppress(subprocess.TimeoutExpired):
                     process.communicate(timeout=grace_seconds)
                     break
             raise
+
+
+def _signal_session(leader: int, number: signal.Signals) -> list[str]:
+    """Return a command that sends the signal to every process in the leader's session."""
+    return ["/bin/sh", "-c", _SIGNAL_SESSION, "sh", number.name.removeprefix("SIG"), str(leader)]
 
 
 def in_parallel(

@@ -1,10 +1,12 @@
-"""Calls with a timeout."""
+"""Child processes, and calls with a timeout."""
 
+import os
+import sys
 import threading
 
 import pytest
 
-from envbuilder.core.processes import within
+from envbuilder.core.processes import streaming, within
 
 
 def test_a_call_in_time_gives_its_result_or_its_error():
@@ -19,3 +21,15 @@ def test_a_slow_call_times_out(seconds):
     with pytest.raises(TimeoutError):
         within(seconds, finish.wait)
     finish.set()
+
+
+def test_an_interrupted_command_takes_children_in_other_process_groups_with_it():
+    """ninja gives each compiler its own group. The pipe closes only when the last of them has ended."""
+    script = (
+        "import os, time\nif not os.fork():\n os.setpgrp(); print('compiling', flush=True)\ntime.sleep(60)"
+    )
+    with pytest.raises(KeyboardInterrupt), streaming([sys.executable, "-c", script], env={}) as process:
+        output = os.dup(process.stdout.fileno())
+        assert process.stdout.readline() == "compiling\n"
+        raise KeyboardInterrupt
+    assert within(10, lambda: os.read(output, 1)) == b""
