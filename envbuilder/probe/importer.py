@@ -247,7 +247,16 @@ _INPUT_NAMES = {
     "arguments": {"argv", "parse_args", "parse_known_args"},
     "variable": {"environ", "getenv"},
     "file": {"exists", "isdir", "isfile", "is_dir", "is_file", "glob", "rglob", "listdir", "iterdir"},
-    "gpu": {"cuda", "has_cuda", "device_count", "list_physical_devices"},
+    "gpu": {
+        "cuda",
+        "has_cuda",
+        "use_cuda",
+        "cudnn",
+        "cublas",
+        "nccl",
+        "device_count",
+        "list_physical_devices",
+    },
 }
 _ARGUMENT_PARSERS = {"argparse", "optparse", "getopt"}
 _STRING_OR_COMMENT = re.compile(r"""(["']).*?\1|#.*""")
@@ -280,8 +289,10 @@ def why_unsettled(statement: Statement, problem: ImportProblem, folder: str | No
     if "OSError" in kinds:
         return "file"
     names = _names_on_failing_line(problem, folder)
+    # A framework may set a GPU library's module to None where there is no GPU.
+    is_wrong_use = _WRONG_USES & kinds and "'NoneType' object" not in problem.message
     for reason, readers in _INPUT_NAMES.items():
-        if names & readers and not (reason == "gpu" and (on_gpu or _WRONG_USES & kinds)):
+        if names & readers and not (reason == "gpu" and (on_gpu or is_wrong_use)):
             return reason
     # A package that the project called may have rejected its input with an exception of its own.
     return "" if (_INCOMPATIBLE | _WRONG_USES) & kinds or is_in_project(file, folder) else "call"

@@ -27,6 +27,8 @@ MODULES = [
     ("import errno\nraise RuntimeError from OSError(errno.EROFS, '')", "write"),
     ("import socket\nraise socket.gaierror", "network"),
     ("cuda = None\nassert cuda", "gpu"),
+    ("cudnn = None\ncudnn.set_algorithm(1)", "gpu"),
+    ("import os as cuda\ncuda.renamed()", ""),
     ("import json\njson.loads('')", "call"),
 ]
 
