@@ -212,3 +212,53 @@ def test_a_deep_training_script_that_the_readme_runs_is_main_code(write):
     readme = "```\npython synth.py\npython synth.py --more\npython lab/nets/train_net.py\n```"
     write({"README.md": readme, "synth.py": "import a", "lab/nets/train_net.py": "import b"})
     assert main_modules() == {"a", "b"}
+
+
+def test_a_script_that_needs_an_extra_of_its_own_is_not_main_code(write):
+    readme = """## Install
+```
+pip install -e .
+```
+## Usage
+```
+python chat.py
+```
+## Fine-tuning
+```
+pip install -e ".[train]"
+```
+### On four GPUs
+```
+python lab/train_fast.py
+```
+"""
+    package = "[project]\nname = 'lab'\nversion = '1'\noptional-dependencies.train = ['b']"
+    files = {"pyproject.toml": package, "chat.py": "import a", "lab/deep/x.py": ""}
+    write(files | {"README.md": readme.replace("lab/", "lab/deep/"), "lab/deep/train_fast.py": "import b"})
+    assert main_modules() == {"a"}
+
+
+def test_the_modules_that_a_script_s_configuration_names_are_main_code(write):
+    write(
+        {
+            "train.py": "import a\nCONFIG = 'configs/v1.yaml'\n# OLD = 'configs/v0.yaml'",
+            "configs/v1.yaml": "net:\n  target: lab.unet.UNet\n  loss: torch.nn.L1\n# target: lab.old.Net",
+            "configs/v0.yaml": "target: lab.old.Net",
+            "lab/unet.py": "import b",
+            "lab/old.py": "import c",
+        }
+    )
+    assert main_modules() == {"a", "b"}
+
+
+def test_the_readme_s_example_shows_the_main_code_of_a_library(write):
+    write(
+        {
+            "README.md": "```python\nfrom lab.models import Net\n```\n```\npython demo/app.py\n```",
+            "setup.py": "",
+            "lab/__init__.py": "",
+            "lab/models/__init__.py": "import a",
+            "demo/app.py": "import b",
+        }
+    )
+    assert main_modules() == {"a"}

@@ -16,6 +16,7 @@ from msgspec import Struct
 from envbuilder.compat.versions import Version
 from envbuilder.core.findings import Finding
 from envbuilder.project.imports.cache import ParseCache
+from envbuilder.project.imports.configured import configured_imports
 from envbuilder.project.imports.entry_points import entry_point_tiers, script_file
 from envbuilder.project.imports.modules import INIT, OwnModules, source_folders
 from envbuilder.project.imports.syntax import PARSER_ERRORS, Import, ParsedFile, When
@@ -68,7 +69,7 @@ class Code:
 
     @cached_property
     def _tiers(self) -> list[list[PurePosixPath]]:
-        first, *rest = entry_point_tiers(self.root, self.modules, self.procedure.steps)
+        first, *rest = entry_point_tiers(self.root, self.modules, self.procedure)
         return [[*self._users_script(), *first], *rest]
 
     def _users_script(self) -> list[PurePosixPath]:
@@ -249,7 +250,8 @@ class Code:
         queue, seen = list(entries), set(entries)
         for number, file in enumerate(queue):
             latest = how if number < len(entries) else When.ON_IMPORT
-            for item in self._parse(file).imports:
+            configured = configured_imports(self.root, file, self.modules) if latest is When.AS_SCRIPT else ()
+            for item in (*self._parse(file).imports, *configured):
                 if item.when <= latest:
                     yield Use(item, file, is_main=True)
                     reached = () if item.attribute else self.modules.files_run_by(item, file)

@@ -2,35 +2,37 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from envbuilder.project.imports.modules import INIT, OwnModules
 from envbuilder.project.imports.table import import_table
-from envbuilder.project.procedure.model import Step
+from envbuilder.project.procedure.model import Skip, Step
+from envbuilder.project.procedure.read import Procedure
 from envbuilder.sources.local_package import BUILD_FILES
 
 _MAX_TEXT_BYTES = 2**19
 
 _CONSOLE_SCRIPT = re.compile(r"""[\w"'] ?= ?["']?(\w[\w.]{0,200}):\w""")
+_EXAMPLE_IMPORT = re.compile(r"^(?:>>> )?(?:from|import) +(\w[\w.]{0,200})", re.MULTILINE)
 
 
-def entry_point_tiers(
-    root: Path, modules: OwnModules, steps: Iterable[Step]
-) -> Iterator[list[PurePosixPath]]:
+def entry_point_tiers(root: Path, modules: OwnModules, procedure: Procedure) -> Iterator[list[PurePosixPath]]:
     """Yield sets of entry points, best first. The caller adds sets until the code imports a package."""
     files = sorted(modules.files, key=lambda file: file.parts)
     plain = [file for file in files if not _in_optional_folder(file)]
     likely = [file for file in plain if not _has_optional_name(file)]
-    readme_runs, shown = _started_by(steps, modules)
+    readme_runs, shown = _started_by(procedure.steps, modules)
     named = _named_by_the_project(root, modules, readme_runs, shown, set(likely))
     near = [file for file in likely if not named or len(file.parts) <= 2 or file in readme_runs]
     conventional = _conventional(near, readme_runs)
     is_package = any((root / name).is_file() for name in BUILD_FILES)
     packages = [file for file in likely if file.name == INIT and file.parent.parent in modules.roots]
     yield [*named, *conventional, *(packages if is_package else ())]
-    yield [file for file, _ in readme_runs.most_common(1)]
+    yield _imported_by_examples(procedure.files, modules, set(likely)) or [
+        file for file, _ in readme_runs.most_common(1)
+    ]
     yield shallowest(likely)
     yield likely
     yield shallowest([file for file in plain if file.name != "setup.py"])
@@ -45,13 +47,22 @@ def _named_by_the_project(
 ) -> list[PurePosixPath]:
     """Return the README's most used script, its scripts in the top folder, and the first console script."""
     scripts = [file for file, _ in readme_runs.most_common() if file in likely]
-    declared = (name for file in BUILD_FILES for name in _CONSOLE_SCRIPT.findall(_text_or_empty(root / file)))
+    declared = (name for file in BUILD_FILES for name in _CONSOLE_SCRIPT.findall(text_or_empty(root / file)))
     commands = [file for file in map(modules.module_file, declared) if file and file in likely]
     return [
         *scripts[:1],
         *(file for file in scripts if len(file.parts) == 1 and file in shown),
         *commands[:1],
     ]
+
+
+def _imported_by_examples(
+    pages: Sequence[Path], modules: OwnModules, likely: set[PurePosixPath]
+) -> list[PurePosixPath]:
+    """Return the first subpackage of the project that a Python example of the README imports."""
+    names = _EXAMPLE_IMPORT.findall(text_or_empty(pages[0])) if pages else []
+    files = (modules.module_file(name) for name in dict.fromkeys(names) if "." in name)
+    return [file for file in files if file in likely and file and file.name == INIT][:1]
 
 
 def _conventional(files: list[PurePosixPath], readme_runs: Counter[PurePosixPath]) -> list[PurePosixPath]:
@@ -69,7 +80,8 @@ def _started_by(
 
     A link counts if it leads to a script in the top folder, or if the instructions run nothing.
     """
-    runs = [(file, step) for step in steps if step.kind == "run" and (file := script_file(step, modules))]
+    steps = (step for step in steps if step.kind == "run" and step.skipped is not Skip.OTHER_USE)
+    runs = [(file, step) for step in steps if (file := script_file(step, modules))]
     started = [file for file, step in runs if step.command.words]
     linked = [
         file
@@ -89,7 +101,7 @@ def script_file(step: Step, modules: OwnModules) -> PurePosixPath | None:
     return (modules.module_file(in_folder) if in_folder else None) or modules.module_file(step.script)
 
 
-def _text_or_empty(path: Path) -> str:
+def text_or_empty(path: Path) -> str:
     """Return the start of a file, or "" if it cannot be read. The text is used only for hints."""
     if not path.is_file():
         return ""

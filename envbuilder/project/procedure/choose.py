@@ -33,7 +33,7 @@ def choose_steps(steps: Sequence[Step], root: Path) -> list[Step]:
     for reason, rule in rules:
         skipped = set(map(id, rule([step for step in chosen if not step.skipped and step.kind != "run"])))
         chosen = [replace(step, skipped=reason) if id(step) in skipped else step for step in chosen]
-    return _without_branch_pins(chosen)
+    return _without_branch_pins(list(_without_runs_of_other_uses(chosen)))
 
 
 def choose_script_steps(steps: Sequence[Step], root: Path) -> list[Step]:
@@ -255,6 +255,21 @@ def _names_in_list(path: Path) -> set[str]:
     with suppress(InputError):  # the error is raised later, if the list is followed
         read_list(project, path)
     return {dep.name for dep in project.packages}
+
+
+def _without_runs_of_other_uses(steps: list[Step]) -> Iterator[Step]:
+    """Skip the scripts that a section runs after it installs an extra or a list that is not followed."""
+    followed = [step for step in steps if not step.skipped]
+    extras = {extra for step in followed if step.project for extra in step.project.extras}
+    lists = {path for step in followed for path in step.lists}
+    section: tuple[str, ...] = ()
+    for step in steps:
+        headings = step.context.headings
+        needs_more = set(step.lists) - lists or (step.project and set(step.project.extras) - extras)
+        if step.skipped is Skip.OTHER_USE and needs_more:
+            section = headings
+        is_in_section = section and headings[: len(section)] == section
+        yield replace(step, skipped=Skip.OTHER_USE) if step.kind == "run" and is_in_section else step
 
 
 def _without_branch_pins(steps: list[Step]) -> list[Step]:
