@@ -49,6 +49,7 @@ drop_orphans() {
 }
 
 link_cuda() { "$prefix/bin/python" "$step/link_cuda.py" "$prefix"; }
+apply_patches() { "$prefix/bin/python" "$step/apply_patches.py" "$step/patches.json"; }
 
 # The recipe's scripts, which run before and after its packages are installed.
 prepare() (cd "$step" && sh -eu ./prepare.sh)

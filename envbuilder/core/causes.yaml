@@ -162,6 +162,7 @@ driver-assumed: {fix: "Give the driver's whole version, as nvidia-smi shows it."
 driver-unknown: {fix: "Run `envbuilder smoke` after the build, and upgrade envbuilder."}
 held-back: {fix: "To take another version, pin it yourself."}
 known-break: {fix: "Run `envbuilder smoke`, and pin other releases if the project is affected."}
+build-caveat: {fix: "Run `envbuilder smoke` on the GPU, and check the project's results."}
 known-fault: {fix: "Use a build that does not have this fault."}
 ptx-jit: {fix: "Expect the first run to spend minutes compiling in the driver."}
 mixed-gpus: {fix: "Leave the oldest GPU out with --devices."}

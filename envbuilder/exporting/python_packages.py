@@ -16,6 +16,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.processes import in_parallel
 from envbuilder.core.text import without_credentials
 from envbuilder.environment.render.dockerfile import title_of
+from envbuilder.environment.render.steps import patches_of
 from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.project.readers.lists import EXPORT_MARK
@@ -155,6 +156,7 @@ def _left_out(lock: Lock) -> tuple[Finding, ...]:
     parts = [f"{len(lock.conda)} conda packages, with Python {lock.stack.python} itself"]
     parts += [f"the local package in {package.path}" for package in lock.local.packages]
     parts += [f"the recipe's {name}" for name in lock.stack.files if name.endswith(".sh")]
+    parts += dict.fromkeys(f"the recipe's patch of {patch.file}" for patch in patches_of(lock))
     parts += [f"the variables {', '.join(lock.stack.env)}"] if lock.stack.env else []
     message = "The exported file lists only Python packages. It leaves out:"
     fix = "For the whole environment, use the lock itself, or an image."

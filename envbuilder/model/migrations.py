@@ -4,6 +4,7 @@ tests/release holds recorded examples of that data. Nothing here may change its 
 and images carry the digests that these functions reproduce.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from envbuilder.core.stable_yaml import without_defaults
 from envbuilder.model.lock import Lock
@@ -96,6 +98,25 @@ def format_1_digests(lock: Lock, text: str) -> list[str]:
     data = {"format": 1, "request": lock.plan} | {k: sections[k] for k in _FORMAT_1_KEYS if k in sections}
     rendered = yaml.dump(data, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=2**16)
     return [sha256(form.encode()).hexdigest() for form in dict.fromkeys((text, _FORMAT_1_HEADER + rendered))]
+
+
+# Locks from before recipes declared their patches.
+
+# Each digest is of a shipped finish.sh of release 0.1, and of the script and patches that do the same today.
+_SCRIPTS_THAT_BECAME_PATCHES = (
+    "fe0878ae28a1514b",  # jittor
+    "f669aad795f9e64a",  # lava-dl
+    "9c0203c0842c3cfa",  # pytorch
+)
+
+
+def with_patching_script(stack: Stack, locked: Stack) -> Stack | None:
+    """Return the stack with the lock's finish.sh in place of its patches, or None if the two differ."""
+    script = locked.files.get("finish.sh", "")
+    both = json.dumps([script, stack.files.get("finish.sh"), without_defaults(stack.patches)])
+    if sha256(both.encode()).hexdigest()[:16] not in _SCRIPTS_THAT_BECAME_PATCHES:
+        return None
+    return replace(stack, files=stack.files | {"finish.sh": script}, patches=())
 
 
 # The cache and the folder installs of the first release.

@@ -15,7 +15,7 @@ from envbuilder.model.platform import PLATFORMS, X86_64, Platform
 from envbuilder.planning.recipes import BuildRow, BuildSpec, Recipe, TestRecord
 
 _PREFERRED_PYTHON = Version("3.12")
-_ADDED_TO = ("conda", "pip", "sdists", "build_requires", "libraries", "prune")
+_ADDED_TO = ("conda", "pip", "sdists", "build_requires", "libraries", "prune", "patches")
 _MERGED = ("env", "cpu_env", "build_env")
 
 

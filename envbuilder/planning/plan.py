@@ -71,6 +71,7 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         build_env=_filled(spec.build_env, build, _known_to_toolkit(archs, build)),
         prune=(_unused_compiler_files(build) if gcc else ()) + spec.prune,
         files=build.recipe.files,
+        patches=spec.patches,
     )
     reasons = {"framework": why, **dict(_reasons(stack, build, targets, constraints))}
     warnings = tuple(dict.fromkeys((*waived_rules(build, targets, constraints), *_warnings(build, targets))))
@@ -162,6 +163,13 @@ def _reasons(
 
 
 def _warnings(build: Build, targets: tuple[Target, ...]) -> Iterator[Finding]:
+    if build.spec.caveat:
+        yield Finding(
+            "build-caveat",
+            f"{build} {build.spec.caveat}.",
+            "Run `envbuilder smoke` on the GPU, and check the project's results.",
+            severity="warning",
+        )
     for target in targets:
         if is_newer_than_tables(target.driver):
             yield Finding(

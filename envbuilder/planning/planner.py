@@ -89,6 +89,7 @@ def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraint
             build.platform.machine in machines,
             -len(waived_rules(build, targets, constraints)),
             _shared_with_lock(build, constraints.locked),
+            not build.spec.caveat,
             not any(needs_ptx_jit(build, gpu) for gpu in gpus),
             not any(gpu_warnings(build, gpu) for gpu in gpus),
             not conflicting_pins(build, constraints, of_toolchain=True),

@@ -17,7 +17,7 @@ from envbuilder.core.errors import InputError, did_you_mean
 from envbuilder.core.files import read_text
 from envbuilder.core.paths import shipped
 from envbuilder.model.platform import X86_64, Machine
-from envbuilder.model.stack import Address, FileName, Glob, Line, Name, Variables
+from envbuilder.model.stack import Address, FileName, Glob, Line, Name, Patch, Variables
 
 FORMAT = 1
 RECIPE_FILE = "recipe.yaml"
@@ -55,6 +55,7 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     index: Address | None = None
     evidence: Literal["measured", "inferred", "documented"] | None = None
     source: str | None = None
+    caveat: Line | None = None  # completes "The build ..."; it is then taken only where no other fits
 
     conda: tuple[PackageSpec, ...] = ()
     pip: tuple[PackageSpec, ...] = ()
@@ -62,6 +63,7 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     build_requires: tuple[PackageSpec, ...] = ()  # instead of what the sdists declare
     libraries: tuple[Name, ...] = ()
     prune: tuple[Glob, ...] = ()
+    patches: tuple[Patch, ...] = ()
     env: Variables = {}
     cpu_env: Variables = {}
     build_env: Variables = {}
@@ -109,10 +111,13 @@ class Default(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TestRecord(Struct, frozen=True, forbid_unknown_fields=True):
-    """How far a build was tested: an image was built, `smoke --cpu` passed, or `smoke` passed on a GPU."""
+    """How far a build was tested: an image was built, `smoke --cpu` passed, or `smoke` passed on a GPU.
+
+    `compiled` is more than `cpu`: the kernels that the build compiles at first use were compiled too.
+    """
 
     version: Version
-    reached: Literal["built", "cpu", "gpu"]
+    reached: Literal["built", "cpu", "compiled", "gpu"]
     cuda: Version | None = None
     machine: Machine = X86_64.machine
 
@@ -244,6 +249,9 @@ def _problem(recipe: Recipe, folder_name: str) -> str | None:
         return "it lists no builds"
     if sum(_combinations(recipe, row) for row in recipe.builds) > MAX_BUILDS:
         return f"its rows multiply out to more than {MAX_BUILDS:,} builds"
+    for patch in (patch for spec in (recipe, *recipe.builds) for patch in spec.patches):
+        if patch.copy and patch.copy not in recipe.files:
+            return f"the patch of {patch.file} copies {patch.copy}, which is not among the recipe's scripts"
     for number, row in enumerate(recipe.builds):
         if strays := [version for version in row.inferred if version not in row.version]:
             return f"`builds[{number}]` has {strays[0]} under `inferred`, but not under `version`"

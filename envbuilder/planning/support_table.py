@@ -14,7 +14,13 @@ from envbuilder.planning.recipes import Recipe
 
 HEADINGS = ("Version", "CUDA", "cuDNN", "Python", "SM", "Driver", "From", "Coverage", "Tried")
 
-_TRIED = {None: "no", "built": "built", "cpu": "passed on a CPU", "gpu": "passed on a GPU"}
+_TRIED = {
+    None: "no",
+    "built": "built",
+    "cpu": "passed on a CPU",
+    "compiled": "passed on a CPU; compiled, not run on a GPU",
+    "gpu": "passed on a GPU",
+}
 
 _INTRODUCTION = """\
 # Supported builds

@@ -58,6 +58,9 @@ def input_digests(files: Iterable[Path]) -> dict[str, str]:
 
 def is_made_for(lock: Lock, plan: Plan, request: Request) -> bool:
     """Return whether the lock was solved for this plan."""
+    if stack := migrations.with_patching_script(plan.stack, lock.stack):
+        build = replace(plan.build, spec=replace(plan.build.spec, patches=()))
+        plan = replace(plan, stack=stack, build=build)
     if lock.plan == plan_digest(plan):
         return not _insists_on_a_changed_pin(lock, request)
     if lock.local.packages and lock.plan == plan_digest(_with_locked_hashes(plan, lock)):

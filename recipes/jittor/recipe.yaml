@@ -27,12 +27,25 @@ env:
   nccl_include_path: "{prefix}/include"  # without both, it downloads NCCL
   nccl_lib_path: "{prefix}/lib"
   # Each of these would download and build a library at import, outside the lock. The cost is slower
-  # convolutions on the CPU. finish.sh makes up for cuTT.
+  # convolutions on the CPU. A patch makes up for cuTT.
   use_mkl: 0
   use_cutt: 0
   use_cutlass: 0
 cpu_env:
   nvcc_path: ""  # with nvcc and no driver, `import jittor` aborts
+
+patches:
+  # Without cuTT, a transpose that moves the last axis is copied to the host and done there. This sends it to
+  # Jittor's own CUDA operator, as the other transposes already are.
+  - package: jittor
+    file: jittor/src/ops/transpose_op.cc
+    old: if (axes.size() < xdim ||
+    new: if ((use_cuda && !has_op("cutt_transpose")) || axes.size() < xdim ||
+  # Only a job under mpirun compiles the MPI operators: they slow the first import, and need a CPU with F16C.
+  - package: jittor
+    file: jittor/compile_extern.py
+    old: get("use_mpi", "1")
+    new: get("use_mpi", "1" if inside_mpi() else "0")
 
 default: {version: 1.3.11.0, cuda: 12.4}
 tested:

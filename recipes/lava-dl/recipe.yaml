@@ -16,6 +16,19 @@ cpu_env: &archs
   TORCH_CUDA_ARCH_LIST: "{archs}"
 build_env: *archs
 
+patches:
+  # A compile that is killed must not leave its lock behind.
+  - {package: torch, file: envbuilder_build_lock.py, copy: build_lock.py}
+  - package: torch
+    file: torch/utils/cpp_extension.py
+    old: from .file_baton import
+    new: from envbuilder_build_lock import
+  # Lava-DL compiles for SM 8.0 on every later GPU too, with no PTX, and Hopper cannot run that.
+  - package: lava-dl
+    file: lava/lib/dl/slayer/jitconfig.py
+    old: TORCH_CUDA_ARCH_LIST = '8.0'
+    new: TORCH_CUDA_ARCH_LIST = None
+
 default: {version: 0.6.0}
 tested:
   - {version: 0.4.0, reached: cpu}

@@ -32,6 +32,18 @@ env:
 build_env:
   TORCH_CUDA_ARCH_LIST: "{archs}"  # extensions are built without a GPU to ask
   FORCE_CUDA: 1  # or many of them leave their CUDA parts out for the same reason
+patches:
+  # Triton 2.1 insists on a libcuda.so in ldconfig's list, which WSL2 lacks (pytorch/pytorch issue 119054).
+  # Later ones take TRITON_LIBCUDA_PATH, so it is taught that. Triton 2.0 leaves the search to the linker.
+  - package: triton
+    versions: ==2.1.*
+    file: triton/common/build.py
+    old: |
+      def libcuda_dirs():
+    new: |
+      def libcuda_dirs():
+          if "TRITON_LIBCUDA_PATH" in os.environ:
+              return [os.environ["TRITON_LIBCUDA_PATH"]]
 
 known_faults:
   - versions: [1.7, 2.0]

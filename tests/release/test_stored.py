@@ -50,7 +50,7 @@ def test_a_folder_is_found_from_its_lock(release, lock, tmp_path):
     assert result.stdout.split() == [f"{prefix}/mine", "cpu"], result.stderr
 
 
-@pytest.mark.parametrize("lock", ["plain", "layers", "pushed"])
+@pytest.mark.parametrize("lock", ["plain", "layers", "pushed", "jittor"])
 def test_an_unchanged_lock_is_up_to_date(lock, tmp_path):
     prepare(tmp_path, "88374f6", lock)
     result = envbuilder("lock --check", tmp_path)

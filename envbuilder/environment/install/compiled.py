@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from envbuilder.environment.render.steps import WheelBuild
+from envbuilder.core.stable_yaml import without_defaults
+from envbuilder.environment.render.steps import WheelBuild, patches_of
 from envbuilder.model.lock import DebianPackage, Lock, Package, PythonPackage
 from envbuilder.model.stack import SMOKE_SCRIPT
 from envbuilder.sources import store
@@ -37,6 +38,10 @@ def cache_keys(lock: Lock, build: WheelBuild, prefix: Path | None) -> tuple[str,
         outside_lock |= {} if stack.gcc else {"host": platform.libc_ver()[1]}
     elif not stack.gcc and lock.base:
         outside_lock = {"base": lock.base.digest}
+
+    # A patch may change a header. The framework's own builds come before the patches.
+    if not build.folder.startswith("framework/") and (patches := patches_of(lock)):
+        scripts["patches"] = json.dumps(without_defaults(patches))
 
     def key(**more: str) -> str:
         facts = [

@@ -1,11 +1,13 @@
 """Render a lock's install steps as the files of a build context. This needs no network and no engine."""
 
+import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuilder.core.paths import shipped
+from envbuilder.core.stable_yaml import without_defaults
 from envbuilder.environment.render.steps import (
     FRAMEWORK_IMAGE_STEPS,
     CondaStep,
@@ -14,6 +16,7 @@ from envbuilder.environment.render.steps import (
     Step,
     WheelBuild,
     install_steps,
+    patches_of,
 )
 from envbuilder.model import layout
 from envbuilder.model.layout import DEFAULT_BASE, reference
@@ -221,6 +224,9 @@ def _python_step_files(lock: Lock, step: PythonStep, prefix: str) -> Context:
     }
     if "link_cuda" in step.actions:
         files |= _scripts(step.name, "link_cuda.py", "nvcc_wrapper.py")
+    if "apply_patches" in step.actions:
+        patches = json.dumps(without_defaults(patches_of(lock)), indent=2) + "\n"
+        files |= _scripts(step.name, "apply_patches.py") | {f"{step.name}/patches.json": patches}
     for build in step.builds:
         variables = with_prefix(lock.stack.build_env | build.variables, prefix)
         files |= _scripts(step.name, "build_wheel.py", "working_copy.py") | {

@@ -8,10 +8,12 @@ from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from envbuilder.compat.packages import wheel_table
 from envbuilder.model.lock import CondaPackage, DebianPackage, LocalPackage, Lock, PythonLayer, PythonPackage
+from envbuilder.model.stack import Patch
 
 # The steps of the framework image. They do not depend on the project, on its date or on its GPUs.
 FRAMEWORK_IMAGE_STEPS = ("conda", "nvcc", "gpu")
@@ -45,7 +47,9 @@ class WheelBuild(Struct, frozen=True):
 
 
 # A wheel to build and install, or the name of a function in dockerfiles/install-python.sh.
-Action = WheelBuild | Literal["prepare", "install_wheels", "drop_orphans", "link_cuda", "finish"]
+Action = (
+    WheelBuild | Literal["prepare", "install_wheels", "drop_orphans", "link_cuda", "apply_patches", "finish"]
+)
 
 
 class _Step(Struct, frozen=True):
@@ -107,6 +111,17 @@ def wheel_builds(lock: Lock) -> list[WheelBuild]:
     return [build for step in install_steps(lock) if isinstance(step, PythonStep) for build in step.builds]
 
 
+def patches_of(lock: Lock) -> list[Patch]:
+    """Return the recipe's patches, without those that are for releases which the lock does not have."""
+    locked = {canonicalize_name(package.name): package.version for package in lock.python.packages}
+
+    def is_wanted(patch: Patch) -> bool:
+        version = locked.get(canonicalize_name(patch.package))
+        return version is not None and SpecifierSet(patch.versions).contains(version, prereleases=True)
+
+    return [patch for patch in lock.stack.patches if not patch.versions or is_wanted(patch)]
+
+
 def _large_wheels(lock: Lock) -> tuple[PythonPackage, ...]:
     """Return the framework's wheel and the large ones that it requires.
 
@@ -125,6 +140,8 @@ def _python_step(lock: Lock, name: str, description: str, layer: PythonLayer) ->
     if any(package.is_wheel for package in layer.packages):
         actions += ["install_wheels", "drop_orphans"]
     actions += [*link_cuda, *_builds_of(lock, name, layer)]  # wheels may contain CUDA libraries too
+    if name == "framework" and patches_of(lock):
+        actions.append("apply_patches")
     if "finish.sh" in recipe_files:
         actions.append("finish")
     return PythonStep(name, description, layer, tuple(actions))
