@@ -1,7 +1,7 @@
 """The tables of facts about conda packages and wheels that their own metadata does not give."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -62,6 +62,12 @@ class ExtensionNames(Names, frozen=True, kw_only=True):
     of: str
 
 
+class NeededVariables(Names, frozen=True, kw_only=True):
+    first: Version
+    mended_in: Version
+    env: dict[str, str]
+
+
 class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     system_libraries: tuple[CondaNeeds, ...]
     build_programs: tuple[CondaNeeds, ...]
@@ -70,6 +76,7 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     stub_backends: Renames
     undeclared_build_tools: Renames
     need_toolkit: Names
+    need_variables: tuple[NeededVariables, ...]
     share_a_module: tuple[Names, ...]
     cpu_only: tuple[CpuOnly, ...]
     cuda_version: Names
@@ -100,6 +107,17 @@ def system_libraries(wheels: Sequence[str], cuda: Version | None) -> list[str]:
         if any(wheel in table.need_toolkit and wheel.endswith(ending) for wheel in wheels):
             specs.add(f"cudatoolkit={cuda}")
     return sorted(specs)
+
+
+def needed_variables(packages: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the variables that avoid known faults of these packages, each given as a name and a version."""
+    variables: dict[str, str] = {}
+    for name, version in packages:
+        for row in wheel_table().need_variables:
+            numbers = name in row and re.match(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}", version)
+            if numbers and row.first <= Version(numbers[0]) < row.mended_in:
+                variables |= row.env
+    return variables
 
 
 def build_programs(scripts: str) -> tuple[str, ...]:

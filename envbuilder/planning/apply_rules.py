@@ -151,15 +151,23 @@ def gpu_warnings(build: Build, gpu: Gpu) -> list[Finding]:
     return []
 
 
+def minor_faults(build: Build, gpu: Gpu) -> Iterator[Finding]:
+    """Yield the warnings that are shown for a GPU, but that do not count against the build."""
+    return _known_faults(build, gpu, "warning", minor=True)
+
+
 def _runs_earlier_code(build: Build, gpu: Gpu) -> bool:
     """Return whether the GPU is newer than the toolkit, but runs machine code for an earlier GPU."""
     code = None if build.spec.compiles_at_run_time else build.spec.code
     return code is not None and compiled_arch(build, gpu.sm) != gpu.sm and code.has_sass_for(gpu.sm)
 
 
-def _known_faults(build: Build, gpu: Gpu, severity: Severity) -> Iterator[Finding]:
+def _known_faults(build: Build, gpu: Gpu, severity: Severity, *, minor: bool = False) -> Iterator[Finding]:
     for fault in build.recipe.known_faults:
-        if fault.severity == severity and fault.applies_to(build.version, build.cuda, gpu.sm):
+        is_minor = fault.minor and fault.severity == "warning"
+        if (fault.severity, is_minor) == (severity, minor) and fault.applies_to(
+            build.version, build.cuda, gpu.sm
+        ):
             message = f"On the {gpu}, {build} {fault.effect}."
             yield Finding(fault.cause, message, fault.fix, (fault.source,), severity)
 

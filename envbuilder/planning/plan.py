@@ -17,6 +17,7 @@ from envbuilder.planning.apply_rules import (
     gpu_rules,
     gpu_warnings,
     lowest_driver,
+    minor_faults,
     needs_ptx_jit,
     nvcc_for,
     nvcc_variables,
@@ -25,6 +26,7 @@ from envbuilder.planning.apply_rules import (
 )
 from envbuilder.planning.builds import Build
 from envbuilder.planning.constraints import Constraints, pythons_for
+from envbuilder.planning.variables import harmful_variables, variable_warnings, variables_left_out
 
 # Over 500 MB that no C, C++ or CUDA build reads: the sysroot's locales, and the Objective-C compilers.
 _UNUSED_COMPILER_FILES = (
@@ -40,6 +42,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     constraints: Constraints
     reasons: dict[str, str]  # by part: framework, python, cuda, cudnn, gcc, machine, index, as_of, target
     findings: tuple[Finding, ...] = ()  # warnings and notes
+    spare_env: dict[
+        str, str
+    ] = {}  # variables that the stack does not need, and that an earlier lock may keep
 
     def constrained(self, **changes: object) -> "Plan":
         """Return the plan with these fields of its constraints replaced."""
@@ -50,6 +55,8 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
     gpus = tuple(gpu for target in targets for gpu in target.gpus)
     archs = tuple(sorted({gpu.sm for gpu in gpus})) or _default_archs(build)
     spec, nvcc, gcc = build.spec, nvcc_for(build, constraints), gcc_for(build, constraints)
+    env, left_out = _filled(spec.env, build, archs), variables_left_out(build, targets, archs)
+    spare = left_out - harmful_variables(build, (gpu.sm for gpu in gpus)) - dict(constraints.variables).keys()
     stack = Stack(
         framework=build.recipe.name,
         version=str(build.version),
@@ -64,7 +71,7 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         and bool(constraints.pip or constraints.conda or constraints.conda_or_pip or constraints.local),
         min_driver=lowest_driver(build, gpus),
         libraries=spec.libraries,
-        env=_filled(spec.env, build, archs)
+        env={name: value for name, value in env.items() if name not in left_out}
         | nvcc_variables(build, constraints)
         | dict(constraints.variables),
         cpu_env=_filled(spec.cpu_env, build, archs),
@@ -74,8 +81,15 @@ def plan_for(build: Build, targets: tuple[Target, ...], constraints: Constraints
         patches=spec.patches,
     )
     reasons = {"framework": why, **dict(_reasons(stack, build, targets, constraints))}
-    warnings = tuple(dict.fromkeys((*waived_rules(build, targets, constraints), *_warnings(build, targets))))
-    return Plan(stack=stack, build=build, constraints=constraints, reasons=reasons, findings=warnings)
+    warnings = (*waived_rules(build, targets, constraints), *target_warnings(build, stack, targets))
+    return Plan(
+        stack=stack,
+        build=build,
+        constraints=constraints,
+        reasons=reasons,
+        findings=tuple(dict.fromkeys(warnings)),
+        spare_env={name: env[name] for name in spare},
+    )
 
 
 def with_nvcc(plan: Plan) -> Plan:
@@ -162,7 +176,8 @@ def _reasons(
         )
 
 
-def _warnings(build: Build, targets: tuple[Target, ...]) -> Iterator[Finding]:
+def target_warnings(build: Build, stack: Stack, targets: tuple[Target, ...]) -> Iterator[Finding]:
+    """Yield what may go wrong with a stack of this build on the targets, although no rule is broken."""
     if build.spec.caveat:
         yield Finding(
             "build-caveat",
@@ -171,6 +186,7 @@ def _warnings(build: Build, targets: tuple[Target, ...]) -> Iterator[Finding]:
             severity="warning",
         )
     for target in targets:
+        yield from variable_warnings(build, stack.env, target)
         if is_newer_than_tables(target.driver):
             yield Finding(
                 "driver-unknown",
@@ -188,6 +204,7 @@ def _warnings(build: Build, targets: tuple[Target, ...]) -> Iterator[Finding]:
             )
         for gpu in target.gpus:
             yield from gpu_warnings(build, gpu)
+            yield from minor_faults(build, gpu)
             if needs_ptx_jit(build, gpu):
                 yield Finding(
                     "ptx-jit",

@@ -90,6 +90,7 @@ class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sm: tuple[Sm, Sm]
     cuda: tuple[Version, Version] | None = None
     severity: Literal["error", "warning"] = "error"
+    minor: bool = False  # for a warning: the GPU counts as served, and the build is ranked no lower
     cause: Name = "known-fault"
     effect: Line  # completes "On this GPU, the build ..."
     fix: Line
@@ -99,6 +100,16 @@ class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if sm < self.sm[0] or self.sm[1] < sm or not version.is_between(*self.versions):
             return False
         return not self.cuda or (cuda is not None and cuda.is_between(*self.cuda))
+
+
+class OldDriverVariable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A variable of `env` that only old drivers need, and that new GPUs must not get."""
+
+    name: str
+    driver_before: Version
+    breaks_from_sm: Sm
+    effect: Line  # completes "On this GPU or driver, the build ..."
+    source: str
 
 
 class Default(Struct, frozen=True, forbid_unknown_fields=True):
@@ -149,6 +160,7 @@ class Recipe(BuildSpec, frozen=True, kw_only=True):
     api: Literal["cuda", "opencl"] = "cuda"
     limit: Line | None = None  # why some GPUs are not supported; shown when one is refused
     known_faults: tuple[KnownFault, ...] = ()
+    old_driver_env: tuple[OldDriverVariable, ...] = ()
     default: Default = Default()
     tested: tuple[TestRecord, ...] = ()
     released: dict[Version, date] = {}  # when each version first reached the index

@@ -66,6 +66,7 @@ SIGNATURES: Signatures = {
     "cuDeviceGet": (c_int, POINTER(c_int), c_int),
     "cuDeviceGetName": (c_int, c_char_p, c_int, c_int),
     "cuDeviceGetUuid": (c_int, POINTER(CUuuid), c_int),  # new in CUDA 9.2, so it is optional
+    "cuDeviceGetUuid_v2": (c_int, POINTER(CUuuid), c_int),  # new in 11.4; it tells MIG slices apart
     "cuDeviceGetAttribute": (c_int, POINTER(c_int), c_int, c_int),
     "cuDevicePrimaryCtxSetFlags": (c_int, c_int, c_uint),
     "cuDevicePrimaryCtxRetain": (c_int, POINTER(c_void_p), c_int),
@@ -118,16 +119,25 @@ class CudaDriverApi(Library):
         return [self._describe(self.fetch("cuDeviceGet", ordinal)) for ordinal in range(count)]
 
     def _describe(self, device: int) -> dict[str, Any]:
-        name, identity = create_string_buffer(256), CUuuid()
+        name = create_string_buffer(256)
         self.check("cuDeviceGetName", name, len(name), device)
-        identified = self.has("cuDeviceGetUuid") and not self.call("cuDeviceGetUuid", byref(identity), device)
+        board, own = self._uuid("cuDeviceGetUuid", device), self._uuid("cuDeviceGetUuid_v2", device)
+        is_mig = b" MIG " in name.value or bool(board and own and board != own)
         major = self.fetch("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
         minor = self.fetch("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)
         return {
             "name": name.value.decode(errors="replace"),
             "compute_capability": f"{major}.{minor}",
-            "uuid": str(identity) if identified else None,
+            "uuid": own.replace("GPU", "MIG") if own and is_mig else board,
+            "board_uuid": board,
+            "mig": is_mig,
         }
+
+    def _uuid(self, function: str, device: int) -> str | None:
+        identity = CUuuid()
+        return (
+            str(identity) if self.has(function) and not self.call(function, byref(identity), device) else None
+        )
 
     def open_gpu(self, ordinal: int = 0, *, spin: bool = False) -> int:
         """Make a GPU's primary context current, and return it. cuBLAS, cuDNN and frameworks use that one.

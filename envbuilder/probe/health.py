@@ -59,8 +59,9 @@ class Readings:
         self.title = gpu_title(gpu)
         self.topics: list[str] = []  # the topics for which NVML returned a value
         self._nvml, self._handle = nvml, c_void_p()
-        if gpu["uuid"]:
-            self._ask("nvmlDeviceGetHandleByUUID", gpu["uuid"].encode(), byref(self._handle))
+        uuid = gpu.get("board_uuid", gpu["uuid"])  # a MIG slice has no counters of its own
+        if uuid:
+            self._ask("nvmlDeviceGetHandleByUUID", uuid.encode(), byref(self._handle))
 
     def raise_faults(self) -> None:
         """Raise a Fault if the GPU has memory errors, or has not joined the NVLink fabric."""

@@ -65,6 +65,8 @@ def check_nccl(task: Task) -> Outcome:
     count = len(task.gpus)
     if count < 2:
         raise Skip("needs two GPUs")
+    if any(gpu.get("mig") for gpu in task.gpus):
+        raise Skip("NCCL does not support MIG slices")
     nccl = find_nccl(task.config)
     if not nccl:
         raise Skip("no separate libnccl was found")

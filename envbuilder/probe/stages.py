@@ -26,6 +26,16 @@ class Gpus(Enum):
 
 
 @dataclass(frozen=True)
+class Workaround:
+    """A variable for a second try. If that passes, the first try's fault gets the code `cured`."""
+
+    variable: str
+    value: str
+    after: tuple[str, ...]  # `hang`, or the first parts of fault codes
+    cured: str
+
+
+@dataclass(frozen=True)
 class Check:
     function: str  # `module.function` in this package; it takes a Task and returns an Outcome
     gpus: Gpus = Gpus.TOGETHER
@@ -35,7 +45,7 @@ class Check:
     computes_on_cpu: bool = False  # whether it gets the variables that select the CPU when there is no GPU
     variables: dict[str, str] = field(default_factory=dict)
     time_limit: float = float("inf")  # for a check that busy-waits, and so never looks idle
-    workaround: str | None = None  # a variable to set to 1 for a second try, after a hang or wrong numbers
+    workarounds: Sequence[Workaround] = ()
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,10 @@ _NCCL = Check(
     needs_gpu=True,
     variables={"NCCL_DEBUG": "WARN"},
     time_limit=180,
-    workaround="NCCL_P2P_DISABLE",
+    workarounds=(
+        Workaround("NCCL_P2P_DISABLE", "1", ("hang", "wrong-numbers"), "nccl:cured"),
+        Workaround("NCCL_CUMEM_HOST_ENABLE", "0", ("nccl", "crash"), "nccl:host-memory"),
+    ),
 )
 
 STAGES = (
@@ -179,14 +192,19 @@ class StageRunner:
         return _until_one_fails(self._on_gpu(stage, check, subject, gpu) for gpu in gpus)
 
     def _with_second_try(self, stage: str, check: Check, outcome: Outcome) -> Outcome:
-        """After a hang or wrong numbers, try the check's workaround, and add whether it helps."""
+        """After a failure, try the check's workaround for that kind of failure, and add whether it helps."""
         hung = outcome.status == "hang"
-        if not check.workaround or not (hung or outcome.code == "wrong-numbers"):
+        kind = "hang" if hung else (outcome.code or "").partition(":")[0]
+        workaround = next((one for one in check.workarounds if kind in one.after), None)
+        if not workaround:
             return outcome
-        again = self._task(stage, replace(check, variables={**check.variables, check.workaround: "1"}))
-        cured = again.status == "pass"
-        summary = f"{outcome.summary} {check.workaround}=1 {'cures' if cured else 'does not cure'} it."
-        code = f"{stage}:cured" if cured else f"{stage}:hang" if hung else outcome.code
+        name, value = workaround.variable, workaround.value
+        cured = (
+            os.environ.get(name) != value
+            and self._task(stage, replace(check, variables={**check.variables, name: value})).status == "pass"
+        )
+        summary = f"{outcome.summary} {name}={value} {'cures' if cured else 'does not cure'} it."
+        code = workaround.cured if cured else f"{stage}:hang" if hung else outcome.code
         return replace(outcome, summary=summary, code=code)
 
     def _find_gpus(self, stage: str) -> Outcome:
@@ -233,7 +251,9 @@ class StageRunner:
         if gpu is not None and len(self._gpus) > 1:
             ordinal = next(number for number, known in enumerate(self._gpus) if known is gpu)
             listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-            variables["CUDA_VISIBLE_DEVICES"] = listed.split(",")[ordinal].strip() if listed else str(ordinal)
+            # NVIDIA documents only the UUID as a way to select a MIG slice.
+            own = gpu["uuid"] if (gpu["uuid"] or "").startswith("MIG-") else str(ordinal)
+            variables["CUDA_VISIBLE_DEVICES"] = listed.split(",")[ordinal].strip() if listed else own
         return variables
 
 

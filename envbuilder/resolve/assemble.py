@@ -4,7 +4,9 @@ import dataclasses
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from envbuilder.compat.packages import needed_variables
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
@@ -88,16 +90,18 @@ class Assembler:
         expected = {package.file for package in framework.packages}
         compiles_more = any(not p.is_wheel and p.file not in expected for p in python.packages)
         versioned = (p.name for p in framework.packages if p.version.partition("+")[0] == plan.stack.version)
+        conda = in_layers(records, records if compiles_more else shared)
+        needed = needed_variables((one.name, one.version) for one in (*packages, *conda))
         lock = Lock(
             plan=digest,
             framework_package=next((name for name in versioned if name in build.recipe.packages), None),
             machine=build.platform.machine,
-            stack=final.stack,
+            stack=replace(final.stack, env=needed | final.stack.env),
             glibc=max([_OLDEST_GLIBC, *glibc_needs(records), *map(glibc_need, wheels)]),
             installer=previous.installer
             if previous and previous.installer.name not in self.newest.moving_conda
             else self.solver.installer(),
-            conda=in_layers(records, records if compiles_more else shared),
+            conda=conda,
             debian=_debian_nvcc() if final.stack.nvcc == DEBIAN_NVCC else (),
             python=python,
             project=project,

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from envbuilder.compat.extensions import find_extension
-from envbuilder.compat.packages import system_libraries
+from envbuilder.compat.packages import needed_variables, system_libraries
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.progress import SILENT
@@ -95,7 +95,9 @@ def extend_lock(
 
 
 def _are_plain(new: Packages, lock: Lock) -> bool:
-    """Return whether these are wheels that need no compiler, no system library and no bound of ours."""
+    """Return whether these are wheels that need no compiler, system library, variable or bound of ours."""
+    if needed_variables((package.name, package.version) for package in new):
+        return False
     old, cuda = lock.python_packages, lock.stack.cuda
     libraries = [system_libraries([package.name for package in group], cuda) for group in (old, old + new)]
     tools = {

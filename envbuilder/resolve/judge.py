@@ -14,7 +14,7 @@ from envbuilder.model.request import Request, option_name
 from envbuilder.planning.apply_rules import broken_rules
 from envbuilder.planning.builds import Build, builds_of
 from envbuilder.planning.constraints import Constraints
-from envbuilder.planning.plan import plan_for
+from envbuilder.planning.plan import target_warnings
 from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
 from envbuilder.project.gpu_packages import judge_packages
 from envbuilder.resolve.options import as_typed
@@ -67,7 +67,7 @@ def judge_lock(lock: Lock, recipe: Recipe | None, targets: Sequence[Target]) -> 
             continue
         if build:
             findings += broken_rules(build, [target], Constraints(nvcc=stack.nvcc is not None))
-            findings += plan_for(build, (target,), Constraints(), "").findings
+            findings += target_warnings(build, stack, (target,))
         else:
             findings += _rules_without_recipe(lock, target)
         for gpu in target.gpus:

@@ -160,6 +160,12 @@
   fix: Set NCCL_P2P_DISABLE=1, which is slower, or have ACS and the IOMMU switched off on this machine.
   source: https://github.com/NVIDIA/nccl/issues/199
 
+- codes: ["nccl:host-memory"]
+  cause: nccl-failure
+  meaning: NCCL's shared memory needs NUMA calls, which Docker and some virtual machines forbid.
+  fix: Pass `--env NCCL_CUMEM_HOST_ENABLE=0` to `envbuilder run`, or save it with `envbuilder init`.
+  source: NCCL's user guide, Troubleshooting, "cuMem host allocations"
+
 - codes: ["nccl:hang"]
   cause: nccl-failure
 

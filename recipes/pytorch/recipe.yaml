@@ -19,7 +19,6 @@ variants:
   - {versions: "<1.1", min_driver: 384.111, companions: [], pip: [torchvision==0.2.2.post3]}
   - {versions: ">=1.1,<1.2", min_driver: 384.111, companions: [torchvision]}
   - {versions: ">=1.2,<2"}
-  # Triton brings the ptxas of CUDA 12, whose code a driver before 525 refuses (pytorch/pytorch issue 119054).
   - versions: ">=2,<2.1"
     preferred_python: 3.10  # its torch.compile refuses 3.11
     pip: [&ptxas-11 nvidia-cuda-nvcc-cu11]
@@ -45,6 +44,15 @@ patches:
           if "TRITON_LIBCUDA_PATH" in os.environ:
               return [os.environ["TRITON_LIBCUDA_PATH"]]
 
+# Triton brings the ptxas of CUDA 12, whose code a driver before 525 refuses. That of 11.8 does not know sm_90a, which
+# Triton asks for on Hopper.
+old_driver_env:
+  - name: TRITON_PTXAS_PATH
+    driver_before: 525
+    breaks_from_sm: 9.0
+    effect: fails in torch.compile and in Triton's kernels
+    source: pytorch/pytorch issue 119054; Triton 3.0.0 and 3.3.1, compiling with ptxas 11.8
+
 known_faults:
   - versions: [1.7, 2.0]
     cuda: [11.0, 11.7]
@@ -62,6 +70,14 @@ known_faults:
     effect: fails in operators that NVRTC compiles, such as prod and TorchScript's fused ones
     fix: If the project needs that, use PyTorch 2.0.1 or later, with CUDA 11.8 or later.
     source: pytorch/pytorch issue 87595
+  - versions: [2.7, 2.9]
+    sm: [10.3, 10.3]
+    severity: warning
+    minor: true
+    effect: &old-ptxas has a Triton whose ptxas does not know this GPU, so Triton's kernels and torch.compile may fail
+    fix: &new-ptxas If the project needs them, use PyTorch 2.10 or later, or set TRITON_PTXAS_PATH to a ptxas of CUDA 12.9 or later.
+    source: &ptxas-12-8 the ptxas in the wheels of Triton 3.4.0 to 3.6.0; triton-lang/triton issue 8539
+  - {versions: [2.7, 2.9], sm: [12.1, 12.1], severity: warning, minor: true, effect: *old-ptxas, fix: *new-ptxas, source: *ptxas-12-8}
 
 default: {version: 2.7.1, cuda: 12.6}  # the newest on PyPI that serves every GPU from Maxwell to Hopper
 tested:

@@ -3,10 +3,17 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
+from envbuilder.compat.packages import needed_variables
 from envbuilder.core.paths import shipped
+from envbuilder.model.lockfile import read_lock
+from envbuilder.model.request import Request
 from envbuilder.planning.builds import builds_of
+from envbuilder.planning.plan import served_archs
 from envbuilder.planning.recipes import find_recipe
+from envbuilder.resolve.outdated import is_made_for, plan_digest
+from tests.conftest import ROOT
 from tests.recipes.trials import build_and_check, build_and_smoke, plan, requirements, versions
 
 
@@ -64,6 +71,53 @@ def test_triton_gets_the_ptxas_of_cuda_11_wherever_the_driver_may_be_that_old():
         needed = build.version.major >= 2 and build.cuda.major == 11
         assert ("nvidia-cuda-nvcc-cu11" in build.spec.pip) == needed, str(build)
         assert ("TRITON_PTXAS_PATH" in build.spec.env) == needed, str(build)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "driver", "is_set", "warns"),
+    [
+        ("A100", "470", True, False),
+        ("A100", "525", False, False),
+        ("H100", "570", False, False),
+        ("H100", "520", False, True),
+        (None, None, False, False),
+    ],
+)
+def test_that_ptxas_is_only_for_an_old_driver_and_never_for_hopper(gpu, driver, is_set, warns):
+    chosen = plan("torch==2.1.2+cu118", gpu, driver)
+    assert ("TRITON_PTXAS_PATH" in chosen.stack.env) == is_set
+    assert any("TRITON_PTXAS_PATH" in finding.message for finding in chosen.findings) == warns
+
+
+@pytest.mark.parametrize(("gpu", "is_kept"), [("A100", True), (None, True), ("H100", False)])
+def test_an_earlier_lock_with_that_variable_is_kept_unless_it_does_harm(gpu, is_kept):
+    now = plan("torch==2.1.2+cu118", gpu, "570")
+    earlier = replace(now, stack=replace(now.stack, env=now.stack.env | now.build.spec.env))
+    lock = replace(read_lock(ROOT / "tests/fixtures/jittor.lock"), request=Request())
+    assert is_made_for(replace(lock, plan=plan_digest(earlier)), now, Request()) == is_kept
+    assert is_made_for(replace(lock, plan=plan_digest(now)), now, Request())
+
+
+@pytest.mark.parametrize(("version", "cuda", "warns"), [("2.8.0", "12.9", True), ("2.10.0", "13.0", False)])
+def test_a_triton_that_predates_the_gpu_is_named_and_changes_no_choice(version, cuda, warns):
+    chosen = plan(f"torch=={version}", "B300", "580")
+    assert versions(chosen)[1] == cuda and "10.3" in map(str, served_archs(chosen.build))
+    assert any("ptxas" in finding.message for finding in chosen.findings) == warns
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "is_set"),
+    [
+        ("nvidia-nccl-cu12", "2.21.5", False),
+        ("nvidia-nccl-cu12", "2.26.2", True),
+        ("nvidia-nccl-cu12", "2.26.2.post1", True),
+        ("nvidia-nccl-cu12", "2.26.5", False),
+        ("nccl", "2.24.3.1", True),
+        ("other", "2.26.2", False),
+    ],
+)
+def test_an_nccl_that_cannot_fall_back_in_docker_gets_its_variable(name, version, is_set):
+    assert needed_variables([(name, version)]) == ({"NCCL_CUMEM_HOST_ENABLE": "0"} if is_set else {})
 
 
 def test_that_ptxas_ends_up_where_triton_is_told_to_look(tmp_path):

@@ -261,3 +261,13 @@ def prepare_metadata_for_build_wheel(out, config_settings=None):
     monkeypatch.setenv("HF_TOKEN", "secret")
     world.require("frame", f"nosy @ {world.index.url}{path}" if by_address else "nosy")
     assert world.lock().keys() == {"frame", "nosy", "hub"} and not (world.project / "written").exists()
+
+
+@pytest.mark.integration
+def test_a_package_that_needs_a_variable_brings_it_and_takes_it_away(world):
+    world.publish("nvidia_nccl_cu12", "2.26.2", OLD)
+    start(world)
+    api.add("nvidia-nccl-cu12")
+    assert read_lock(LOCK_FILE).stack.env["NCCL_CUMEM_HOST_ENABLE"] == "0" and api.lock(check=True).ok
+    api.remove("nvidia-nccl-cu12")
+    assert "NCCL_CUMEM_HOST_ENABLE" not in read_lock(LOCK_FILE).stack.env

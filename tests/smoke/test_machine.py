@@ -125,6 +125,18 @@ def test_a_thorough_run_passes_and_keeps_a_warning_once(probe):
     assert stage(report, "nccl").summary == "the sum over 2 GPUs is exact; so are 2 peer copies"
 
 
+def test_mig_slices_are_told_apart_and_skip_only_nccl(probe):
+    report = probe("mig=on", only=["gpu", "driver", "nccl"])
+    assert (report.verdict, stage(report, "nccl").status) == ("pass", "skipped")
+    assert [gpu.uuid for gpu in report.gpus] == [gpu_uuid(index).replace("GPU", "MIG") for index in range(2)]
+
+
+@pytest.mark.parametrize("fault", ["numa=1", pytest.param("numa=abort", marks=pytest.mark.integration)])
+def test_nccl_is_tried_again_without_its_numa_memory(probe, fault):
+    (finding,) = probe(fault, only=["gpu", "nccl"]).findings
+    assert "NCCL_CUMEM_HOST_ENABLE=0 cures it" in finding.message and "NUMA" in finding.message
+
+
 @pytest.mark.integration
 def test_the_option_reaches_the_probe(smoke_folder):
     report = smoke_folder("free=1", options=SmokeOptions(thorough=True), libraries=[], conda={}, script=None)

@@ -2,7 +2,8 @@
 
 A fault is a list of `FUNCTION=WHAT`, as in "cuInit=803" or "cudnnCreate=1,free=200". WHAT is a status to
 return, `abort`, `hang`, `slow` (busy for three or four seconds) or, where something is computed, `wrong`.
-`glitch=N` spoils only cuBLAS's Nth product, and `peers=none` denies peer access.
+`glitch=N` spoils only cuBLAS's Nth product, and `peers=none` denies peer access. `mig=on` makes the GPUs
+slices of GPU 0.
 `free=MIB` sets the free memory, `mode=N` the compute mode that is reported, `fatbin=STATUS` refuses nvcc's
 code, and `gpu=N` spares the other GPUs.
 

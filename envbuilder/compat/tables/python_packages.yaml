@@ -54,6 +54,15 @@ need_toolkit:
   names: ["dgl-cu*", "mxnet-cu*", "cupy-cuda*"]
   source: *called
 
+# These releases fail unless the variables are set. The names are those of wheels and of conda packages.
+need_variables:
+  # Their shared memory needs NUMA calls, which Docker forbids. Later releases test that, and fall back to /dev/shm.
+  - names: [nvidia-nccl-cu12, nccl]
+    first: 2.24
+    mended_in: 2.26.5
+    env: {NCCL_CUMEM_HOST_ENABLE: "0"}
+    source: NCCL's user guide, Troubleshooting, "cuMem host allocations"
+
 # The packages of a row install the same files, and a mixture of two releases does not import.
 share_a_module:
   - names: [opencv-python, opencv-python-headless, opencv-contrib-python, opencv-contrib-python-headless]

@@ -32,7 +32,7 @@ int cuInit(unsigned flags) {
     int found = 0;
     if (!list) for (; sm_of(found); found++) visible[found] = found;
     for (const char *at = list; at && *at; at = (at = strchr(at, ',')) ? at + 1 : NULL) {
-        int index = strncmp(at, "GPU-", 4) ? atoi(at) : at[39] - '0'; /* a UUID ends in the index */
+        int index = strncmp(at, "GPU-", 4) && strncmp(at, "MIG-", 4) ? atoi(at) : at[39] - '0'; /* a UUID ends in the index */
         if (index < 0 || !sm_of(index)) break;
         visible[found++] = index;
     }
@@ -53,16 +53,24 @@ int cuDeviceGet(int *device, int ordinal) { NEEDS_INIT(); *device = ordinal; ret
 
 int cuDeviceGetName(char *name, int size, int device) {
     NEEDS_INIT();
-    snprintf(name, size, "Stand-in GPU %d", visible[device]);
+    snprintf(name, size, fault_at("mig") ? "Stand-in GPU %d MIG 1g.5gb" : "Stand-in GPU %d", visible[device]);
     return 0;
 }
 
-int cuDeviceGetUuid(char *bytes, int device) {
+int cuDeviceGetUuid_v2(char *bytes, int device) {
     NEEDS_INIT();
     memset(bytes, 0, 16);
     bytes[15] = visible[device];
     return 0;
 }
+
+#ifndef cuDeviceGetUuid /* the headers of CUDA 13 make this a name for the second version */
+int cuDeviceGetUuid(char *bytes, int device) {
+    int status = cuDeviceGetUuid_v2(bytes, device);
+    if (fault_at("mig")) bytes[15] = 0;
+    return status;
+}
+#endif
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     NEEDS_INIT();

@@ -1,6 +1,7 @@
 /* libnccl.so.2. Each rank leaves its numbers in a folder that the unique id names, so ranks may be processes.
  *
- * The fault `p2p=WHAT` applies only while NCCL_P2P_DISABLE is unset.
+ * The fault `p2p=WHAT` applies only while NCCL_P2P_DISABLE is unset, and `numa=WHAT` unless
+ * NCCL_CUMEM_HOST_ENABLE is 0.
  */
 #include "common.h"
 
@@ -23,7 +24,8 @@ int ncclGetUniqueId(UniqueId *id) {
 
 int ncclCommInitRank(Comm **made, int ranks, UniqueId id, int rank) {
     MAY_FAIL();
-    if (rank >= ranks || !grouped) return 5;
+    if (rank >= ranks || !grouped || fault_at("mig")) return 5;
+    if (strcmp(setting("NCCL_CUMEM_HOST_ENABLE", "1"), "0") && misbehave("numa")) return 1;
     Comm *comm = *made = &comms[comm_count++];
     comm->id = id, comm->ranks = ranks, comm->rank = rank;
     return 0;

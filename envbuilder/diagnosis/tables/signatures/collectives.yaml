@@ -10,7 +10,7 @@ signatures:
     source: nccl
     match: ['Duplicate GPU detected', 'Multiple Ranks are using the same GPU']
     tags: [own-bug]
-    note: Two ranks use one GPU. Remove any fixed device from the program, give each rank its own with `torch.cuda.set_device(LOCAL_RANK)`, and start no more ranks than there are GPUs.
+    note: Two ranks use one GPU. Remove any fixed device from the program, give each rank its own with `torch.cuda.set_device(LOCAL_RANK)`, and start no more ranks than there are GPUs. MIG slices of one GPU give this error whatever the program does, because NCCL does not support them.
   - name: nccl-finds-no-interface
     source: nccl
     match: ['no socket interface found', 'NET/(?:Socket|IB) : no (?:IP|usable listening)? interface found', 'verify NCCL_OOB_NET_IFNAME']
