@@ -36,7 +36,12 @@ from envbuilder.api._measure import (
     measure as measure,
     measure_toolchains as measure_toolchains,
 )
-from envbuilder.api._plan import PlanResult as PlanResult, plan as plan
+from envbuilder.api._plan import (
+    HostVerdict as HostVerdict,
+    LockVerdict as LockVerdict,
+    PlanResult as PlanResult,
+    plan as plan,
+)
 from envbuilder.api._recipes import RecipesResult as RecipesResult, recipes as recipes
 from envbuilder.api._run import RunResult as RunResult, run as run
 from envbuilder.api._smoke import (

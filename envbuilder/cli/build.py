@@ -1,6 +1,6 @@
 """The commands `plan`, `lock`, `render` and `build`. Each starts by choosing a stack."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -39,8 +39,15 @@ class LockOptions:
 @option_groups
 def plan(
     options: PlanOptions,
+    locks: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[LOCK]...", help="With --locked: locks, or their folders. [default: the project's]"
+        ),
+    ] = None,
     locked: Annotated[
-        bool, typer.Option("--locked", help="Say whether the project's envbuilder.lock runs on the target.")
+        bool,
+        typer.Option("--locked", help="Say whether a lock runs on the target, or on its own with --driver."),
     ] = False,
     verbose: VerboseFlag = False,
     json: JsonFlag = False,
@@ -53,27 +60,49 @@ def plan(
       envbuilder plan --framework pytorch==2.4.1 --gpu 'GTX 1080' --driver 580
       envbuilder plan --from requirements.txt
       envbuilder plan --framework jax --host node1.json --host node2.json
+      envbuilder plan --locked --driver 590 projects/*/envbuilder.lock
     """
-    result = api.plan(**vars(options), locked=locked)
+    result = api.plan(**vars(options), locked=locked, locks=locks or ())
     if not locked:
         show_plan(result, json, verbose)
     elif json:
         print_json(result.as_dict())
     else:
-        print_findings(result.findings, verbose=verbose)
-        say(f"The lock ({result.framework} {result.version}) {_verdict(result)}", bold=True)
+        _print_verdicts(result.locks, verbose, named=bool(locks))
     raise typer.Exit(0 if result.ok else 1)
 
 
-def _verdict(result: "api.PlanResult") -> str:
+def _print_verdicts(verdicts: Sequence["api.LockVerdict"], verbose: bool, *, named: bool) -> None:
+    for verdict in verdicts:
+        print_findings(verdict.findings, verbose=verbose)
+        title = verdict.path if named else "The lock"
+        say(f"{title} ({verdict.framework} {verdict.version}) {_verdict(verdict)}", bold=True)
+        print_table(
+            [
+                (f"  {host.name}", f"{', '.join(host.gpus)} on driver {host.driver}", ", ".join(host.causes))
+                for host in verdict.hosts
+                if not host.ok
+            ]
+        )
+        if len(verdicts) > 1:
+            say()
+    if len(verdicts) > 1:
+        failing = [verdict.path for verdict in verdicts if not verdict.ok]
+        say(f"Locks that fail: {len(failing)} of {len(verdicts)}" if failing else "No lock fails.", bold=True)
+        print_table([(f"  {path}",) for path in failing])
+
+
+def _verdict(result: "api.LockVerdict") -> str:
+    count, failing = len(result.hosts), sum(not host.ok for host in result.hosts)
+    target = "the target" if count == 1 else f"{failing or 'all'} of the {count} targets"
     errors = {finding.cause for finding in result.findings if finding.severity == "error"}
     if errors == {"gpu-package-mismatch"}:
-        return "has GPU packages that do not fit the target."
+        return f"has GPU packages that do not fit {target}:"
     if errors:
-        return "does not run on the target."
+        return f"does not run on {target}:"
     if any(finding.cause == "gpu-package-unchecked" for finding in result.findings):
-        return "fits the target, but the GPU packages that are named above were not checked."
-    return "fits the target, but read the warnings above." if result.findings else "runs on the target."
+        return f"fits {target}, but the GPU packages that are named above were not checked."
+    return f"fits {target}, but read the warnings above." if result.findings else f"runs on {target}."
 
 
 def show_plan(result: "api.PlanResult", json: bool, verbose: bool) -> None:

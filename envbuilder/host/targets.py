@@ -19,6 +19,8 @@ from envbuilder.host.identify import is_windows_number, unidentified
 from envbuilder.model.host import Host
 from envbuilder.model.platform import AARCH64, X86_64, Platform, machine_name
 
+THIS_HOST, NAMED_TARGET = "this host", "the named target"  # the names of targets that have no host file
+
 # Also as distributions name it: nvidia-driver-550-server, 535.183.01-0ubuntu1.
 _DRIVER = re.compile(r"(?i)(?:[a-z][a-z-]*[- ]|[rv])?([1-9][0-9]{2}(?:\.[0-9]{1,3}){0,2})(?:[-_][\w.+~-]+)?")
 # Windows' Device Manager shows 566.36 as 32.0.15.6636.
@@ -46,7 +48,7 @@ def parse_driver(text: str) -> Driver:
 
 def host_targets(host: Host, driver: Driver | None, devices: str | None) -> tuple[Target, ...]:
     """Return a detected host as a target, or none where it has no GPU. `driver` replaces its own."""
-    target = target_of(select_devices(host, devices), "this host", driver)
+    target = target_of(select_devices(host, devices), THIS_HOST, driver)
     if driver and not target:
         raise InputError("--driver needs a GPU, and this host offers none.", "Name one with --gpu.")
     return (target,) if target else ()
@@ -111,7 +113,7 @@ def _named_target(names: Sequence[str], driver: Driver | None) -> Target:
             "--gpu needs --driver: the driver decides which CUDA can run.",
             f"Add the version that nvidia-smi shows there. The newest branch for it is {_last_branch(gpus)}.",
         )
-    return Target(driver, gpus, implied_machine(gpus) or X86_64.machine, "the named target")
+    return Target(driver, gpus, implied_machine(gpus) or X86_64.machine, NAMED_TARGET)
 
 
 def _file_targets(paths: Sequence[Path], driver: Driver | None, devices: str | None) -> list[Target]:

@@ -59,8 +59,8 @@ def input_digests(files: Iterable[Path]) -> dict[str, str]:
 def is_made_for(lock: Lock, plan: Plan, request: Request) -> bool:
     """Return whether the lock was solved for this plan."""
     if plan.spare_env:
-        stack = replace(plan.stack, env=plan.stack.env | plan.spare_env)
-        if is_made_for(lock, replace(plan, stack=stack, spare_env={}), request):
+        with_spare = replace(plan.stack, env=plan.stack.env | plan.spare_env)
+        if is_made_for(lock, replace(plan, stack=with_spare, spare_env={}), request):
             return True
     if stack := migrations.with_patching_script(plan.stack, lock.stack):
         build = replace(plan.build, spec=replace(plan.build.spec, patches=()))

@@ -1,5 +1,6 @@
 """`plan --locked`."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
-from envbuilder.compat.hardware import Sm
+from envbuilder.compat.gpu_names import find_gpu
+from envbuilder.compat.hardware import Driver, Sm, Target
+from envbuilder.compat.versions import Version
 from envbuilder.model.lock import CondaPackage, LocalLayer, LocalPackage, PythonLayer, PythonPackage
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from envbuilder.model.request import Request
@@ -111,3 +114,49 @@ def test_the_statuses(envbuilder):
         ("--devices none", 2),
     ]:
         assert envbuilder("plan", "--locked", *words.split()).returncode == status
+
+
+def lock_for(folder, **hosts):
+    targets = tuple(
+        Target(Driver(Version("550")), (find_gpu(gpu),), name=name) for name, gpu in hosts.items()
+    )
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, LOCK_FILE).write_text(format_lock(replace(read_lock(LOCK_FILE), targets=targets)))
+
+
+def failing(verdict):
+    return {host.name: host.causes for host in verdict.hosts if not host.ok}
+
+
+def test_a_driver_alone_is_tried_on_the_locks_own_targets():
+    lock_for(".", old="V100", new="A100")
+    assert api.plan(locked=True, driver="580").ok
+    (verdict,) = api.plan(locked=True, driver="590").locks
+    assert failing(verdict) == {"old": ("driver-dropped-gpu",)} and len(verdict.hosts) == 2
+
+
+def test_a_lock_with_no_targets_is_tried_on_its_architectures():
+    change(targets=())
+    (verdict,) = api.plan(locked=True, driver="590").locks
+    assert [(host.gpus, host.ok) for host in verdict.hosts] == [(("SM 8.0",), True)]
+
+
+def test_every_failing_host_of_one_kind_is_named():
+    for name, gpu in (("a", "Tesla V100"), ("b", "NVIDIA A100"), ("c", "Tesla V100")):
+        Path(name).write_text(json.dumps({"schema": 1, "driver": "550.54", "gpus": [{"name": gpu}]}))
+    assert failing(api.plan(locked=True, host=["a", "b", "c"], driver="590").locks[0]).keys() == {"a", "c"}
+
+
+def test_several_locks_get_a_verdict_each(envbuilder):
+    lock_for("good", node1="A100")
+    lock_for("bad", node2="A100", node3="V100")
+    result = envbuilder("plan", "--locked", "--driver", "590", "good", "bad/envbuilder.lock")
+    assert result.returncode == 1 and "does not run on 1 of the 2 targets:\n  node3 " in result.stdout
+    assert result.stdout.endswith("1 of 2\n  bad/envbuilder.lock\n") and "node2" not in result.stdout
+    assert api.plan(locked=True, locks="good", driver="590").as_dict()["locks"][0]["ok"]
+
+
+@pytest.mark.parametrize("options", [{"locks": "."}, {"locks": [".", "absent"], "locked": True}])
+def test_a_path_that_is_not_judged_is_an_error(options):
+    with pytest.raises(api.InputError):
+        api.plan(driver="590", **options)
