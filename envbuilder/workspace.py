@@ -1,6 +1,5 @@
 """What one command works with: the project's two files, the package sources, the engine and the progress."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -113,6 +112,8 @@ class Workspace:
         if self._is_changing_project:
             yield
             return
+        import fcntl  # late, because Windows lacks it
+
         descriptor = os.open(project_root(), os.O_RDONLY)
         try:
             with suppress(

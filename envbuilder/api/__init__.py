@@ -9,6 +9,8 @@ import ast
 from importlib import import_module
 from pathlib import Path
 
+from envbuilder.core.system import check_runs_here
+
 # Each module is imported on first use, so that a quick command does not load the slow commands' libraries.
 _MODULE_OF = {
     alias.name: statement.module
@@ -21,6 +23,8 @@ __all__ = list(_MODULE_OF)
 def __getattr__(name: str) -> object:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name.islower() and _MODULE_OF[name].startswith(f"{__name__}._"):
+        check_runs_here(name)  # before the import, which would fail
     value = getattr(import_module(_MODULE_OF[name]), name)
     if not isinstance(value, type):
         value = import_module(f"{__name__}._boundary").public_function(value)

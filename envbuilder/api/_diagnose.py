@@ -8,6 +8,7 @@ from envbuilder.api._result import Result, StrPath, plain_result
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import user_path
 from envbuilder.core.progress import SILENT, Progress
+from envbuilder.core.system import check_runs_here
 from envbuilder.diagnosis.advice import next_step
 from envbuilder.diagnosis.case import RatedFinding
 from envbuilder.diagnosis.checkup import check_this_machine
@@ -55,6 +56,8 @@ def diagnose(
         raise InputError("There is nothing to diagnose.", "Name a log, or pass --here to check this machine.")
     if log is None and search:
         raise InputError("--search needs a log.", "Name the log that shows the missing name.")
+    if here:
+        check_runs_here("diagnose --here")  # it reads only Linux's libraries
     excerpt = "" if log is None else excerpt_of_file(user_path(log))
     checkup = check_this_machine(gpu_required=log is None) if here else None
     if search:

@@ -18,6 +18,9 @@ from envbuilder import __version__
 from envbuilder.cli.output import report_error
 from envbuilder.core.errors import EnvbuilderError
 from envbuilder.core.files import system_errors
+from envbuilder.core.system import IS_WINDOWS, check_runs_here
+
+_CLOSED_PIPE_STATUS = 141  # 128 + SIGPIPE, a name that Windows lacks
 
 # Each command's function, as MODULE.FUNCTION. A module may also have `SETTINGS` for typer.
 COMMANDS = {
@@ -63,6 +66,7 @@ class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         """Run the command. If it raises an EnvbuilderError, print the error and exit with its status."""
         try:
+            check_runs_here(self.name or "")
             with system_errors():
                 return super().invoke(ctx)
         except EnvbuilderError as error:
@@ -112,7 +116,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Run every `finally` block, as Ctrl-C does, so that no container or temporary file is left behind.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM,) if IS_WINDOWS else (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):  # a log may hold characters that the locale lacks
@@ -124,4 +128,4 @@ def main() -> None:
         # For a closed pipe, exit with the status of SIGPIPE. typer would exit with 1, which means "no".
         if not isinstance(ending, BrokenPipeError) and not isinstance(ending.__context__, BrokenPipeError):
             raise
-        os._exit(128 + signal.SIGPIPE)  # with no further attempt to flush
+        os._exit(_CLOSED_PIPE_STATUS)  # with no further attempt to flush

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from envbuilder.compat import TABLES
 from envbuilder.compat.hardware import Gpu, Sm
+from envbuilder.compat.other_gpus import unsupported, vendor_of_name
 from envbuilder.compat.toolkits import toolkits
 from envbuilder.core.documents import load_table
 from envbuilder.core.errors import InputError
@@ -193,6 +194,9 @@ def find_gpu(name: str) -> Gpu:
             f"Give the full name, or the compute capability, as in --gpu sm_{candidates[-1].sm.digits}.",
             cause="gpu-ambiguous",
         )
+    if vendor := vendor_of_name(name[:_MAX_NAME]):
+        found = unsupported(vendor, f"{name[:_MAX_NAME]!r} is")
+        raise InputError(found.message, found.fix, cause=found.cause)
     hint = "For several GPUs, repeat --gpu. " if "," in name else _suggest(name[:_MAX_NAME])
     raise InputError(
         f"Unknown GPU {name[:_MAX_NAME]!r}.",

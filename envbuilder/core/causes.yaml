@@ -142,6 +142,8 @@ driver-hung: {fix: "Look for Xid errors in `sudo dmesg`, and reboot."}
 permission-denied: {fix: "Join the group that owns /dev/nvidiactl, and log in again."}
 gpu-ambiguous: {fix: "Give the GPU's full name or its compute capability."}
 gpu-unknown: {fix: "Give the compute capability, as in --gpu sm_86."}
+gpu-unsupported: {fix: "Use an NVIDIA GPU, or the instructions of this GPU's vendor."}
+system-unsupported: {fix: "Run envbuilder in WSL2."}
 gpus-hidden: {fix: "Unset CUDA_VISIBLE_DEVICES, or pass --devices all."}
 mig-without-instances: {fix: "Create a MIG instance, or leave MIG mode."}
 engine-missing: {fix: "Install Docker or Podman, or install into a folder with --prefix."}

@@ -87,7 +87,7 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
         try:
             with os.fdopen(descriptor, "wb") as stream:
                 if mode is not None:
-                    os.fchmod(descriptor, mode | (stat.S_IXUSR if executable else 0))
+                    temporary.chmod(mode | (stat.S_IXUSR if executable else 0))
                 stream.write(data)
             temporary.replace(target)
         finally:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.system import IS_WINDOWS
 
 LOCK_NAME = "envbuilder.lock"
 SETTINGS_NAME = "envbuilder.toml"
@@ -68,7 +69,8 @@ def project_root() -> Path:
             break
         if owners := _owners_of_project_files(folder):
             # Ignore another user's files in a parent folder: they would decide what runs here.
-            return folder if folder == here or owners <= {0, os.getuid(), here.stat().st_uid} else here
+            is_own = IS_WINDOWS or owners <= {0, os.getuid(), here.stat().st_uid}
+            return folder if folder == here or is_own else here
         if _is_top_of_repository(folder):
             break
     return here
@@ -165,6 +167,8 @@ def check_cache_is_writable() -> None:
 def _private_temporary_folder() -> Path:
     import tempfile  # late, because it is slow to import and rarely needed
 
+    if IS_WINDOWS:  # each user has a temporary folder there
+        return Path(tempfile.gettempdir()) / "envbuilder"
     folder = Path(tempfile.gettempdir()) / f"envbuilder-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if folder.lstat().st_uid != os.getuid():

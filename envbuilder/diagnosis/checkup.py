@@ -13,7 +13,7 @@ from envbuilder.binaries.check import check_scan
 from envbuilder.compat.hardware import Driver, Gpu, Target
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.findings import Finding
-from envbuilder.host.detect import detect_host
+from envbuilder.host.detect import detect_host, other_vendors_gpus
 from envbuilder.host.devices import select_devices
 from envbuilder.host.driver_faults import GPU_LOST, NO_GPU, driver_fault
 from envbuilder.model.host import Host
@@ -54,7 +54,7 @@ def check_this_machine(*, gpu_required: bool) -> Checkup:
     if whole.gpus and not host.gpus:
         findings.append(_ALL_HIDDEN)
     elif gpu_required and not (host.gpus or findings):
-        findings.append(NO_GPU)
+        findings += [NO_GPU, *other_vendors_gpus()]
     in_packages = tuple(each for each in inspection.findings if targets or each.cause != "cpu-only-build")
     listing = "".join(f"{name}=={version}\n" for name, version in versions.items())
     return Checkup(host, listing, tuple(findings), in_packages, tuple(notes))

@@ -5,21 +5,26 @@ when the driver's libraries are broken.
 """
 
 import os
+import platform
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from envbuilder.compat.other_gpus import unsupported, vendor_of_pci_ids
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import InputError
 from envbuilder.core.findings import Finding
 from envbuilder.core.processes import within
+from envbuilder.core.system import IS_WINDOWS
 from envbuilder.host import driver_faults as faults
 from envbuilder.host.nvml import ask_nvml
 from envbuilder.model.host import Device, Host
+from envbuilder.model.platform import machine_name
 
 # Without persistence mode, the driver takes a second or two to wake each GPU.
 DEFAULT_TIMEOUT_SECONDS = 20
@@ -32,6 +37,7 @@ QUERIES = (f"{_OLD_FIELDS},mig.mode.current,compute_cap", _OLD_FIELDS)
 
 _NVIDIA = "0x10de"
 _DISPLAY_CLASS = "0x03"
+_GPU_CLASSES = (_DISPLAY_CLASS, "0x12")  # some data-centre cards call themselves processing accelerators
 _VERSION = re.compile(r"(?<!\S)[0-9]{3}\.[0-9]{1,3}(?:\.[0-9]{1,3})?(?!\S)")
 _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub")
 
@@ -53,12 +59,23 @@ def detect_host(root: Path = Path("/")) -> Host:
             host = _host_without_gpus(host, within(seconds, lambda: read_kernel(root)), is_wsl(root))
     except TimeoutError as error:
         host = Host(findings=(faults.with_evidence(faults.HUNG, str(error)),))
-    host = replace(host, machine=os.uname().machine, windows_driver=is_wsl(root))
+    if not host.gpus:
+        host = replace(host, findings=(*host.findings, *other_vendors_gpus(root)))
+    host = replace(host, machine=machine_name(platform.machine()), windows_driver=IS_WINDOWS or is_wsl(root))
     if host.gpus or host.driver:
         from envbuilder.host.identify import identify  # slow to import, and not needed without a GPU
 
         host = identify(host)
     return faults.rate_findings(host)
+
+
+def other_vendors_gpus(root: Path = Path("/")) -> tuple[Finding, ...]:
+    """Return a warning if this machine has a GPU that is not NVIDIA's."""
+    slots = (root / "sys/bus/pci/devices").glob("*")
+    ids = {_read(slot / "vendor") for slot in slots if _read(slot / "class").startswith(_GPU_CLASSES)}
+    is_apple = sys.platform == "darwin" and platform.machine() == "arm64"
+    vendor = "Apple" if is_apple else ids and vendor_of_pci_ids(ids)
+    return (replace(unsupported(vendor, "This machine has"), severity="warning"),) if vendor else ()
 
 
 def _timeout() -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from envbuilder.compat.other_gpus import unsupported, vendor_of_report
 from envbuilder.core.documents import check_limits, convert
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import files_under, read_text
@@ -50,6 +51,9 @@ def _from_report(text: str, origin: str) -> Host:
     from envbuilder.host.smi import parse_reports
 
     hosts = parse_reports(text)
+    if not hosts and (vendor := vendor_of_report(text)):
+        found = unsupported(vendor, f"{origin} describes")
+        raise InputError(found.message, found.fix, cause=found.cause)
     if not hosts:
         raise InputError(f"{origin} names no NVIDIA driver or GPU.", _FIX)
     if len(hosts) > 1:

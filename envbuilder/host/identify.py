@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from envbuilder.compat.gpu_names import common_sm, list_candidates, products_named, sm_of_pci_id
 from envbuilder.compat.hardware import Driver, Gpu
+from envbuilder.compat.other_gpus import unsupported, vendor_of_name
 from envbuilder.compat.rules import driver_supports_gpu
 from envbuilder.compat.toolkits import is_newer_than_tables, newest_toolkit_for
 from envbuilder.compat.versions import Version
@@ -63,6 +64,8 @@ def unidentified(device: Device) -> Finding:
     if device.candidates:
         message = f"The GPU {device.name!r} may be {list_candidates(device.candidates)}."
         return Finding("gpu-ambiguous", message, fix)
+    if vendor := vendor_of_name(device.name):
+        return unsupported(vendor, f"{device.name!r} is")
     if device.pci_id:
         fix = "Give its compute capability, as in --gpu sm_86, with --driver."
     return Finding("gpu-unknown", f"The compute capability of the GPU {device.name!r} is unknown.", fix)

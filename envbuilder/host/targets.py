@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from envbuilder.compat.gpu_names import find_gpu
 from envbuilder.compat.hardware import Driver, Gpu, Target
+from envbuilder.compat.other_gpus import UNSUPPORTED
 from envbuilder.compat.toolkits import arm_only, generation_of, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
@@ -126,6 +127,8 @@ def _file_targets(paths: Sequence[Path], driver: Driver | None, devices: str | N
             if target := target_of(host, name, driver):
                 targets.append(target)
             elif host.driver or path in paths:  # a folder may hold login nodes, which are skipped
+                if other := next((one for one in host.findings if one.cause == UNSUPPORTED), None):
+                    raise _error(InputError, other)
                 gpuless.append(path)
         except EnvbuilderError as error:
             raise _error(type(error), error.finding, f"{path}: ") from None

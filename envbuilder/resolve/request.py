@@ -123,6 +123,10 @@ class ResolvedRequest:
         if self.moved:
             reasons["framework"] = "the nearest to the project's pin that runs there"
         findings = (self._with_pins(self.moved), *plan.findings) if self.moved else plan.findings
+        if not self.targets:
+            from envbuilder.host.detect import other_vendors_gpus  # not needed where a target is named
+
+            findings += other_vendors_gpus()
         plan = replace(plan, reasons=reasons, findings=findings)
         return self.project.complete(plan) if self.project else plan
 

@@ -2,6 +2,7 @@
 
 from envbuilder.compat.hardware import Target
 from envbuilder.core.paths import user_path
+from envbuilder.core.system import IS_WINDOWS
 from envbuilder.model.host import Host
 from envbuilder.model.platform import parse_platform
 from envbuilder.model.request import Request
@@ -25,7 +26,7 @@ def engine_host() -> Host:
     """Return the machine that will run the containers: this one, unless the engine is remote."""
     from envbuilder.engine.address import engine_address, is_remote
 
-    if is_remote(engine_address()):
+    if not IS_WINDOWS and is_remote(engine_address()):
         from envbuilder.resolve.remote_host import detect_remote
 
         return detect_remote()

@@ -6,7 +6,6 @@ compiled/KEY/tree/        a wheel that was built here; the key covers its source
 drafts/                   temporary folders, which are renamed to become entries
 """
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -22,6 +21,10 @@ import msgspec
 
 from envbuilder.core.files import file_sha256, write_atomically
 from envbuilder.core.paths import cache_folder
+from envbuilder.core.system import IS_WINDOWS
+
+if not IS_WINDOWS:  # `plan` and `diagnose` import this module there, and take no lock
+    import fcntl
 
 Kind = Literal["unpacked", "compiled"]
 
@@ -165,13 +168,13 @@ def unused() -> AbstractContextManager[bool]:
 
 
 @contextmanager
-def locked(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
+def locked(path: Path, operation: int | None = None) -> Iterator[bool]:
     """Hold a lock on a folder, or on a file that is made for it. Yield whether locks work there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
     try:
         try:
-            fcntl.flock(descriptor, operation)
+            fcntl.flock(descriptor, operation or fcntl.LOCK_EX)
         except BlockingIOError:
             raise
         except OSError:  # some cluster file systems have no locks

@@ -61,6 +61,9 @@ without a GPU:
   - "Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: cannot open shared object file\nkernel driver does not appear to be running on this host (desk)"
 has no GPU:
   - "On a laptop without a GPU: Could not load dynamic library 'nvcuda.dll'; dlerror: nvcuda.dll not found"
+Those are not supported:
+  - "Device name: AMD Radeon RX 7900 XTX"
+  - "Metal device set to: Apple M2"
 profiler:
   - "Could not load dynamic library 'libcupti.so.11.0'; dlerror: libcupti.so.11.0: cannot open shared object file"
 not a failure:

@@ -192,3 +192,18 @@ def test_another_kernel_driver_may_hold_the_card(machine, tmp_path, driver, find
     slot.mkdir(parents=True)
     (slot / "driver").symlink_to(f"../../drivers/{driver}")
     assert [found.message for found in machine(CARD).findings] == [finding.message]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "kind", "name"),
+    [
+        ("0x1002", "0x030000", "AMD"),
+        ("0x1002", "0x120000", "AMD"),
+        ("0x8086", "0x030000", "Intel"),
+        ("0x8086", "0x060000", None),
+    ],
+)
+def test_another_vendors_gpu_is_not_supported(machine, vendor, kind, name):
+    host = machine({f"sys/bus/pci/devices/{SLOT}/vendor": vendor, f"sys/bus/pci/devices/{SLOT}/class": kind})
+    assert [finding.cause for finding in host.findings] == ["no-gpu", *(["gpu-unsupported"] if name else [])]
+    assert not name or f"an {name} GPU, which is not supported" in host.findings[1].message

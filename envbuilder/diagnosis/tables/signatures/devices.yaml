@@ -9,6 +9,7 @@ sources:
   readme: NVIDIA's README for the Linux driver; messages of the kernel module
   paddle: PaddlePaddle/Paddle (python/paddle/utils/install_check.py); PaddlePaddle/PaddleClas issue 1725; PaddlePaddle/PaddleOCR issue 9637
   init: PaddlePaddle/PaddleOCR issue 6153; https://github.com/jhj0517/Whisper-WebUI/issues/293; owensgroup/GpuBTree issue 19
+  vendors: The vendors' product names, the heading of rocm-smi, and the messages of PyTorch's HIP and MPS backends and of tensorflow-metal
   hidden: tensorflow/tensorflow issue 41855
 
 signatures:
@@ -27,6 +28,17 @@ signatures:
       - '\b(?:machine|laptop|node|computer|server|cluster|host|PC) \W*(?:without|with no|has no)\W* (?:an?|any)? (?:NVIDIA)? (?:GPU|card)'
     unless: [gpu-known]
     note: The machine has no GPU, so warnings about a missing driver or CUDA library are to be expected.
+    shifts: *no-gpu
+  - name: other-vendors-gpu
+    source: vendors
+    match:
+      - '\bAMD (?:Radeon (?:RX|PRO|VII)|Instinct)\b'
+      - 'ROCm System Management Interface'
+      - '\bHIP (?:error|out of memory)'
+      - '\bIntel\(R\) (?:Arc|Data Center GPU)\b'
+      - '\b(?:MPS backend out of memory|for the MPS device|Metal device set to)'
+    unless: [gpu-known]
+    note: The log is from an AMD, Intel or Apple GPU. Those are not supported, and envbuilder's advice is only for NVIDIA GPUs.
     shifts: *no-gpu
   - name: driver-answers
     source: nvml
