@@ -4,6 +4,7 @@ uv is given the framework's requirements from its recipe, so no build is downloa
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from envbuilder.planning.constraints import allows, package_name, pythons_for
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.conflict import Pin
 from envbuilder.resolve.cutoff import Cutoff
+from envbuilder.resolve.passed_over import is_no_older, passed_over
 from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver
 
 
@@ -127,9 +129,15 @@ class Chooser:
         first, resolver = plans[0], self.resolver_for(plans[0])
         supplied = {metadata.name for metadata in _placeholders(plans)}
         rank, found = self._resolve(plans, Cutoff.for_plan(first, supplied))
-        # If uv cannot have the preferred version, it takes the highest. Bisect for a better one that fits
-        # too.
         direct = set(map(package_name, first.constraints.pip)) - supplied
+        movable = direct - {package.name for package in self.preferred(first)}
+        limits: list[str] = []
+        for limit in passed_over(found.packages, movable, direct | supplied, resolver.needs):
+            with suppress(UnsolvableError):
+                other_rank, other = self._resolve(plans, found.cutoff, [*limits, limit])
+                if other_rank <= rank and is_no_older(other.packages, found.packages, direct):
+                    rank, found, limits = other_rank, other, [*limits, limit]
+        # If uv cannot have the preferred version, it takes the highest. Bisect for a better one that fits.
         held = [f"{p.name}=={p.version}" for p in found.packages if p.name in direct]
         lowest, count, cutoff = 1, rank, found.cutoff
         while lowest < rank:
@@ -140,7 +148,7 @@ class Chooser:
             count = (lowest + rank + 1) // 2
         to_compile = resolver.to_compile(p for p in found.packages if p.name not in supplied)
         if (later := cutoff.relaxed_for_python((p.name for p in to_compile), first)) != cutoff:
-            _, found = self._resolve([plans[rank]], later)
+            _, found = self._resolve([plans[rank]], later, limits)
             to_compile = resolver.to_compile(p for p in found.packages if p.name not in supplied)
             cutoff = found.cutoff
         return Choice(

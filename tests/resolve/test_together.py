@@ -33,6 +33,14 @@ def test_an_unpinned_package_is_the_newest_that_the_gpu_allows(world):
     assert world.lock() == {"frame": "2.0", "server": "0.2"}
 
 
+def test_a_declared_package_does_not_fall_back_because_of_an_undeclared_one(world):
+    world.publish("ports", "1.0", "2025-01-01")  # its earlier releases were deleted
+    for version, needs in (("0.1", []), ("0.2", ["ports"]), ("0.3", ["frame==4.0"])):
+        world.publish("server", version, requires=needs)
+    world.require("frame==3.0", "server")
+    assert world.lock(as_of="2023-06-01") == {"frame": "3.0", "server": "0.2", "ports": "1.0"}
+
+
 def test_of_the_releases_that_fit_the_nearest_to_the_date_is_taken(world):
     world.publish("addon", "1.0", requires=["frame>=2"])
     world.require("frame", "addon")
