@@ -73,6 +73,7 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     build_programs: tuple[CondaNeeds, ...]
     system_headers: Renames
     placeholders: Renames
+    file_hosts: Renames
     stub_backends: Renames
     undeclared_build_tools: Renames
     need_toolkit: Names

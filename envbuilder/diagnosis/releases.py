@@ -29,7 +29,7 @@ from envbuilder.diagnosis.failure import Failure, known_packages
 from envbuilder.diagnosis.wheel_names import WheelNames, is_searchable
 from envbuilder.model.lock import COMES_WITH_PIP, Lock
 from envbuilder.sources.download import Downloader, file_name, local_path, open_remote
-from envbuilder.sources.index import package_url, read_links, upload_days
+from envbuilder.sources.index import package_page, upload_days
 from envbuilder.sources.sources import Source, Sources
 from envbuilder.sources.uv import default_index
 
@@ -229,8 +229,7 @@ class Releases:
     def _list(self, package: str) -> tuple[Source | None, list[Wheel]]:
         # The user's own indexes come first, so that a name which they have never reaches the public one.
         for index in (*self._sources.extra_indexes, self._sources.index or default_index()):
-            self._downloader.add_login(index)
-            links = read_links(self._downloader, package_url(index, package), missing_ok=True)
+            links = package_page(self._downloader, index, package)
             wheels = []
             for url, attributes in links.items():
                 with suppress(InvalidWheelFilename, InvalidVersion):

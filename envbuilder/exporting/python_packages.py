@@ -13,17 +13,15 @@ from packaging.version import Version as PackageVersion
 from envbuilder.core.credentials import public_address
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.findings import Finding
-from envbuilder.core.processes import in_parallel
 from envbuilder.core.text import without_credentials
 from envbuilder.environment.render.dockerfile import title_of
 from envbuilder.environment.render.steps import patches_of
 from envbuilder.exporting.options import Export, ExportOptions, chosen_lock
 from envbuilder.model.lock import Lock, Origin, PythonPackage
+from envbuilder.model.migrations import searched_vendor
 from envbuilder.project.readers.lists import EXPORT_MARK
-from envbuilder.sources.download import Downloader, transfer_error
-from envbuilder.sources.index import find_file, locate
-from envbuilder.sources.sources import Source, unmirrored, vendor_index
-from envbuilder.sources.uv import default_index
+from envbuilder.sources.index import locate, package_url
+from envbuilder.sources.sources import Source, unmirrored
 from envbuilder.workspace import Workspace
 
 PYLOCK, REQUIREMENTS, GIT_REQUIREMENTS = "pylock.toml", "requirements-locked.txt", "requirements-git.txt"
@@ -31,22 +29,15 @@ PYLOCK, REQUIREMENTS, GIT_REQUIREMENTS = "pylock.toml", "requirements-locked.txt
 
 def export_pylock(options: ExportOptions) -> Export:
     """Return pylock.toml. The format needs each file's address, so the user's indexes are asked."""
-    lock, sources, downloader = chosen_lock(options), options.workspace.sources, options.workspace.downloader
-    own = (*sources.extra_indexes, sources.index or default_index())
-    private = _private_urls(lock, options.workspace)
-
-    def entry(package: PythonPackage) -> dict[str, Any]:
-        if url := private.get(package.file):
-            return _file_entry(package, url)
-        vendor = _vendor_of(package, lock)
-        return _pylock_entry(package, downloader, (*([vendor_index(vendor)] if vendor else []), *own))
-
+    lock, workspace = chosen_lock(options), options.workspace
+    on_indexes = [p for p in _packages(lock) if not p.origin or p.origin.index]
+    urls = _shareable_urls(on_indexes, lock, workspace)
     document = {
         "lock-version": "1.0",
         "created-by": "envbuilder",
         "requires-python": f"=={lock.stack.python}.*",
         "environments": [f"sys_platform == 'linux' and platform_machine == '{lock.machine}'"],
-        "packages": in_parallel(entry, _packages(lock), 8),
+        "packages": [_pylock_entry(package, urls) for package in _packages(lock)],
     }
     try:
         Pylock.from_dict(document)
@@ -66,9 +57,8 @@ def export_requirements(options: ExportOptions) -> Export:
     packages, private = _packages(lock), _private_urls(lock, options.workspace)
     # pip would ask every index for a name, so a private package is given by its file's address.
     packages = [replace(p, origin=Origin(url=private[p.file])) if p.file in private else p for p in packages]
-    vendors = sorted({vendor for package in packages if (vendor := _vendor_of(package, lock))})
     head = [f"{EXPORT_MARK}{title_of(lock.stack)}, for Linux on {lock.machine}"]
-    lines = {REQUIREMENTS: head + [_index_option(vendor) for vendor in vendors], GIT_REQUIREMENTS: list(head)}
+    lines = {REQUIREMENTS: head + _vendor_options(packages, lock), GIT_REQUIREMENTS: list(head)}
     for package in packages:
         # A git requirement cannot have a hash, and pip refuses a file in which only some lines have one.
         name = GIT_REQUIREMENTS if package.origin and package.origin.git else REQUIREMENTS
@@ -92,21 +82,26 @@ def _packages(lock: Lock) -> list[PythonPackage]:
 def _private_urls(lock: Lock, workspace: Workspace) -> dict[str, str]:
     """Return the address of each file that comes from an index of the project's own, by file name."""
     vendors = (None, lock.python.index, lock.project.index)
-    if not (packages := [p for p in _packages(lock) if p.origin and p.origin.index not in vendors]):
-        return {}
+    packages = [p for p in _packages(lock) if p.origin and p.origin.index not in vendors]
+    return _shareable_urls(packages, lock, workspace) if packages else {}
+
+
+def _shareable_urls(packages: list[PythonPackage], lock: Lock, workspace: Workspace) -> dict[str, str]:
     urls = locate(packages, lock, workspace.sources, workspace.downloader)
     return {file: without_credentials(unmirrored(url)) for file, url in urls.items()}
 
 
-def _vendor_of(package: PythonPackage, lock: Lock) -> str | None:
-    if package.origin:
-        return package.origin.index
-    return lock.python.index if package in lock.python.packages else lock.project.index
-
-
-def _index_option(address: str) -> str:
-    address = public_address(address)
-    return f"--find-links {address}" if address.endswith(".html") else f"--extra-index-url {address}"
+def _vendor_options(packages: list[PythonPackage], lock: Lock) -> list[str]:
+    """Return the options that lead to the vendor's packages. It has other files of many other packages."""
+    if vendor := searched_vendor(lock):
+        option = "--find-links" if vendor.endswith(".html") else "--extra-index-url"
+        return [f"{option} {public_address(vendor)}"]
+    pages = (
+        index if index.endswith(".html") else package_url(Source(index.rstrip("/")), package.name)
+        for package in packages
+        if package.origin and (index := package.origin.index)
+    )
+    return [f"--find-links {public_address(page)}" for page in dict.fromkeys(pages)]
 
 
 def _line(package: PythonPackage) -> str:
@@ -122,9 +117,7 @@ def _unspaced(address: str) -> str:
     return quote(public_address(address), safe="%/:=&?~+!$,@[]")  # text after a space would be an option
 
 
-def _pylock_entry(
-    package: PythonPackage, downloader: Downloader, indexes: tuple[Source, ...]
-) -> dict[str, Any]:
+def _pylock_entry(package: PythonPackage, urls: dict[str, str]) -> dict[str, Any]:
     origin, hashes = package.origin or Origin(), {"sha256": package.sha256}
     folder = {"subdirectory": origin.subdirectory} if origin.subdirectory else {}
     name = canonicalize_name(package.name)
@@ -134,10 +127,7 @@ def _pylock_entry(
     if origin.url:
         archive = {"url": public_address(origin.url), "hashes": hashes}
         return {"name": name, "version": package.version, "archive": archive | folder}
-    found = (find_file(downloader, index, package.name, package.file) for index in indexes)
-    if not (url := next(filter(None, found), None)):
-        raise transfer_error(package.file, "source-lacks-file", "None of your indexes lists it.")
-    return _file_entry(package, url)
+    return _file_entry(package, urls[package.file])
 
 
 def _file_entry(package: PythonPackage, url: str) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Index:
         """Return the wheels of each final release that has not been yanked, newest first."""
         if package not in self._releases:
             found: dict[PackageVersion, list[Wheel]] = {}
-            files = list_files(self._downloader, self._index, package, missing_ok=False)
+            files = list_files(self._downloader, self._index, package)
             for url in sorted(url for url, yanked in files.items() if not yanked):
                 name = file_name(url)
                 with suppress(InvalidWheelFilename, InvalidVersion):

@@ -88,7 +88,7 @@ class DebianPackage(_Section, frozen=True, kw_only=True):
 
 
 class PythonLayer(_Section, frozen=True, kw_only=True):
-    index: Address | None = None  # a vendor's index, which is searched beside the user's
+    index: Address | None = None  # the vendor's index, if a package comes from it
     packages: tuple[PythonPackage, ...] = ()
     build_requirements: tuple[PythonPackage, ...] = ()  # to build the sdists; removed afterwards
 

@@ -39,6 +39,15 @@ def upgrade_format_1_lock(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key != "request"} | {"plan": data.get("request")}
 
 
+def searched_vendor(lock: Lock) -> str | None:
+    """Return the vendor's index that must be searched for packages with no origin, beside the user's.
+
+    Only a lock of format 1 has one. Later locks give an origin to each package that comes from the vendor.
+    """
+    vendor = lock.python.index or lock.project.index
+    return None if any(p.origin and p.origin.index == vendor for p in lock.python_packages) else vendor
+
+
 def format_1_lock_matches(
     lock: Lock, stack: Stack, spec: Mapping[str, Any], asked: Mapping[str, Any], fill: Callable[[str], str]
 ) -> bool:

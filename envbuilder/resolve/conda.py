@@ -95,6 +95,7 @@ class CondaSolver:
         login = sources.conda.login
         headers = {"Authorization": f"Basic {b64encode(':'.join(login).encode()).decode()}"} if login else {}
         self._source, self._subdir = sources.conda, platform.conda_subdir
+        self._machine = platform.machine
         self._settings = {
             "url": sources.conda.bare_url,
             "subdir": self._subdir,
@@ -135,10 +136,11 @@ class CondaSolver:
         limits: Iterable[str] = (),
     ) -> Records:
         """Return the packages in installation order. Those in `keep` stay wherever they still fit."""
-        virtual = {"__unix": "0", "__linux": "4.18", "__glibc": str(glibc)}
+        virtual = {"__unix": ("0", "0"), "__linux": ("4.18", "0"), "__glibc": (str(glibc), "0")}
+        virtual["__archspec"] = ("1", self._machine)  # the baseline, which every target's processor has
         constraints = [f"sysroot_{self._subdir} <={min(glibc, _NEWEST_SYSROOT)}", *limits]
         if cuda:
-            virtual["__cuda"] = str(cuda)
+            virtual["__cuda"] = (str(cuda), "0")
             constraints += [f"cuda-version {cuda}.*", f"cudatoolkit {cuda}.*"]
         for spec in specs:
             _match_spec(spec)

@@ -33,7 +33,7 @@ class _Channel:
         return [record for records in found for record in records]
 
     async def solve(
-        self, specs: list[str], constraints: list[str], virtual: dict[str, str], keep: dict[str, str]
+        self, specs: list[str], constraints: list[str], virtual: dict[str, list[str]], keep: dict[str, str]
     ) -> list[rattler.RepoDataRecord]:
         known = await self.query(list(keep))
         records = await rattler.solve(
@@ -44,9 +44,9 @@ class _Channel:
             locked_packages=[record for record in known if keep[record.name.normalized] == record.file_name],
             virtual_packages=[
                 rattler.GenericVirtualPackage(
-                    rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+                    rattler.PackageName(name), rattler.Version(version), rattler.BuildString(build)
                 )
-                for name, version in virtual.items()
+                for name, (version, build) in virtual.items()
             ],
             constraints=constraints,
         )

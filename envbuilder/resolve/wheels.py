@@ -30,7 +30,7 @@ from envbuilder.resolve.sdists import OLD_SETUPTOOLS, Sdist, read_sdist
 from envbuilder.resolve.stubs import requirements_of, stub_origin, wheel_for
 from envbuilder.resolve.vendor import Vendor
 from envbuilder.sources.download import file_name
-from envbuilder.sources.index import Link, list_files
+from envbuilder.sources.index import Link, package_page
 from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.uv import default_index, file_url, index_settings, requirement_lines, run_uv
 
@@ -102,6 +102,7 @@ class WheelResolver:
         placeholders = wheel_table().placeholders.names
         self._placeholders = {name: real for name, real in placeholders.items() if name not in self._direct}
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
+        self._hashes: dict[tuple[str, Origin | None], str] = {}  # by file, for indexes that give none
         self._stub_wheels: dict[str, PythonPackage] = {}  # by the stub's file name
         self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
@@ -126,7 +127,9 @@ class WheelResolver:
         first = replace(self._latest, cutoff=cutoff or Cutoff(), vendor=vendor, lowest_wheels=lowest_wheels)
         if not requirements:
             return Resolution((), first.cutoff, vendor)
+        prefer = tuple(prefer)
         preferences = _preferences(prefer)
+        self._hashes |= {(p.file, p.origin): p.sha256 for p in prefer if isinstance(p, PythonPackage)}
         relaxations = (  # in order of preference
             self._read_failed_sdist,
             self._allow_slow_build_tools,
@@ -156,7 +159,7 @@ class WheelResolver:
         indexes = (
             () if sdist.origin else (self._sources.index or default_index(), *self._sources.extra_indexes)
         )
-        pages = (list_files(self._downloader, index, sdist.name, missing_ok=True) for index in indexes)
+        pages = (package_page(self._downloader, index, sdist.name) for index in indexes)
         wheel = re.compile(rf"[^-]+-{re.escape(sdist.version)}-.*linux.*\.whl")
         return any(wheel.fullmatch(file_name(url)) for page in pages for url in page)
 
@@ -238,7 +241,7 @@ class WheelResolver:
             if not address or (routes and address == routes.default):
                 # uv also calls a package missing when the index refuses the login. This raises in that case.
                 for index in filter(None, (self._sources.index, *self._sources.extra_indexes)):
-                    list_files(self._downloader, index, name, missing_ok=True)
+                    package_page(self._downloader, index, name)
         if tied:
             conflict = conflict.with_fix(
                 f"The project takes {', and '.join(tied)}, where no file fits. "
@@ -255,14 +258,14 @@ class WheelResolver:
         preferences: str,
     ) -> Resolution:
         self._latest, vendor = attempt, attempt.vendor
-        cutoff = attempt.cutoff.exempting(
-            sorted(vendor.packages) if vendor else ()
-        )  # its index gives no dates
+        source = vendor.source if vendor else None
+        # The recipe pins the vendor's packages, and not every vendor's index gives dates.
+        cutoff = attempt.cutoff.exempting(sorted(vendor.packages) if vendor else ())
         slow_tools = history().slow_to_compile.names if cutoff.day and not attempt.allows_slow_tools else ()
         settings = [
             'resolution = "lowest-direct"\nno-build = true\n' if attempt.lowest_wheels else "",
             cutoff.uv_settings(),
-            index_settings(self._sources),
+            index_settings(self._sources, source),
             *(metadata.uv_settings() for metadata in (*assumed, *attempt.recorded)),
             *(Metadata(name, None, (real,)).uv_settings() for name, real in self._placeholders.items()),
             "[extra-build-dependencies]\n",
@@ -296,10 +299,9 @@ class WheelResolver:
                 ),
                 "pylock.toml": preferences,
                 "uv.toml": "".join(settings),
-            } | ({"pyproject.toml": vendor.uv_project()} if vendor else {})
+            } | ({"pyproject.toml": vendor.uv_project(folder / "vendor")} if vendor else {})
             for name, text in files.items():
                 (folder / name).write_text(text)
-            source = vendor.source if vendor else None
             result = run_uv(
                 "pip compile",
                 arguments,
@@ -356,7 +358,8 @@ class WheelResolver:
 
     def _package(self, name: str, version: str, link: Link, origin: Origin | None) -> PythonPackage:
         self._urls[file := file_name(link.url)] = link.url
-        sha256 = link.sha256 or self._downloader.fetch(link.url).parent.name
+        known = link.sha256 or self._hashes.get((file, origin))
+        sha256 = self._hashes[file, origin] = known or self._downloader.fetch(link.url).parent.name
         fields = {"name": name, "version": version, "file": file, "sha256": sha256, "origin": origin}
         return convert(fields, PythonPackage, f"The index's entry for {name}", "Pin another version.")
 

@@ -164,9 +164,18 @@ class Downloader:
         return found
 
     def get(
-        self, url: str, *, missing_ok: bool = False, span: str | None = None, accept: str = "text/html"
+        self,
+        url: str,
+        *,
+        missing_ok: bool = False,
+        span: str | None = None,
+        accept: str = "text/html",
+        is_page: bool = False,
     ) -> requests.Response:
-        """Return a streamed response, in one attempt. `span` is a range of bytes, as `100-` or `0-99`."""
+        """Return a streamed response, in one attempt. `span` is a range of bytes, as `100-` or `0-99`.
+
+        Only a page may come compressed, since a file's hash is that of its bytes as they are stored.
+        """
         parts = urlsplit(url)
         same_server = (s for s in list(self._logins) if urlsplit(s.bare_url)[:2] == parts[:2])
         response = self._session.get(
@@ -176,7 +185,7 @@ class Downloader:
             verify=False if {parts.hostname, parts.netloc} & set(self._trusted) else self._bundle,
             stream=True,
             timeout=STALL_SECONDS,
-            headers={"Accept": f"{accept}, */*;q=0.1", "Accept-Encoding": "identity"}
+            headers={"Accept": f"{accept}, */*;q=0.1", "Accept-Encoding": "gzip" if is_page else "identity"}
             | ({"Range": f"bytes={span}"} if span else {}),
         )
         if not (missing_ok and response.status_code == 404):

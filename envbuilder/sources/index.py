@@ -4,32 +4,33 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from html import escape
 from html.parser import HTMLParser
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
 import msgspec
-from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.paths import in_project
-from envbuilder.core.toml import tomllib
-from envbuilder.model.lock import Lock, PythonPackage
+from envbuilder.core.processes import in_parallel
+from envbuilder.model.lock import Lock, Origin, PythonPackage
+from envbuilder.model.migrations import searched_vendor
 from envbuilder.sources.download import (
     NETWORK_ERRORS,
     Downloader,
     file_name,
     local_path,
-    network_error,
     retrying,
     transfer_error,
 )
 from envbuilder.sources.logins import with_login, with_project_logins
-from envbuilder.sources.sources import Source, Sources, vendor_index
-from envbuilder.sources.uv import file_url, index_settings, run_uv
+from envbuilder.sources.sources import Source, Sources, mirrored, vendor_index
+from envbuilder.sources.uv import default_index
+
+PAGES_AT_ONCE = 8
 
 # The files on a page by URL, each with its link's attributes. `href` is absolute, and keeps the file's hash.
 Links = dict[str, dict[str, str]]
@@ -45,7 +46,7 @@ class Link(NamedTuple):
 def package_links(downloader: Downloader, index: Source, package: str) -> list[Link]:
     """Return a package's files, yanked or not. Those on a host that has a mirror are given on the mirror."""
     page = package_page(downloader, index, package)
-    return [Link(vendor_index(url).url, stated_hash(attributes)) for url, attributes in page.items()]
+    return [Link(mirrored(url), stated_hash(attributes)) for url, attributes in page.items()]
 
 
 def stated_hash(attributes: dict[str, str]) -> str | None:
@@ -70,10 +71,10 @@ def package_page(downloader: Downloader, index: Source, package: str, wanted: st
         raise
 
 
-def list_files(downloader: Downloader, index: Source, package: str, *, missing_ok: bool) -> dict[str, bool]:
+def list_files(downloader: Downloader, index: Source, package: str) -> dict[str, bool]:
     """Return the URL of each of a package's files, and whether it has been yanked."""
     downloader.add_login(index)
-    links = read_links(downloader, package_url(index, package), missing_ok=missing_ok)
+    links = read_links(downloader, package_url(index, package), missing_ok=False)
     return {url: "data-yanked" in attributes for url, attributes in links.items()}
 
 
@@ -88,7 +89,7 @@ def read_links(downloader: Downloader, url: str, *, missing_ok: bool, wanted: st
         return _parse_page(url, listing.read_text(errors="replace") if listing.exists() else "", wanted)
 
     def read() -> Links:
-        with downloader.get(url, missing_ok=missing_ok) as response:
+        with downloader.get(url, missing_ok=missing_ok, is_page=True) as response:
             links = _parse_page(response.url, response.text if response.ok else "", wanted)
         return {link: attributes for link, attributes in links.items() if not link.startswith("file:")}
 
@@ -97,8 +98,7 @@ def read_links(downloader: Downloader, url: str, *, missing_ok: bool, wanted: st
 
 def find_file(downloader: Downloader, index: Source, package: str, file: str) -> str | None:
     """Return the URL of a file, yanked or not, or None if the index lacks it."""
-    downloader.add_login(index)
-    urls = read_links(downloader, package_url(index, package), missing_ok=True, wanted=file)
+    urls = package_page(downloader, index, package, file)
     return next((url for url in urls if file_name(url) == file), None)
 
 
@@ -110,19 +110,30 @@ def links_in(url: str, page: str) -> list[str]:
 def find_link(downloader: Downloader, source: Source, package: str, file: str) -> str | None:
     """Return the URL of a file on an index or on one page of links, or None if it is not there."""
     downloader.add_login(source)
-    is_page, url, refusal = source.bare_url.endswith((".html", ".htm")), None, None
-    try:
-        url = None if is_page else find_file(downloader, source, package, file)
-    except UnavailableError as error:
-        if error.finding.cause != "source-forbidden":
-            raise
-        refusal = error  # a storage bucket answers 403 for what it lacks
-    if not url:
+    is_page = source.bare_url.endswith((".html", ".htm"))
+    if is_page or not (url := find_file(downloader, source, package, file)):
         links = read_links(downloader, source.bare_url + "/" * (not is_page), missing_ok=True)
         url = next((link for link in links if file_name(link) == file), None)
-    if refusal and not url:
-        raise refusal
-    return vendor_index(url).url if url else None  # a page may link to a host that has a mirror of its own
+    return url and mirrored(url)  # a page may link to a host that has a mirror of its own
+
+
+def write_page(folder: Path, package: str, links: Links) -> None:
+    """Write a package's page into a folder that uv reads as an index.
+
+    uv downloads every wheel that has no hash, at each run, to fill in its output. So such a wheel gets an
+    empty MD5, which uv only copies. The one wheel that is locked is then hashed as it enters the store.
+    """
+
+    def anchor(url: str, attributes: dict[str, str]) -> str:
+        href = attributes.get("href", url)
+        if url.startswith("http") and file_name(url).endswith(".whl") and "=" not in urldefrag(href).fragment:
+            href = f"{url}#md5={'0' * 32}"
+        pairs = " ".join(f'{key}="{escape(value)}"' for key, value in (attributes | {"href": href}).items())
+        return f"<a {pairs}>{escape(file_name(url))}</a>\n"
+
+    (folder / package).mkdir(parents=True)
+    anchors = "".join(anchor(*link) for link in links.items())
+    (folder / package / "index.html").write_text(f"<html><body>\n{anchors}</body></html>\n", encoding="utf-8")
 
 
 def upload_days(downloader: Downloader, index: Source, package: str) -> dict[str, date]:
@@ -180,68 +191,40 @@ def locate(
     packages: Sequence[PythonPackage], lock: Lock, sources: Sources, downloader: Downloader
 ) -> dict[str, str]:
     """Return the URL of each package's file, by file name. Packages from git have none."""
-    vendor = lock.python.index or lock.project.index
-    indexes = [*sources.indexes_with(vendor), *filter(None, [sources.index])]
-    for index in indexes:
-        downloader.add_login(index)
-    urls: dict[str, str] = {}
-    pending, failure = [package for package in packages if not package.origin], ""
-    while pending and not failure:  # uv takes one version of a package at a time
-        batch = {package.name: package for package in pending}
-        found, failure = _ask_uv(list(batch.values()), lock, sources, vendor)
-        urls |= found
-        pending = [package for package in pending if package != batch[package.name]]
-
+    indexes = (*sources.indexes_with(searched_vendor(lock)), sources.index or default_index())
     if any(package.origin and package.origin.index for package in packages):
         sources = with_project_logins(sources, map(in_project, lock.inputs))
-    for package in packages:
-        origin = package.origin
-        if origin and origin.url:
-            source = vendor_index(origin.url)
-            downloader.add_login(source)
-            urls[package.file] = source.bare_url
-        elif origin and origin.index:
-            page = with_login(vendor_index(origin.index), sources)
-            url = find_link(downloader, page, package.name, package.file)
-            if not url:
-                raise transfer_error(package.file, "source-lacks-file", f"{page} does not list it")
-            urls[package.file] = url
-        elif not origin and package.file not in urls:
-            # uv lists a release's files from one index only, and reports a refused login as a missing
-            # package.
-            listed = (find_file(downloader, index, package.name, package.file) for index in indexes)
-            if url := next(filter(None, listed), None):
-                urls[package.file] = url
-            elif failure and "No solution found" not in failure:
-                raise network_error("the addresses of the Python packages", failure)
-            elif failure and not sources.index:
-                raise transfer_error("the locked Python packages", "source-lacks-file", failure)
-            else:
-                raise transfer_error(package.file, "source-lacks-file", "None of your indexes lists it")
-    return urls
+
+    def url_of(package: PythonPackage) -> str:
+        origin = package.origin or Origin()
+        if origin.url:
+            downloader.add_login(source := vendor_index(origin.url))
+            return source.bare_url
+        if not origin.index:
+            return _find_on_any(downloader, indexes, package)
+        page = with_login(vendor_index(origin.index), sources)
+        if not (url := find_link(downloader, page, package.name, package.file)):
+            raise transfer_error(package.file, "source-lacks-file", f"{page} does not list it")
+        return url
+
+    files = [package for package in packages if not (package.origin and package.origin.git)]
+    return dict(zip((p.file for p in files), in_parallel(url_of, files, PAGES_AT_ONCE), strict=True))
 
 
-def _ask_uv(
-    packages: Sequence[PythonPackage], lock: Lock, sources: Sources, vendor: str | None
-) -> tuple[dict[str, str], str]:
-    """Return the URLs of all files of these releases, and uv's output if it failed.
-
-    uv is told that the packages have no requirements, so it reads only the indexes' pages.
-    """
-    sources = replace(sources, extra_indexes=sources.indexes_with(vendor))
-    releases = ", ".join(f'{{name = "{p.name}", version = "{p.version}"}}' for p in packages)
-    arguments = ["pins.txt", "--no-deps", "--universal", "--format", "pylock.toml", "--cache-dir", "cache"]
-    with TemporaryDirectory(prefix="envbuilder-") as scratch:
-        folder = Path(scratch)
-        (folder / "uv.toml").write_text(f"dependency-metadata = [{releases}]\n{index_settings(sources)}")
-        (folder / "pins.txt").write_text("".join(f"{p.name}=={p.version}\n" for p in packages))
-        arguments += ["--python-version", str(lock.stack.python)]
-        result = run_uv("pip compile", arguments, sources, folder=folder)
-    if result.returncode:
-        return {}, re.sub(r"(?m)^warning:.*\n", "", result.stderr)
-    urls = [
-        file_url(file, folder)
-        for entry in tomllib.loads(result.stdout).get("packages", ())
-        for file in (*entry.get("wheels", ()), *filter(None, [entry.get("sdist")]))
-    ]
-    return {file_name(url): url for url in urls}, ""
+def _find_on_any(downloader: Downloader, indexes: Sequence[Source], package: PythonPackage) -> str:
+    """Return the URL of a locked file. Two indexes may have different files under one name."""
+    other_build, refusal = None, None
+    for index in indexes:
+        try:
+            page = package_page(downloader, index, package.name, package.file)
+        except UnavailableError as error:
+            if error.finding.cause != "source-forbidden":
+                raise
+            page, refusal = {}, refusal or error
+        for url in (url for url in page if file_name(url) == package.file):
+            if stated_hash(page[url]) in (None, package.sha256):
+                return url
+            other_build = url
+    if other_build:
+        return other_build  # its download reports the wrong hash
+    raise refusal or transfer_error(package.file, "source-lacks-file", "None of your indexes lists it")

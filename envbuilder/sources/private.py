@@ -7,7 +7,6 @@ uv searches first. It stops at the first index that has a page for a name, even 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote, urlsplit
@@ -21,11 +20,10 @@ from envbuilder.core.processes import in_parallel
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Origin
 from envbuilder.sources.download import Downloader, file_name, local_path
-from envbuilder.sources.index import Links, package_url, read_links
+from envbuilder.sources.index import PAGES_AT_ONCE, Links, package_page, read_links, write_page
 from envbuilder.sources.logins import with_login
 from envbuilder.sources.sources import ProjectIndex, Routes, Source, Sources, vendor_index
 
-_PAGES_AT_ONCE = 8
 _NAMES_SHOWN = 8
 _DISTRIBUTION = re.compile(r"([A-Za-z0-9][\w.-]*?)-[0-9][^-]*(-.+\.whl|\.tar\.gz|\.zip)")
 _BUILD_LABEL = re.compile(r"\+|(?<![a-z])cu(da)?[-_]?[0-9]{2}")
@@ -56,8 +54,7 @@ def with_project_indexes(
         sources = replace(sources, index=servers[default], extra_indexes=())
     with TemporaryDirectory(prefix="envbuilder-") as folder:
         for name, links in pages.items():
-            Path(folder, name).mkdir()
-            Path(folder, name, "index.html").write_text(_as_html(links), encoding="utf-8")
+            write_page(Path(folder), name, links)
         first = tuple(index.address for index in searched if index.address != default)
         yield replace(sources, routes=Routes(Path(folder).as_uri(), servers, ties, first, default))
 
@@ -74,8 +71,7 @@ class IndexFinder:
         if not (routes := self.sources.routes):
             return None
         if name not in self._found:
-            urls = ((address, package_url(routes.servers[address], name)) for address in routes.first)
-            having = (address for address, url in urls if read_links(self.downloader, url, missing_ok=True))
+            having = (one for one in routes.first if package_page(self.downloader, routes.servers[one], name))
             self._found[name] = routes.ties.get(name) or next(having, routes.default)
         return self._found[name]
 
@@ -113,11 +109,11 @@ def _read_index(
     downloader = Downloader(replace(sources, index=source))  # its own login comes first
 
     def read(name: str) -> Links:
-        return read_links(downloader, package_url(source, name), missing_ok=True)
+        return package_page(downloader, source, name)
 
     try:
         if not index.is_flat:
-            return dict(zip(index.packages, in_parallel(read, index.packages, _PAGES_AT_ONCE), strict=True))
+            return dict(zip(index.packages, in_parallel(read, index.packages, PAGES_AT_ONCE), strict=True))
         links = _flat_links(source, downloader)
     except UnavailableError as error:
         message = f"The project's index {source.bare_url} cannot be read, and no other may stand in for it."
@@ -151,11 +147,3 @@ def _is_for_one_build(url: str) -> bool:
     path = unquote(urlsplit(url).path)
     is_compiled = path.endswith(".whl") and not path.endswith("-none-any.whl")
     return is_compiled and not url.startswith("file:") and bool(_BUILD_LABEL.search(path))
-
-
-def _as_html(links: Links) -> str:
-    def anchor(url: str, attributes: dict[str, str]) -> str:
-        pairs = " ".join(f'{key}="{escape(value)}"' for key, value in {"href": url, **attributes}.items())
-        return f"<a {pairs}>{escape(file_name(url))}</a>\n"
-
-    return f"<html><body>\n{''.join(anchor(*link) for link in links.items())}</body></html>\n"

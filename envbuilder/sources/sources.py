@@ -88,14 +88,19 @@ class Sources(Struct, frozen=True, kw_only=True):
 
 
 def vendor_index(address: str) -> Source:
-    """Return a vendor's index, or the user's mirror of it.
+    """Return a vendor's index, or the user's mirror of it."""
+    return parse_source(mirrored(address))
+
+
+def mirrored(address: str) -> str:
+    """Return the address on the user's mirror, with that mirror's login, or else the address itself.
 
     ENVBUILDER_MIRRORS holds pairs such as `https://vendor/whl=https://mirror/vendor`.
     """
     for original, mirror in _mirrors():
         if address.startswith(original):
-            return parse_source(mirror + address.removeprefix(original))
-    return parse_source(address)
+            return mirror + address.removeprefix(original)
+    return address
 
 
 def unmirrored(address: str) -> str:

@@ -110,23 +110,24 @@ def default_index() -> Source:
     return Source(run_uv("pip compile", arguments, None).stdout.split()[1])
 
 
-def index_settings(sources: Sources) -> str:
+def index_settings(sources: Sources, vendor: Source | None = None) -> str:
     """Return the indexes as the end of a uv.toml.
 
     The user's indexes are searched together, as pip does. With a project's indexes, the first that has a name
     wins. A cutoff date applies only to the default index, because few others say when a file was uploaded.
+    An index that is not searched, such as the vendor's, is listed too, so that uv has its login.
     """
 
     def table(name: str, url: str, *, explicit: bool = False) -> str:
         fields = f"url = {json.dumps(url)}\nexplicit = {json.dumps(explicit)}\nexclude-newer = false\n"
         return f'[[index]]\nname = "{name}"\n{fields}'
 
-    routes, named = sources.routes, _named_indexes(sources, None).items()
+    routes, named = sources.routes, _named_indexes(sources, vendor).items()
     if not routes:
-        tables = [table(name, index.bare_url) for name, index in named]
+        tables = [table(name, index.bare_url, explicit=name == "vendor") for name, index in named]
         return "".join(['index-strategy = "unsafe-best-match"\n', *tables])
     searched = (*(routes.servers[address] for address in routes.first), *sources.extra_indexes)
-    tables = [  # An index that is not searched is listed too, so that uv has its login.
+    tables = [
         table(name, index.bare_url, explicit=index not in searched)
         for name, index in named
         if not (routes.default and index == sources.index)

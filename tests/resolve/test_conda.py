@@ -1,10 +1,13 @@
+import json
 import os
 import sys
 from datetime import date
 
 import pytest
 
+from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnavailableError
+from envbuilder.model.platform import PLATFORMS
 from envbuilder.resolve.conda import CondaSolver
 from envbuilder.resolve.locker import WITHOUT_GIT
 from envbuilder.sources.sources import Source, Sources
@@ -70,3 +73,18 @@ def test_git_is_left_out_with_a_note_and_comes_with_an_upgrade(world):
     assert "extra" in world.lock(with_="extra") and world.locked.conda == before
     world.lock(upgrade=True)
     assert "git" in conda_names(world) and WITHOUT_GIT not in world.result.findings
+
+
+@pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
+def test_a_build_for_the_processors_baseline_is_taken(empty_channel, tmp_path, platform):
+    """conda-forge's `_x86_64-microarch-level` requires `__archspec` in this form."""
+    builds = {"1": [], "2": [f"__archspec 1.* {platform.machine}"], "3": ["__archspec 1.* x86_64_v3"]}
+    packages = {
+        f"fast-{version}-0.tar.bz2": {"name": "fast", "version": version, "depends": depends}
+        | {"build": "0", "build_number": 0}
+        for version, depends in builds.items()
+    }
+    (tmp_path / platform.conda_subdir).mkdir(exist_ok=True)
+    (tmp_path / platform.conda_subdir / "repodata.json").write_text(json.dumps({"packages": packages}))
+    (record,) = CondaSolver(empty_channel, platform).solve(["fast"], None, Version("2.28"), ())
+    assert record.version == "2"

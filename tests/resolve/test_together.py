@@ -191,7 +191,7 @@ def test_only_the_framework_and_its_compiler_come_from_a_vendor(world, monkeypat
         vendor.publish("frame", "3.0+cu1", ["certifi", "triton"])
         vendor.publish("certifi", "1.0")
         vendor.publish("triton", "1.0")
-        vendor.fault = lambda path: None if path in vendor.files else 403
+        vendor.absent, vendor.files["/"] = 403, b""
         versions = world.lock(as_of="2023-06-01")
     assert versions == {"frame": "3.0+cu1", "triton": "1.0", "certifi": "2.0", "plain": "2.0"}
     origins = {p.name: p.origin.index for p in world.locked.python.packages if p.origin}

@@ -39,6 +39,11 @@ placeholders:
   names: {sklearn: scikit-learn, skimage: scikit-image}
   source: setup.py in the sdist of sklearn 0.0.post7, which refuses to build; skimage is model-labelled.
 
+# Indexes that link to files on a second host, which an allow-list must have too.
+file_hosts:
+  names: {"https://download.pytorch.org/": "https://download-r2.pytorch.org/"}
+  source: pytorch/test-infra, s3_management/manage_v2.py at 61a77570f
+
 # Build backends that only download a wheel, and the index that each asks unless the sdist names another.
 stub_backends:
   names: {wheel-stub: &nvidia-index "https://pypi.nvidia.com", nvidia-stub: *nvidia-index}

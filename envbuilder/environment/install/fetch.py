@@ -15,10 +15,11 @@ from envbuilder.core.processes import in_parallel
 from envbuilder.core.progress import Progress
 from envbuilder.environment.install.unpack import unpack_conda, unpack_installer, unpack_wheel
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage
+from envbuilder.model.migrations import searched_vendor
 from envbuilder.sources import store
 from envbuilder.sources.git import git_archive
 from envbuilder.sources.index import locate
-from envbuilder.sources.sources import Source, vendor_index
+from envbuilder.sources.sources import Source, mirrored, vendor_index
 from envbuilder.workspace import Workspace
 
 Download = CondaPackage | DebianPackage | PythonPackage
@@ -45,8 +46,14 @@ class Fetcher:
             return " or ".join(dict.fromkeys(names))
 
         origins = [package.origin for package in packages if isinstance(package, PythonPackage)]
-        others = [vendor_index(address) for o in origins if o and (address := o.url or o.index)]
-        indexes = (*sources.indexes_with(lock.python.index or lock.project.index), sources.index, *others)
+        addresses = [address for o in origins if o and (address := o.url or o.index)]
+        file_hosts = wheel_table().file_hosts.names
+        # A mirror of an index may well serve the files too.
+        addresses += [
+            host for index, host in file_hosts.items() for a in addresses if mirrored(a).startswith(index)
+        ]
+        others = map(vendor_index, addresses)
+        indexes = (*sources.indexes_with(searched_vendor(lock)), sources.index, *others)
         groups = (
             (len({lock.installer, *lock.conda}), "conda", hosts(sources.conda)),
             (len(lock.debian), "Debian", hosts(sources.debian, default="the base image's mirror")),

@@ -20,6 +20,7 @@ from envbuilder.environment.render.steps import (
     wheel_builds,
 )
 from envbuilder.model.lock import CondaPackage, LocalPackage, Lock, PythonPackage
+from envbuilder.model.migrations import searched_vendor
 from envbuilder.sources import store
 from envbuilder.sources.download import certificate_bundle
 from envbuilder.sources.index import find_file
@@ -105,7 +106,7 @@ def files_from_host(lock: Lock, workspace: Workspace) -> Context:
             if has_private_tool or (sources.index and sources.index.host_only):
                 files[f"{step.name}/no-index"] = ""
             else:
-                packages = [p for p in everything if p.origin or _is_on_private_index(p, step, workspace)]
+                packages = [p for p in everything if p.origin or _is_on_private_index(p, lock, workspace)]
         names = [f"{step.name}/files/{file_name_of(package)}" for package in packages]
         files |= zip(names, fetcher.files(packages), strict=True)
     return files | local_archives(lock)
@@ -117,6 +118,6 @@ def local_archives(lock: Lock) -> Context:
     return {f"{b.folder}/source.tar": pack(b.package) for b in builds if isinstance(b.package, LocalPackage)}
 
 
-def _is_on_private_index(package: PythonPackage, step: PythonStep, workspace: Workspace) -> bool:
-    private = (index for index in workspace.sources.indexes_with(step.layer.index) if index.host_only)
+def _is_on_private_index(package: PythonPackage, lock: Lock, workspace: Workspace) -> bool:
+    private = (index for index in workspace.sources.indexes_with(searched_vendor(lock)) if index.host_only)
     return any(find_file(workspace.downloader, index, package.name, package.file) for index in private)

@@ -22,6 +22,7 @@ from envbuilder.model import layout
 from envbuilder.model.layout import DEFAULT_BASE, reference
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage, lock_digest
 from envbuilder.model.lockfile import format_lock
+from envbuilder.model.migrations import searched_vendor
 from envbuilder.model.stack import SMOKE_SCRIPT, Stack, with_prefix
 from envbuilder.sources.sources import Source, Sources
 
@@ -135,7 +136,7 @@ def _build_arguments(lock: Lock, steps: Sequence[Step], sources: Sources) -> dic
 
     indexes = {
         "UV_DEFAULT_INDEX": public(sources.index),
-        "UV_INDEX": public(*sources.indexes_with(lock.python.index or lock.project.index)),
+        "UV_INDEX": public(*sources.indexes_with(searched_vendor(lock))),
         "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
     }
     return {

@@ -94,7 +94,7 @@ def install_steps(lock: Lock) -> list[Step]:
             NvccStep("nvcc", f"nvcc {stack.nvcc}, unpacked from Debian's packages: {why}", lock.debian)
         )
     if large:
-        layer = PythonLayer(index=lock.python.index, packages=large)
+        layer = PythonLayer(packages=large)
         steps.append(PythonStep("gpu", "The large wheels, which projects share", layer, ("install_wheels",)))
     steps.append(_python_step(lock, "framework", f"{stack.framework} {stack.version}", rest))
     if added:
