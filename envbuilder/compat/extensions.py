@@ -29,6 +29,12 @@ class Release(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         )
 
 
+class WrongAbi(Release, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Releases whose prebuilt wheels for a framework have libstdc++'s newer ABI, whatever their names say."""
+
+    instead: str  # the range of releases whose wheels are right
+
+
 class Prebuilt(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Where a package's authors publish wheels: a template for a page of links or for one wheel's URL."""
 
@@ -53,6 +59,7 @@ class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     build_env: dict[str, str] = {}
     releases: tuple[Release, ...] = ()  # oldest first
     prebuilt: tuple[Prebuilt, ...] = ()
+    wrong_abi: WrongAbi | None = None
     repository: str | None = None  # a requirement for its source code, if the index has none
     release_tag: str | None = None  # the template of that repository's tags
     source: str

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from envbuilder.compat.extensions import Prebuilt
+from envbuilder.compat.extensions import Extension, Prebuilt, WrongAbi, find_release
 from envbuilder.compat.frameworks import extension_traits
 from envbuilder.compat.versions import Version
 
@@ -34,6 +34,20 @@ class WheelVariant(Struct, frozen=True, kw_only=True):
     def has_same_cuda(self, *labels: str) -> bool:
         found = _first(_CUDA, (label.lower() for label in labels))
         return bool(found and self.cuda and found[2] and self.cuda == Version(f"{found[1]}.{found[2]}"))
+
+    @property
+    def has_old_abi(self) -> bool:
+        """Whether the framework is known to use libstdc++'s older ABI."""
+        return extension_traits(self.package) is not None and not self._uses_cxx11_abi()
+
+    def wrong_abi(self, extension: Extension | None, version: str) -> WrongAbi | None:
+        """Return the table's row, if the makers' wheels of this version are known to misstate their ABI."""
+        if not (extension and extension.framework == self.package and self.has_old_abi):
+            return None
+        row = extension.wrong_abi
+        return (
+            row if row and find_release([row], version) and row.fits(str(self.version), self.cuda) else None
+        )
 
     def fill(self, template: str, place: Prebuilt, version: str = "") -> str:
         """Return the URL at which a package's authors publish this variant of a version."""

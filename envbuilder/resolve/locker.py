@@ -93,7 +93,7 @@ class Locker:
         self._solver = CondaSolver(sources, platform)
         self._conda = CondaLayers(self._solver, glibc, previous, retries, newest)
         indexes, earlier = IndexFinder(sources), previous.python_packages if previous else ()
-        self._extensions = Extensions(indexes, self._staying(earlier), progress)
+        self._extensions = Extensions(indexes, self._staying(earlier), glibc, progress)
         self._packages = PackageResolver(self._conda, indexes, glibc, direct, retries, earlier)
         self._assembler = Assembler(self._solver, self._conda, previous, newest, progress)
 
@@ -214,14 +214,17 @@ class Locker:
         """Apply the known bounds and the prebuilt wheels to the resolved packages, and make the lock."""
         resolver = self._packages.resolver(plan)
 
-        def resolve_within(bounds: list[str]) -> Packages | None:
+        def resolve_within(bounds: list[str], settled: Packages = found.packages) -> Packages:
             bounded = plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *bounds))
-            packages = self._packages.resolve_project(
-                Choice(bounded, found.packages, found.cutoff, settled=found.packages), framework
-            ).packages
-            return None if resolver.to_compile(p for p in packages if p not in found.packages) else packages
+            choice = Choice(bounded, settled, found.cutoff, settled=settled)
+            return self._packages.resolve_project(choice, framework).packages
 
-        packages, findings = within_known_bounds(found.packages, resolve_within)
+        def unless_more_is_compiled(bounds: list[str]) -> Packages | None:
+            packages = resolve_within(bounds, usable)
+            return None if resolver.to_compile(p for p in packages if p not in usable) else packages
+
+        usable = self._extensions.with_usable_releases(found.packages, plan, resolver, resolve_within)
+        packages, findings = within_known_bounds(usable, unless_more_is_compiled)
         packages = self._extensions.in_place_of_sdists((*packages, *prebuilt), plan, resolver)
         lock, conda_findings = self._assembler.make_lock(
             plan, framework, packages, resolver, plan_digest(planned)

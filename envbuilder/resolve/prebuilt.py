@@ -3,7 +3,7 @@
 The wheels are found on the pages of links that the project names, or on those of the extension's makers.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +15,16 @@ from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version as PackageVersion
 
+from envbuilder.binaries.abi import read_abi_needs
 from envbuilder.binaries.check import read_scan
+from envbuilder.binaries.links import ABI_MISMATCH
 from envbuilder.binaries.scan import ZIP_ERRORS, scan_wheel
 from envbuilder.binaries.variants import loaded_variants
 from envbuilder.compat.extensions import extensions, find_extension, span
+from envbuilder.compat.versions import Version
 from envbuilder.compat.wheel_variants import WheelVariant
 from envbuilder.core.credentials import without_login
-from envbuilder.core.errors import UnavailableError
+from envbuilder.core.errors import UnavailableError, UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project
@@ -38,7 +41,7 @@ from envbuilder.probe.elf import Damaged
 from envbuilder.resolve.conflict import Conflict, ConflictError
 from envbuilder.resolve.direct import DirectPackage
 from envbuilder.resolve.sdists import read_folder, read_wheel_metadata
-from envbuilder.resolve.wheels import WheelResolver
+from envbuilder.resolve.wheels import Packages, WheelResolver
 from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
 from envbuilder.sources.index import links_in
 from envbuilder.sources.private import IndexFinder
@@ -72,8 +75,8 @@ class _Link(NamedTuple):
 class PrebuiltFinder:
     """Finds prebuilt wheels. It reads each page once, and does not return to a host that did not answer."""
 
-    def __init__(self, downloader: Downloader, progress: Progress) -> None:
-        self._downloader, self._progress = downloader, progress
+    def __init__(self, downloader: Downloader, glibc: Version, progress: Progress) -> None:
+        self._downloader, self._glibc, self._progress = downloader, glibc, progress
         self._pages: dict[str, list[_Link]] = {}
         self._hosts: dict[str, bool] = {}  # whether each one that was asked has answered
         self.findings: list[Finding] = []
@@ -109,11 +112,11 @@ class PrebuiltFinder:
             )
 
         kept = _parse_link(keep.origin.url) if keep and keep.origin and keep.origin.url else None
-        if keep and kept and fits(kept) and (wheel := self._take(kept, stack, keep.sha256)):
+        if keep and kept and fits(kept) and (wheel := self._take(kept, variant, stack, keep.sha256)):
             return wheel
         for links in self._offers(requirement, pages, variant):
             best = max(filter(fits, links), key=merit, default=None)
-            if best and (wheel := self._take(best, stack)):
+            if best and (wheel := self._take(best, variant, stack)):
                 return wheel
         return None
 
@@ -128,6 +131,8 @@ class PrebuiltFinder:
             if place.page:
                 yield self._links_on(variant.fill(place.page, place))
             elif place.wheel and version and allows(place.versions, version):
+                if variant.wrong_abi(extension, version):
+                    continue
                 url = variant.fill(place.wheel, place, version)
                 if (link := _parse_link(url)) and self._ask(url, read=False) is not None:
                     yield [link]
@@ -166,8 +171,10 @@ class PrebuiltFinder:
                 )
             return None
 
-    def _take(self, link: _Link, stack: Stack, sha256: str | None = None) -> PrebuiltWheel | None:
-        """Download a wheel, and return it if it has code for the targets."""
+    def _take(
+        self, link: _Link, variant: WheelVariant, stack: Stack, sha256: str | None = None
+    ) -> PrebuiltWheel | None:
+        """Download a wheel, and return it if it can be loaded and has code for the targets."""
         source, file = vendor_index(link.url), file_name(link.url)
         self._downloader.add_login(source)
         if not sha256:
@@ -175,7 +182,7 @@ class PrebuiltFinder:
         try:
             path = self._downloader.fetch(source.bare_url, sha256)
             version, requires = read_wheel_metadata(path)
-            lacking = [] if stack.archs_assumed else _archs_without_code(path, link.name, stack)
+            flaw = _flaw(path, link.name, variant, stack, self._glibc)
         except UnavailableError as error:
             if sha256 or error.finding.cause == "disk-full":
                 raise
@@ -184,9 +191,9 @@ class PrebuiltFinder:
         except (Damaged, KeyError, ValueError, *ZIP_ERRORS) as error:
             self._warn("library-damaged", f"{file} is damaged, so it is not used.", error)
             return None
-        if lacking:
-            message = f"{file} has no code for SM {', '.join(lacking)}, so it is not used."
-            self.findings.append(Finding("arch-not-in-build", message, "", severity="note"))
+        if flaw:
+            cause, reason = flaw
+            self.findings.append(Finding(cause, f"{file} {reason}, so it is not used.", "", severity="note"))
             return None
         origin = Origin(url=without_credentials(link.url))
         package = PythonPackage(
@@ -213,6 +220,20 @@ def _labels(link: _Link) -> tuple[str, str]:
     return link.version.local or "", unquote(urlsplit(link.url).path).rpartition("/")[0]
 
 
+def _flaw(
+    wheel: Path, name: str, variant: WheelVariant, stack: Stack, glibc: Version
+) -> tuple[str, str] | None:
+    """Return the cause and the reason, if the wheel's libraries would not work in the environment."""
+    needs = read_abi_needs(wheel)
+    if needs.glibc > glibc:
+        return "glibc-too-old", f"needs glibc {needs.glibc} and the environment has {glibc}"
+    if needs.needs_cxx11_abi and variant.has_old_abi:
+        return ABI_MISMATCH, f"was compiled for another C++ ABI than {variant.package} {variant.version}"
+    if not stack.archs_assumed and (lacking := _archs_without_code(wheel, name, stack)):
+        return "arch-not-in-build", f"has no code for SM {', '.join(lacking)}"
+    return None
+
+
 def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
     with wheel.open("rb") as file:
         libraries = read_scan(scan_wheel(file)).needed
@@ -230,8 +251,10 @@ class Supplied(NamedTuple):
 class Extensions:
     """Supplies extensions as prebuilt wheels. Which wheel fits is known only once the build is chosen."""
 
-    def __init__(self, indexes: IndexFinder, keep: Iterable[PythonPackage], progress: Progress) -> None:
-        self._finder, self._indexes = PrebuiltFinder(indexes.downloader, progress), indexes
+    def __init__(
+        self, indexes: IndexFinder, keep: Iterable[PythonPackage], glibc: Version, progress: Progress
+    ) -> None:
+        self._finder, self._indexes = PrebuiltFinder(indexes.downloader, glibc, progress), indexes
         self._keep = {package.name: package for package in keep}
 
     @property
@@ -282,6 +305,36 @@ class Extensions:
         pip = [text for text in pip if package_name(text) not in found]
         return Supplied(plan.constrained(pip=tuple(pip), pip_constraints=tuple(pins)), tuple(found.values()))
 
+    def with_usable_releases(
+        self,
+        packages: Packages,
+        plan: Plan,
+        resolver: WheelResolver,
+        resolve: Callable[[list[str]], Packages],
+    ) -> Packages:
+        """Return the packages, with an earlier release of each whose prebuilt wheels are known not to load.
+
+        That release is taken only if the requirements allow it and its wheel fits. `resolve` takes bounds.
+        """
+        bounds: list[str] = []
+        variant = _variant(plan)
+        for sdist in [package for package in packages if not (package.is_wheel or package.origin)]:
+            row = variant and variant.wrong_abi(find_extension(sdist.name), sdist.version)
+            if not row or sdist.name in plan.constraints.compile:
+                continue
+            with suppress(UnsolvableError):
+                narrowed = resolve([*bounds, bound := sdist.name + row.instead])
+                pins = (Requirement(f"{p.name}=={p.version}") for p in narrowed if p.name == sdist.name)
+                if (pin := next(pins, None)) and (wheel := self._prebuilt(pin, plan, resolver)):
+                    packages, bounds, self._keep[sdist.name] = narrowed, [*bounds, bound], wheel.package
+                    message = (
+                        f"{sdist.name} is held at {wheel.package.version}, because the prebuilt wheels of "
+                        f"{sdist.version} cannot be loaded beside {plan.build}."
+                    )
+                    fix = "To compile a later release, pin it with --with."
+                    self._finder.findings.append(Finding("held-back", message, fix, severity="note"))
+        return packages
+
     def in_place_of_sdists(
         self, packages: Iterable[PythonPackage], plan: Plan, resolver: WheelResolver
     ) -> tuple[PythonPackage, ...]:
@@ -297,21 +350,27 @@ class Extensions:
     def _prebuilt(
         self, requirement: Requirement, plan: Plan, resolver: WheelResolver
     ) -> PrebuiltWheel | None:
-        build, name = plan.build, package_name(requirement.name)
-        if name in plan.constraints.compile or not build.cuda:
+        name = package_name(requirement.name)
+        if name in plan.constraints.compile or not (variant := _variant(plan)):
             return None
-        package = next(iter(build.recipe.packages), "")
-        variant = WheelVariant(
-            package=package,
-            version=build.version,
-            cuda=build.cuda,
-            python=plan.stack.python,
-            machine=build.platform.machine,
-        )
         pages = plan.constraints.link_pages
         return self._finder.find(
             requirement, pages, variant, plan.stack, resolver.tag_ranks, self._keep.get(name)
         )
+
+
+def _variant(plan: Plan) -> WheelVariant | None:
+    """Return what a prebuilt wheel must have been compiled for, or None if the build has no CUDA."""
+    build = plan.build
+    if not build.cuda:
+        return None
+    return WheelVariant(
+        package=next(iter(build.recipe.packages), ""),
+        version=build.version,
+        cuda=build.cuda,
+        python=plan.stack.python,
+        machine=build.platform.machine,
+    )
 
 
 def _undeclared_ties(plan: Plan) -> Iterator[str]:

@@ -11,17 +11,20 @@ from typing import Any, NamedTuple
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
+from envbuilder.binaries.abi import read_abi_needs
+from envbuilder.binaries.scan import ZIP_ERRORS
 from envbuilder.compat.history import history
 from envbuilder.compat.packages import wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
-from envbuilder.core.errors import EnvbuilderError, UnsolvableError
+from envbuilder.core.errors import EnvbuilderError, InputError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Origin, Package, PythonPackage
 from envbuilder.model.platform import Platform
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
+from envbuilder.probe.elf import Damaged
 from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries, uv_error
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
@@ -32,6 +35,7 @@ from envbuilder.resolve.vendor import Vendor
 from envbuilder.sources.download import file_name
 from envbuilder.sources.index import Link, package_page
 from envbuilder.sources.private import IndexFinder
+from envbuilder.sources.store import stored_file
 from envbuilder.sources.uv import default_index, file_url, index_settings, requirement_lines, run_uv
 
 Packages = tuple[PythonPackage, ...]
@@ -372,9 +376,19 @@ def _preferences(packages: Iterable[Package | Pin]) -> str:
 
 
 def glibc_need(package: PythonPackage) -> Version:
-    """Return the oldest glibc that the file's name promises to run on."""
+    """Return the oldest glibc that the file runs on.
+
+    A tag such as `linux_x86_64` promises nothing. A wheel with an address is in the store, and can be read.
+    """
     minors = [int(minor) for minor in re.findall(r"manylinux_2_([0-9]+)", package.file)]
     minors += [minor for name, minor in _LEGACY_MANYLINUX.items() if f"{name}_" in package.file]
+    is_readable = package.is_wheel and package.origin and package.origin.url
+    if not minors and is_readable and (path := stored_file(package.sha256)):
+        try:
+            return read_abi_needs(path).glibc
+        except (Damaged, *ZIP_ERRORS) as error:
+            message = f"{package.file} is damaged: {error}."
+            raise InputError(message, "Download or build it again.", cause="library-damaged") from None
     return Version(f"2.{min(minors, default=0)}")
 
 

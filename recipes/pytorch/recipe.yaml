@@ -355,36 +355,38 @@ builds:
     cudnn: 9.10.2
     code: *maxwell-to-hopper
     index: https://download.pytorch.org/whl/cu126
-    pip: &torch-2-12 ["torch=={version}+cu{cuda_digits}", "torchvision==0.27.*", "torchaudio==2.11.0"]
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.27.*", "torchaudio==2.11.0"]
   - version: [2.12.0, 2.12.1]
     python: [3.10, 3.11, 3.12, 3.13, 3.14]
     cuda: 13.2
     code: *turing-to-blackwell
     index: https://download.pytorch.org/whl/cu132
-    pip: *torch-2-12
+    # The vendor has no torchaudio for CUDA 13.2 (pytorch/pytorch issue 193651). PyPI's 2.11.0 refuses this CUDA, and
+    # its 2.11.1 links to functions that came with torch 2.13.
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.27.*"]
   - version: [2.13.0]
     python: [3.10, 3.11, 3.12, 3.13, 3.14]
     cuda: 12.6
     cudnn: 9.10.2
     code: *maxwell-to-hopper
     index: https://download.pytorch.org/whl/cu126
-    pip: &torch-2-13 ["torch=={version}+cu{cuda_digits}", "torchvision==0.28.*", "torchaudio==2.11.0"]
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.28.*", "torchaudio==2.11.0"]
   - version: [2.13.0]
     python: [3.10, 3.11, 3.12, 3.13, 3.14]
     cuda: 13.2
     code: *turing-to-blackwell
     index: https://download.pytorch.org/whl/cu132
-    pip: *torch-2-13
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.28.*", &audio-for-13-2 "torchaudio==2.11.1"]  # from PyPI
   - version: [2.14.0, 2.14.1]
     python: [3.10, 3.11, 3.12, 3.13, 3.14]
     cuda: 12.6
     cudnn: 9.10.2
     code: *maxwell-to-hopper
     index: https://download.pytorch.org/whl/cu126
-    pip: &torch-2-14 ["torch=={version}+cu{cuda_digits}", "torchvision==0.29.*", "torchaudio==2.11.0"]
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.29.*", "torchaudio==2.11.0"]
   - version: [2.14.0, 2.14.1]
     python: [3.10, 3.11, 3.12, 3.13, 3.14]
     cuda: 13.2
     code: *turing-to-blackwell
     index: https://download.pytorch.org/whl/cu132
-    pip: *torch-2-14
+    pip: ["torch=={version}+cu{cuda_digits}", "torchvision==0.29.*", *audio-for-13-2]

@@ -15,10 +15,10 @@ from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.progress import Progress
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import find_recipe
-from envbuilder.resolve import prebuilt
+from envbuilder.resolve import prebuilt, update
 from envbuilder.resolve.sdists import read_folder
 from envbuilder.resolve.source_builds import source_build
-from tests.binaries.made import fatbin, library, wheel, write_files
+from tests.binaries.made import compile_library, fatbin, library, wheel, write_files
 from tests.fixtures.mirror import Mirror
 
 FLASH = "/github.com/Dao-AILab/flash-attention/releases/download/v2.8.3/"
@@ -83,12 +83,12 @@ def publish_sdist(world, name, version, setup_py=CUDA_SETUP, sources=("a.cu",), 
     world.index.publish_file(name, f"{name.replace('-', '_')}-{version}.tar.gz", data.getvalue())
 
 
-def serve_wheel(site, path, sass="8.0", requires=()):
+def serve_wheel(site, path, sass="8.0", requires=(), more=None):
     name, version = path.rpartition("/")[2].partition("+")[0].split("-")[:2]
     needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}".encode()
     files = {f"{name}/_C.so": library(fatbin(sass)), f"{name}-{version}.dist-info/METADATA": metadata}
-    site.files[path] = wheel(files | {"address.txt": path.encode()})
+    site.files[path] = wheel(files | (more or {}) | {"address.txt": path.encode()})
 
 
 def serve_page(site, path, *files, **options):
@@ -123,6 +123,64 @@ def test_a_release_wheel_is_locked_by_hash_under_its_own_address(world, site):
     assert not any("--compile" in finding.message for finding in world.result.findings)
     lock(world, "flash-attn", compile="flash-atn")
     assert any("not in the lock: flash-atn" in finding.message for finding in world.result.findings)
+
+
+@pytest.mark.integration
+def test_a_wheel_is_held_to_the_glibc_that_its_libraries_need(world, site, tmp_path, monkeypatch):
+    source = "#include <sys/stat.h>\nint size(struct stat *s) { return fstat(0, s); }"  # a symbol since 2.33
+    compiled = compile_library(tmp_path / "io.so", source).read_bytes()
+    if b"GLIBC_2.33" not in compiled:
+        pytest.skip("this machine's glibc is older than 2.33")
+    publish_sdist(world, "flash-attn", "2.8.3")
+    serve_wheel(site, FLASH + FLASH_WHEEL, more={"flash_attn/io.so": compiled})
+    for requirement in (f"flash-attn @ https:/{FLASH}{FLASH_WHEEL}", "flash-attn"):
+        assert lock(world, requirement)["flash-attn"].is_wheel and world.locked.glibc == Version("2.33")
+    monkeypatch.setattr(update, "DEFAULT_GLIBC", Version("2.28"))
+    assert not lock(world, "flash-attn")["flash-attn"].is_wheel and world.locked.glibc <= Version("2.28")
+    assert any("needs glibc 2.33" in finding.message for finding in world.result.findings)
+
+
+@pytest.mark.parametrize(
+    ("abi", "is_taken"), [(1, False), pytest.param(0, True, marks=pytest.mark.integration)]
+)
+def test_a_wheel_is_held_to_the_abi_that_its_libraries_need(world, site, tmp_path, abi, is_taken):
+    string = "inline namespace __cxx11 { class string; }" if abi else "class string;"
+    source = f"namespace std {{ {string} }} namespace c10 {{ void fail(std::string *); }}"
+    framework = compile_library(tmp_path / "libc10.so", "")
+    module = compile_library(tmp_path / "ops.so", source + "void run() { c10::fail(0); }", framework)
+    publish_sdist(world, "flash-attn", "2.8.3")
+    serve_wheel(site, FLASH + FLASH_WHEEL, more={"flash_attn/ops.so": module.read_bytes()})
+    assert lock(world, "flash-attn")["flash-attn"].is_wheel == is_taken
+    assert any("another C++ ABI" in finding.message for finding in world.result.findings) != is_taken
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    ("cuda", "line", "file"),
+    [
+        ("12.4", "flash-attn", "flash_attn-2.7.4.post1+cu12torch2.6cxx11abiFALSE"),
+        ("12.4", "flash-attn>=2.8", "flash_attn-2.8.3.tar.gz"),
+        ("12.6", "flash-attn", "flash_attn-2.8.3+cu12torch2.6cxx11abiTRUE"),
+    ],
+)
+def test_wheels_that_are_known_to_misstate_their_abi_are_passed_over(world, site, cuda, line, file):
+    world.publish("torch", "2.6.0")
+    world.publish_conda("cuda-nvcc", f"{cuda}.1")
+    builds = [{"version": "2.6.0", "cuda": cuda, "code": {"sass": ["8.0", "9.0"]}}]
+    fields = {"packages": ["torch"], "module": "torch", "pip": ["torch=={version}"], "released": {}}
+    world.write_recipe(**fields, python=["3.11"], builds=builds)
+    for version in ("2.7.4.post1", "2.8.3"):
+        publish_sdist(world, "flash-attn", version)
+        for abi in ("FALSE", "TRUE"):
+            path = (
+                (FLASH + FLASH_WHEEL)
+                .replace("2.8.3", version)
+                .replace("2.4cxx11abiFALSE", f"2.6cxx11abi{abi}")
+            )
+            serve_wheel(site, path)
+    assert lock(world, line, driver="570")["flash-attn"].file.startswith(file)
+    assert any("is held at" in finding.message for finding in world.result.findings) == ("2.7" in file)
+    assert not any("2.8.3+cu12torch2.6cxx11abiFALSE" in path for path in site.requests)
 
 
 def test_of_a_page_only_the_wheel_for_this_python_framework_and_cuda_is_taken(world, site):

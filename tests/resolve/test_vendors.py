@@ -10,13 +10,13 @@ from envbuilder import api
 from envbuilder.core.errors import UnavailableError, UnsolvableError
 from envbuilder.environment.install.fetch import Fetcher
 from envbuilder.environment.render.dockerfile import render_image
-from envbuilder.model.lock import PythonLayer
+from envbuilder.model.lock import DebianPackage, PythonLayer
 from envbuilder.sources import store
 from envbuilder.sources.download import Downloader
 from envbuilder.sources.index import locate
 from envbuilder.sources.settings import user_sources
 from envbuilder.workspace import Workspace
-from tests.exporting.test_python_packages import INSTALLERS
+from tests.exporting.test_python_packages import INSTALLERS, LOCK
 from tests.fixtures.mirror import wheel
 from tests.fixtures.vendor import VendorIndex
 
@@ -150,3 +150,10 @@ def test_the_host_of_the_vendors_files_is_announced_and_can_be_mirrored(world, v
     assert fetch_all(world.locked)["triton"]
     monkeypatch.delenv("ENVBUILDER_MIRRORS")
     assert "download-r2.pytorch.org" in Fetcher(world.locked, Workspace()).describe()
+
+
+def test_a_debian_mirror_that_lacks_a_package_is_not_blamed_on_the_lock(world, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_DEBIAN_MIRROR", world.index.url)
+    with pytest.raises(UnavailableError) as caught:
+        Fetcher(LOCK, Workspace()).files([DebianPackage(path="pool/non-free/nvcc.deb", sha256="0" * 64)])
+    assert "ENVBUILDER_DEBIAN_MIRROR" in caught.value.finding.fix and "archive" in caught.value.finding.fix

@@ -18,7 +18,10 @@ packages:
         wheel: &flash-attn "https://github.com/Dao-AILab/flash-attention/releases/download/v{version}/flash_attn-{version}+cu{cuda_tag}torch{framework.major}.{framework.minor}cxx11abi{cxx11_abi}-{python_tag}-{python_tag}-linux_{machine}.whl"
       - {versions: ">=2.6.1,<2.7", wheel: *flash-attn, cuda_tags: {11: 118, 12: 123}}
       - {versions: ">=2.3.6,<2.6.1", wheel: *flash-attn, cuda_tags: {11: 118, 12: 122}}
-    source: Dao-AILab/flash-attention, setup.py at 0251105a and at the tags from v2.3.6 to v2.8.3; issue 562
+    wrong_abi: {versions: ">=2.8", framework: "==2.6.*", instead: "<2.8"}  # all are built against the cu126 variant
+    source: >-
+      Dao-AILab/flash-attention, setup.py at 0251105a and at the tags from v2.3.6 to v2.8.3;
+      .github/workflows/publish.yml at v2.8.3; issues 562 and 1783
 
   - names: [mamba-ssm]
     modules: [mamba_ssm, selective_scan_cuda]

@@ -111,6 +111,10 @@ missing_bounds:
     needs: numpy<2
     why: its wheels were compiled against NumPy 1
     source: *labelled
+  - of: [torch==2.12.0+cu132, torch==2.12.1+cu132]
+    needs: torchaudio>2.11.1
+    why: 2.11.0 refuses CUDA 13.2, and 2.11.1 cannot be loaded before torch 2.13
+    source: pytorch/pytorch issue 193651; the symbols of PyPI's wheels of torchaudio 2.11.1, and of torch 2.12.0 and 2.13.0
   - {of: [imgaug<=0.4.0], needs: numpy<2, why: np.sctypes was removed, source: *labelled}
   - of: [tensorboard<2.10, tensorboardx<2.5, onnx<1.12, streamlit<1.10, wandb<0.12.17]
     needs: protobuf<3.21

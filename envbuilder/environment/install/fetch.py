@@ -7,6 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from envbuilder.compat.packages import wheel_table
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import file_sha256
@@ -73,7 +75,8 @@ class Fetcher:
             self._progress.detail(f"Fetching {file_name_of(package)}")
             if isinstance(package, PythonPackage) and package.origin and package.origin.git:
                 return git_archive(package)
-            return self._workspace.downloader.fetch(self._url(package), package.sha256)
+            with _advice_for(package):
+                return self._workspace.downloader.fetch(self._url(package), package.sha256)
 
         return in_parallel(fetch, packages, _DOWNLOADS_AT_ONCE)
 
@@ -107,7 +110,8 @@ class Fetcher:
                 path.symlink_to(kept)
             else:
                 self._progress.detail(f"Fetching {path.name}")
-                self._workspace.downloader.save(self._url(package), path, package.sha256)
+                with _advice_for(package):
+                    self._workspace.downloader.save(self._url(package), path, package.sha256)
             yield path
 
     def _obtain(self, package: Download, unpack: Callable[[Path, Path], None]) -> store.Tree:
@@ -133,6 +137,21 @@ class Fetcher:
                 "Set ENVBUILDER_DEBIAN_MIRROR to a Debian mirror's address: the folder that contains pool/.",
             )
         return f"{self.sources.debian.url}/{package.path}"
+
+
+@contextmanager
+def _advice_for(package: Download) -> Iterator[None]:
+    """Say where a Debian package has gone that the mirror lacks. Locking again would give the same file."""
+    try:
+        yield
+    except UnavailableError as error:
+        if isinstance(package, DebianPackage) and error.finding.cause == "source-lacks-file":
+            fix = (
+                "Set ENVBUILDER_DEBIAN_MIRROR to a mirror that has bookworm's non-free packages. "
+                "After its support ends in June 2028, Debian moves that release to its archive."
+            )
+            error.finding = replace(error.finding, fix=fix)
+        raise
 
 
 def nvcc_key(lock: Lock) -> str:
