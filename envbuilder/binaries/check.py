@@ -19,6 +19,16 @@ from envbuilder.core.findings import Finding, by_severity
 
 DAMAGED = "library-damaged"
 
+Card = tuple[Gpu, Driver | None]
+
+
+class Fault(Struct, frozen=True):
+    """A library that would be loaded on a GPU, and would not run there."""
+
+    library: Library
+    gpu: Gpu
+    finding: Finding
+
 
 class Contents(Struct, frozen=True):
     """The scanner's plain data, validated."""
@@ -63,11 +73,7 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     facts = read_clues(contents.clues)
     if facts.cuda is None:  # a statically linked runtime has no file name, but PTX has a version
         facts = replace(facts, cuda=contents.ptx_toolkit)
-    cards: list[tuple[Gpu, Driver | None]] = [
-        (gpu, target.driver) for target in targets for gpu in target.gpus
-    ]
-    cards += [(Gpu("", sm), None) for sm in archs]
-
+    cards = cards_of(targets, archs)
     machines = {target.machine for target in targets}
     foreign = list(wrong_platforms(contents.machine, contents.modules, contents.clues, machines))
     cpu_only = None if foreign else _built_for_cpu(contents, facts)
@@ -79,7 +85,7 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     if facts.compilers and not any(library.layout == "even" for library in contents.libraries):
         notes.append(f"Kernels that {' or '.join(facts.compilers)} compiles at run time are not judged here.")
     loadable = [library for library in contents.needed if library.path not in links.unused_variants]
-    for gpu, driver in dict.fromkeys(cards):
+    for gpu, driver in cards:
         loaded = loaded_variants(loadable, gpu.sm, facts.cuda)
         findings += _check_libraries(loaded, gpu, driver)
         findings += _check_versions(facts, gpu, driver) if not cpu_only else ()
@@ -92,6 +98,23 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     return Inspection(
         contents.libraries, facts.cuda, facts.cudnn, bool(cpu_only), runs, found, tuple(dict.fromkeys(notes))
     )
+
+
+def cards_of(targets: Iterable[Target], archs: Iterable[Sm] = ()) -> list[Card]:
+    """Return each kind of GPU in the targets with its driver, and then the `archs` with none."""
+    cards: list[Card] = [(gpu, target.driver) for target in targets for gpu in target.gpus]
+    return list(dict.fromkeys((*cards, *((Gpu("", sm), None) for sm in archs))))
+
+
+def package_faults(libraries: Iterable[Library], cuda: Version | None, cards: Iterable[Card]) -> list[Fault]:
+    """Return what `check_scan` will find in one package's libraries, once they are beside a framework's."""
+    needed = [library for library in libraries if not library.is_optional]
+    return [
+        Fault(library, gpu, finding)
+        for gpu, driver in cards
+        for library in loaded_variants(needed, gpu.sm, cuda)
+        if (finding := _check_library(library, gpu, driver))
+    ]
 
 
 def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | None:

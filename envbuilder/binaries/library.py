@@ -20,6 +20,9 @@ from envbuilder.probe.scan import LIBRARY
 SHARE_OF_ALL = 0.5
 SHARE_OF_BROAD = 0.85
 BROAD_MAJORS = 3
+# A library may add kernels for later GPUs to a core that it builds for all, and launch them only there. That
+# core is 23% of the fatbins in vLLM 0.19.1's _moe_C, which supports the T4. A stray fatbin is far less.
+SHARE_OF_CORE = 0.2
 
 
 class Fatbins(GpuCode, frozen=True):
@@ -33,6 +36,9 @@ class Fatbins(GpuCode, frozen=True):
     @property
     def is_broad(self) -> bool:
         return len({code.major for code in self.sass}) >= BROAD_MAJORS
+
+    def is_later_than(self, gpu: Sm) -> bool:
+        return all(code.without_suffix() > gpu for code in (*self.sass, *self.ptx))
 
     @property
     def is_specialised(self) -> bool:
@@ -49,7 +55,7 @@ class Role(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Table(Struct):
     libraries: tuple[Role, ...]
-    tool_folders: tuple[PatternRow, ...]
+    optional_folders: tuple[PatternRow, ...]
     ptx_isa: dict[str, Version]
 
 
@@ -92,7 +98,7 @@ class Library(Struct, frozen=True):
             _role(self.name).optional
             or not LIBRARY.search(self.name)  # a program, which nothing loads
             or all(group.is_specialised for group in self.fatbins)
-            or any(re.search(folder.pattern, self.path) for folder in _table().tool_folders)
+            or any(re.search(folder.pattern, f"/{self.path}") for folder in _table().optional_folders)
         )
 
     @property
@@ -103,28 +109,30 @@ class Library(Struct, frozen=True):
         return max(known, default=None)
 
     def runs_on(self, gpu: Sm) -> bool:
-        return self._is_covered(lambda group: group.serves(gpu))
+        return self._is_covered(lambda group: group.serves(gpu), gpu)
 
     def has_sass_for(self, gpu: Sm) -> bool:
-        return self._is_covered(lambda group: group.has_sass_for(gpu))
+        return self._is_covered(lambda group: group.has_sass_for(gpu), gpu)
 
     def count(self, gpu: Sm | None = None) -> int:
         """Return the number of fatbins that serve the GPU, or of all fatbins."""
         return sum(group.count for group in self.fatbins if gpu is None or group.serves(gpu))
 
     def _has_ptx_for(self, gpu: Sm) -> bool:
-        return self._is_covered(lambda group: group.has_ptx_for(gpu))
+        return self._is_covered(lambda group: group.has_ptx_for(gpu), gpu)
 
     def _has_throughout(self, code: Sm) -> bool:
-        return self._is_covered(lambda group: code in group.sass)
+        return self._is_covered(lambda group: code in group.sass, code.without_suffix())
 
-    def _is_covered(self, serves: Callable[[Fatbins], bool]) -> bool:
-        """Return whether enough of the library's fatbins pass the test `serves`."""
+    def _is_covered(self, serves: Callable[[Fatbins], bool], gpu: Sm) -> bool:
+        """Return whether enough of the fatbins that matter on the GPU pass the test `serves`."""
         if self.layout != "even":
             return self.layout == "hidden" or any(map(serves, self.fatbins))
         # Fatbins that are specialised for another GPU are not counted against this GPU.
         counted = [group for group in self.fatbins if serves(group) or not group.is_specialised]
         broad = [group for group in counted if group.is_broad]
+        if _share(counted, broad.__contains__) >= SHARE_OF_CORE:
+            counted = [group for group in counted if group.is_broad or not group.is_later_than(gpu)]
         return _share(counted, serves) > SHARE_OF_ALL and (
             not broad or _share(broad, serves) >= SHARE_OF_BROAD
         )

@@ -9,6 +9,7 @@ import os
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -85,8 +86,15 @@ CHUNK_BYTES = 2**20
 _OVERLAP = 64  # longer than anything that is searched for
 
 
-def scan_wheel(file: IO[bytes], threads: int = min(4, os.cpu_count() or 1)) -> dict[str, Any]:
-    """Return the scan of a wheel. Decompression takes nearly all the time, so it runs in threads."""
+def scan_wheel(
+    file: IO[bytes],
+    threads: int = min(4, os.cpu_count() or 1),
+    choose: Callable[[list[str]], Collection[str]] = set,
+) -> dict[str, Any]:
+    """Return the scan of a wheel, or of the members that `choose` takes from a list of their names.
+
+    Decompression takes nearly all the time, so it runs in threads.
+    """
     scan = Scan()
     try:
         wheel = zipfile.ZipFile(file)
@@ -103,6 +111,8 @@ def scan_wheel(file: IO[bytes], threads: int = min(4, os.cpu_count() or 1)) -> d
             scan.add_damage(member.filename, f"it cannot be unpacked ({error})")
 
     members = [member for member in wheel.infolist() if _is_wanted(scan, member.filename)]
+    chosen = choose([member.filename for member in members])
+    members = [member for member in members if member.filename in chosen]
     size, inflated = file.seek(0, os.SEEK_END), sum(member.file_size for member in members)
     if inflated > max(BOMB_BYTES, BOMB_RATIO * size):
         raise Damaged(f"it inflates from {size:,} to {inflated:,} bytes")

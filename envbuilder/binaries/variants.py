@@ -1,7 +1,7 @@
 """Tell which variants of a library are loaded, where a package ships one for each CUDA or each GPU."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from envbuilder.binaries.library import Library
 from envbuilder.compat.hardware import Sm
@@ -37,6 +37,16 @@ def loaded_variants(libraries: Sequence[Library], gpu: Sm, cuda: Version | None)
         if library in loaded
         and (library.runs_on(gpu) or _package(library) not in served or not any(_gpu_tags(library)))
     ]
+
+
+def variants_among(paths: Iterable[str], path: str, cuda: Version | None) -> list[str]:
+    """Return the libraries that may take the place of `path` with this CUDA, told from their names alone."""
+
+    def stem(name: str) -> str:
+        return re.sub(r"\d[\d._]*", "", re.split(r"\.(?:cpython|abi3|so)\b", name)[0])
+
+    family = [Library(other, ()) for other in paths if stem(other).startswith(stem(path))]
+    return [library.path for library in _for_cuda(family, cuda)]
 
 
 def _package(library: Library) -> tuple[str, str]:

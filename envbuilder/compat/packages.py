@@ -86,6 +86,8 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     nvidia_libraries: Names
     large: Names
     unchecked: Names
+    gpu_code: Names
+    not_read: Names
     extensions: tuple[ExtensionNames, ...]
 
 

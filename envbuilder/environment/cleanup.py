@@ -31,6 +31,7 @@ _STORE_PARTS = {
     "files": "downloads",
     "unpacked": "unpacked packages",
     "compiled": "wheels built here",
+    "scans": "scans of GPU code",
     "drafts": "unfinished entries",
 }
 
@@ -161,7 +162,7 @@ def stored(*, unused_only: bool, without: Collection[Path] = ()) -> Iterator[Rem
         stats = {entry: [path.lstat() for path in entry.rglob("*") if not path.is_dir()] for entry in entries}
         if unused_only:
             unlinked = (e for e in entries if e.name in released or all(s.st_nlink == 1 for s in stats[e]))
-            entries = [] if part == "compiled" else list(unlinked)
+            entries = [] if part in ("compiled", "scans") else list(unlinked)
             entries = [entry for entry in entries if part != "unpacked" or entry.name not in used]
         if entries:
             size = sum(found.st_size for entry in entries for found in stats[entry])

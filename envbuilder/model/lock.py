@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from envbuilder.compat.hardware import Target
+from envbuilder.compat.hardware import GpuCode, Target
 from envbuilder.compat.versions import Version
 from envbuilder.core.stable_yaml import without_defaults
 from envbuilder.model.platform import PLATFORMS, X86_64, Machine, Platform
@@ -142,6 +142,26 @@ class Reasons(_Section, frozen=True, kw_only=True):
     newer: tuple[FileName, ...] = ()  # the packages that may be newer than `as_of`
 
 
+class CountedCode(GpuCode, frozen=True):
+    """How many of a library's fatbins have code for exactly these architectures."""
+
+    count: int = 1
+
+
+class ScannedLibrary(_Section, frozen=True, kw_only=True):
+    path: str  # in its wheel
+    ptx_isa: Version | None = None
+    fatbins: tuple[CountedCode, ...]
+
+
+class ScannedWheel(_Section, frozen=True, kw_only=True):
+    """The GPU code that was found in a wheel. With it, a lock can be judged for any host."""
+
+    sha256: Sha256
+    held: Line | None = None  # why the release that the solver first took was passed over
+    libraries: tuple[ScannedLibrary, ...] = ()
+
+
 class Lock(_Section, frozen=True, kw_only=True):
     # What was asked. A lock of format 1 records only `plan`.
     request: Request | None = None
@@ -168,6 +188,7 @@ class Lock(_Section, frozen=True, kw_only=True):
     local: LocalLayer = LocalLayer()
 
     reasons: Reasons | None = None  # earlier releases recorded none
+    gpu_code: dict[str, ScannedWheel] = {}  # by package; only wheels that may have GPU code are read
 
     @property
     def platform(self) -> Platform:
@@ -177,6 +198,15 @@ class Lock(_Section, frozen=True, kw_only=True):
     def python_packages(self) -> tuple[PythonPackage, ...]:
         """The Python packages that are installed, apart from the local ones."""
         return self.python.packages + self.project.packages
+
+    def scan_of(self, package: PythonPackage) -> ScannedWheel | None:
+        """Return what was read from the package's very file, or None if that file was not read."""
+        scan = self.gpu_code.get(package.name)
+        return scan if scan and scan.sha256 == package.sha256 else None
+
+    def with_gpu_code(self) -> dict[str, PythonPackage]:
+        """Return, by name, the packages in which GPU code was found."""
+        return {p.name: p for p in self.python_packages if (scan := self.scan_of(p)) and scan.libraries}
 
     def package_lists(self) -> Iterator[tuple[Package, ...]]:
         """Yield each set of packages that is installed together, build tools included."""
@@ -192,7 +222,7 @@ class Lock(_Section, frozen=True, kw_only=True):
 
 _NOT_INSTALLED = (
     *("request", "targets", "inputs", "as_of", "undated", "left_date", "plan", "checks", "pushed"),
-    *("framework_package", "reasons"),
+    *("framework_package", "reasons", "gpu_code"),
 )
 _last_digest: list[tuple[Lock, str]] = []
 

@@ -83,8 +83,12 @@ def check_packages(
     stack: Stack,
     recipes: Sequence[Recipe],
     skip: Container[str] = (),
+    read: Container[str] = (),
 ) -> None:
-    """Add a note for each GPU package that is CPU-only, does not fit the stack, or cannot be checked."""
+    """Add a note for each GPU package that is CPU-only, does not fit the stack, or cannot be checked.
+
+    The GPU code of the `read` packages is in the lock, and is judged from there.
+    """
     as_wheels = [Dependency(dep.requirement, dep.origin) for dep in deps]  # a wheel has no conda build string
     for dep in (dep for dep in deps if dep.name not in skip):
         extension = find_extension(dep.name)
@@ -121,6 +125,7 @@ def check_packages(
             )
         elif recipe or (
             (extension or dep.name in wheel_table().unchecked)
+            and dep.name not in read
             and dep.name not in wheel_table().nvidia_libraries
         ):
             _warn_of_unchecked(notes, dep.origin)
@@ -185,12 +190,14 @@ def judge_packages(lock: Lock, recipes: Sequence[Recipe], targets: Sequence[Targ
     """
     archs = tuple(sorted({gpu.sm for target in targets for gpu in target.gpus}))
     deps, notes = locked_dependencies(lock), Notes()
-    check_packages(notes, deps, replace(lock.stack, archs=archs, archs_assumed=False), recipes)
+    read = lock.with_gpu_code()
+    check_packages(notes, deps, replace(lock.stack, archs=archs, archs_assumed=False), recipes, read=read)
     was_planned = not lock.stack.archs_assumed and all(map(GpuCode(lock.stack.archs, ()).has_sass_for, archs))
     for package, dep in zip(lock.project.packages, deps, strict=True):
-        # `lock` checked the GPU code in a prebuilt wheel only for the GPUs that it planned for.
+        # Earlier releases checked the GPU code in a prebuilt wheel only for the GPUs that they planned for.
         extension = find_extension(dep.name)
-        if package.is_wheel and extension and extension.tie == "compiled" and not was_planned:
+        is_prebuilt = package.is_wheel and extension and extension.tie == "compiled"
+        if is_prebuilt and not was_planned and dep.name not in read:
             _warn_of_unchecked(notes, dep.origin)
     for conda in lock.conda:
         if conda.added and (cuda_in(conda.file) or re.search("[_-]cuda|-gpu", conda.file)):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -209,8 +209,11 @@ class ProjectRequest:
         """Return the findings on the project that do not depend on the chosen build."""
         return self._notes.findings()
 
-    def complete(self, plan: Plan) -> Plan:
-        """Return the plan with the project's findings, and with the constraints that depend on its build."""
+    def complete(self, plan: Plan, read: Container[str] = ()) -> Plan:
+        """Return the plan with the project's findings, and with the constraints that depend on its build.
+
+        `read` are the packages whose GPU code a lock has read.
+        """
         notes, stack, hint = Notes(), plan.stack, self._hint
         if hint and not (stack.cuda and stack.cuda.is_in(Version(hint.value))):
             notes.change_pin(
@@ -228,7 +231,7 @@ class ProjectRequest:
             )
         in_build = {spec.partition("=")[0] for spec in plan.build.spec.pip}
         others = [dep for dep in self._deps if not is_from_recipe(dep, self.recipe)]
-        check_packages(notes, others, stack, self._recipes, skip=in_build)
+        check_packages(notes, others, stack, self._recipes, skip=in_build, read=read)
         pins = plan.constraints.pip_constraints + fitting_constraints(others, stack)
         conda, platform = plan.constraints.conda, plan.build.platform
         if self.build_steps and not stack.gcc:
@@ -245,7 +248,8 @@ class ProjectRequest:
         """Check the lock against the project: indirect GPU packages, missing packages, hashes and imports."""
         self.refuse_missing_packages()
         notes, declared, locked = Notes(), {dep.name for dep in self._deps}, lock.package_names()
-        check_packages(notes, locked_dependencies(lock), lock.stack, self._recipes, skip=declared)
+        deps, read = locked_dependencies(lock), lock.with_gpu_code()
+        check_packages(notes, deps, lock.stack, self._recipes, skip=declared, read=read)
         for dep in self._deps:
             if dep.other_channel and dep.name not in locked:
                 notes.leave_out(

@@ -17,6 +17,7 @@ from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, relative_to_project, user_path
 from envbuilder.core.progress import Progress
 from envbuilder.diagnosis import explain_failed_command
+from envbuilder.diagnosis.changes import Change
 from envbuilder.diagnosis.failure import Failure, failure_of_finding, read_failure
 from envbuilder.environment.install.log import BuildError
 from envbuilder.environment.install.managed import find_managed
@@ -27,6 +28,7 @@ from envbuilder.environment.start.consent import require_consent
 from envbuilder.environment.start.starter import Outcome, StartOptions
 from envbuilder.model.lock import Base, Lock
 from envbuilder.model.request import Request
+from envbuilder.planning.constraints import package_name
 from envbuilder.project.imports.code import Code
 from envbuilder.project.procedure.steps import script_in
 from envbuilder.project.settings import Settings
@@ -34,6 +36,7 @@ from envbuilder.repair.behaviours import changed_behaviours
 from envbuilder.repair.build_steps import BuildSteps, title
 from envbuilder.repair.commands import run_command
 from envbuilder.repair.state import State, Step
+from envbuilder.resolve.fitting import MisfitError
 from envbuilder.resolve.request import ResolvedRequest
 from envbuilder.smoke.launch import SmokeOptions, smoke_environment
 from envbuilder.workspace import Workspace
@@ -87,6 +90,9 @@ class Checker:
             state = State(
                 request, None, Step.LOCK, findings=(error.finding,), failures=_of_lock(error.finding)
             )
+            if isinstance(error, MisfitError) and (line := error.requirement):
+                change = Change("with", line, error.finding.message.rstrip("."), package_name(line))
+                state = replace(state, failures=(Failure(message=change.because),), changes=(change,))
         else:
             say(_describe(lock))
             state = self._check_code(request, lock)

@@ -25,6 +25,7 @@ from envbuilder.project.dates import Dated
 from envbuilder.resolve.conflict import Conflict, Retries
 from envbuilder.resolve.cutoff import newest_pin
 from envbuilder.resolve.direct import fetch_direct
+from envbuilder.resolve.fitting import Fitter
 from envbuilder.resolve.locker import Locked, Locker
 from envbuilder.resolve.newest import Newest
 from envbuilder.resolve.request import ResolvedRequest
@@ -51,6 +52,7 @@ class Attempt:
     repositories: tuple[DirectSource, ...] = ()  # of the extensions that have no file on any index
     added_choose: bool = False  # the packages that the user added have a say in the choice of a build
     builds: tuple[Build, ...] = ()  # if given, only these are tried, in this order
+    limits: tuple[str, ...] = ()  # constraints that hold packages to the releases whose GPU code may run
 
     @property
     def dated(self) -> ResolvedRequest:
@@ -161,6 +163,8 @@ RELAXATIONS = (
     _drop_unchecked_pin,
     _take_next_date,
 )
+# A step to other GPU code drops no pin and leaves the date alone.
+_KEEPING_PINS = (_let_added_choose, _open_pin, _take_next_build)
 
 
 def lock_request(
@@ -186,7 +190,9 @@ def lock_request(
                 f"No build of {request.recipe.name} is left to try.", "Loosen the project's pins."
             )
         movable = dated.following(plans[0])
-        return locker.lock(plans, attempt.unpinned, attempt.added_choose, movable, attempt.opened)
+        return locker.lock(
+            plans, attempt.unpinned, attempt.added_choose, movable, attempt.opened, attempt.limits
+        )
 
     def solve_newest() -> tuple[Attempt, Locked]:
         """Lock a later build if the framework is to move and can, or else the best."""
@@ -215,6 +221,12 @@ def lock_request(
                 attempt, locked = retries.until_solved(
                     stricter, solve, [] if name in attempt.opened else [_take_next_build]
                 )
+
+        def lock_within(limits: tuple[str, ...]) -> Locked:
+            limited = replace(attempt, limits=limits, failed=(), builds=())
+            return retries.until_solved(limited, solve, _KEEPING_PINS)[1]
+
+        locked = Fitter(request, sources, glibc, workspace).fit(locked, lock_within)
     if not attempt.unpinned:
         return locked
     finding = Finding(

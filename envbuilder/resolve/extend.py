@@ -20,6 +20,7 @@ from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import on_python
 from envbuilder.resolve.conflict import Retries
 from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.gpu_code import wheels_to_read
 from envbuilder.resolve.optional import applying_bounds, exceeded_bounds
 from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.reasons import needs_of, stated_limits
@@ -76,7 +77,7 @@ def extend_lock(
     needs = lock.reasons.needs | needs_of(packages, resolver.needs)
     limits = (*stated_limits(solved, packages, applying_bounds(packages)), *lock.reasons.limits)
     newer = {*lock.reasons.newer, *names, *(package.name for package in new)} if lock.as_of else set()
-    return replace(
+    extended = replace(
         lock,
         plan=plan_digest(plan),
         pushed=None,
@@ -92,6 +93,7 @@ def extend_lock(
             newer=tuple(sorted(newer & {package.name for package in packages})),
         ),
     )
+    return None if any(package in new for package in wheels_to_read(extended)) else extended
 
 
 def _are_plain(new: Packages, lock: Lock) -> bool:

@@ -104,11 +104,13 @@ class Locker:
         added_choose: bool = False,
         movable: Movable | None = None,
         opened: Iterable[str] = (),
+        limits: Sequence[str] = (),
     ) -> Locked:
         """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages.
 
         What the user added to a dated project has a say in the choice of a build only with `added_choose`.
         `movable` is given if the framework has moved. The `opened` pins then lose their upper limits.
+        `limits` are more constraints, which nothing loosens and which the plan's digest leaves out.
         """
         split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
         names = set(map(package_name, self._extensions.to_withhold(split[0], self._direct)))
@@ -125,7 +127,7 @@ class Locker:
         aside = [text for text in pip if package_name(text) in later]
         split = [plan.constrained(pip=tuple(text for text in pip if text not in aside)) for plan in split]
         early = self._packages.start_framework(split[0], self._last_lock)
-        choice = follower.choose(split, self._choose)
+        choice = follower.choose(split, lambda some: self._choose([_within(one, limits) for one in some]))
         planned = next(plan for plan in plans if plan.build is choice.plan.build)
         self._progress.step(f"Locking {planned.build}")
         try:
@@ -215,8 +217,7 @@ class Locker:
         resolver = self._packages.resolver(plan)
 
         def resolve_within(bounds: list[str], settled: Packages = found.packages) -> Packages:
-            bounded = plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *bounds))
-            choice = Choice(bounded, settled, found.cutoff, settled=settled)
+            choice = Choice(_within(plan, bounds), settled, found.cutoff, settled=settled)
             return self._packages.resolve_project(choice, framework).packages
 
         def unless_more_is_compiled(bounds: list[str]) -> Packages | None:
@@ -241,6 +242,10 @@ class Locker:
             *found.cutoff.findings(plan.constraints.as_of, packages),
         ]
         return Locked(lock, planned, tuple(findings))
+
+
+def _within(plan: Plan, limits: Sequence[str]) -> Plan:
+    return plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *limits))
 
 
 def _without_pins(plan: Plan, names: set[str]) -> Plan:

@@ -23,6 +23,7 @@ from envbuilder.model.request import Request, option_name
 from envbuilder.planning.constraints import allows, package_name, specifier_of
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
+from envbuilder.resolve.gpu_code import judge_recorded_code
 from envbuilder.resolve.options import as_typed
 from envbuilder.resolve.request import read_request, targets_for
 from envbuilder.sources import local_package
@@ -99,7 +100,13 @@ def reasons_outdated(lock: Lock, request: Request | None) -> tuple[Finding, ...]
     request = request or recorded_request(lock, "--check")
     answer = read_request(request, targets, lock).answer()
     if not isinstance(answer, Refusal) and is_made_for(lock, answer, request):
-        return ()
+        faults = (
+            one for one in judge_recorded_code(lock, targets) if one.cause not in answer.constraints.allow
+        )
+        return tuple(
+            replace(fault, fix="Run `envbuilder lock`, which looks for a release that fits.")
+            for fault in faults
+        )
     changes = [*_changed_options(lock, request), *_changed_files(lock)]
     finding = Finding(
         OUTDATED,

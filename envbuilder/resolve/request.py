@@ -39,6 +39,10 @@ if TYPE_CHECKING:
     from envbuilder.project.dates import Dated
     from envbuilder.project.to_request import ProjectRequest
 
+BEST_ALLOWED = "the best that your packages and sources allow"
+
+_UNCHECKED = "gpu-package-unchecked"
+
 
 @dataclasses.dataclass(frozen=True)
 class ResolvedRequest:
@@ -103,6 +107,19 @@ class ResolvedRequest:
     def plans(self) -> Iterator[Plan]:
         """Yield every possible plan, best first."""
         return map(self._completed, possible_plans(self.recipe, self.targets, self.constraints))
+
+    def as_locked(self, plan: Plan, lock: Lock) -> Plan:
+        """Return the plan with the lock's stack, and without the doubts that the lock has settled."""
+        findings, reasons = plan.findings, plan.reasons
+        if self.project and (read := lock.with_gpu_code()):
+            doubts = self.project.complete(replace(plan, findings=()), read).findings
+            findings = (
+                *(finding for finding in findings if finding.cause != _UNCHECKED),
+                *(finding for finding in doubts if finding.cause == _UNCHECKED),
+            )
+        if plan.stack.python != lock.stack.python:
+            reasons = reasons | {"python": BEST_ALLOWED}
+        return replace(plan, stack=lock.stack, findings=findings, reasons=reasons)
 
     def review(self, lock: Lock) -> tuple[Finding, ...]:
         """Return the warnings that only the locked packages reveal."""

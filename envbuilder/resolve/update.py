@@ -1,6 +1,7 @@
 """Bring the project's lock up to date with its request, changing as little as possible."""
 
 import re
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,13 @@ from msgspec.structs import replace
 from envbuilder.compat.hardware import Target
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import to_plain
-from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, at_most_one
+from envbuilder.core.errors import (
+    EnvbuilderError,
+    IncompatibleError,
+    InputError,
+    UnavailableError,
+    at_most_one,
+)
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, lock_path, project_root, settings_path, user_path
 from envbuilder.core.progress import Progress
@@ -25,9 +32,10 @@ from envbuilder.planning.planner import distinct_kinds
 from envbuilder.planning.recipes import find_recipe
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve import outdated
+from envbuilder.resolve.gpu_code import is_settled_for, judge_recorded_code, package_rows
 from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
-from envbuilder.resolve.request import ResolvedRequest, read_request, targets_for
+from envbuilder.resolve.request import BEST_ALLOWED, ResolvedRequest, read_request, targets_for
 from envbuilder.resolve.summary import describe_changes, lock_fields, plan_fields, table_rows
 from envbuilder.resolve.undo import versions_to_keep
 from envbuilder.workspace import Workspace
@@ -182,39 +190,41 @@ def _solve(
     if mode.upgrade and best.constraints.as_of:
         warnings += (_date_holds(request, written),)
     is_brief = previous is not None and mode.is_small_change  # The user has seen the plan and its notes.
-    if not is_brief:
-        _show(best, progress)
-    shown = warnings + best.findings
-    progress.warn([finding for finding in shown if not is_brief or _is_news(finding)])
-    kept = previous if previous and previous.platform == best.build.platform else None
-    base = _choose_base(kept, best.build.platform, mode, workspace)
-    glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-    reusable = kept if kept and not mode.upgrade and kept.glibc <= glibc else None
-    is_moving = newest.moving or newest.moving_conda or newest.moves_framework
-    if reusable and not is_moving and outdated.is_made_for(reusable, best, request):
-        solved, warnings = reusable, shown
-    elif reusable and (extended := _extended(reusable, best, newest, glibc, workspace)):
-        solved, warnings = _with_dates(extended, best, resolved, newest), shown
-    else:
-        # rattler and requests are slow to import, and a lock that is up to date needs neither.
-        from envbuilder.resolve.attempts import lock_request
 
-        staying = versions_to_keep(kept, request) if kept and not mode.upgrade else None
-        solved, taken, notes = lock_request(resolved, glibc, staying, newest, workspace)
-        solved = _with_dates(solved, taken, resolved, newest)
-        if (taken.stack, taken.constraints.as_of) != (best.stack, best.constraints.as_of):
-            why = "the best that your packages and sources allow"
-            taken = replace(taken, reasons=taken.reasons | {"framework": why})
-            if newest.moves_framework:  # The user has asked for a framework that is newer than the date.
-                taken = replace(
-                    taken, findings=tuple(f for f in taken.findings if f.cause != "framework-moved")
-                )
-            if not is_brief:
-                _show(taken, progress)
-        if is_brief and previous and lock_fields(previous) != lock_fields(solved):
-            _show(replace(taken, stack=solved.stack), progress)
-        warnings += taken.findings + notes
-        progress.warn([finding for finding in warnings if finding not in shown])
+    def show(plan: Plan, lock: Lock | None, findings: tuple[Finding, ...]) -> None:
+        if not is_brief or (previous and lock and _chosen(previous) != _chosen(lock)):
+            _show(plan, package_rows(lock, resolved.targets) if lock else (), progress)
+        progress.warn([finding for finding in findings if not is_brief or _is_news(finding)])
+
+    # The packages may choose another build than the best, so the plan is shown only when it is locked.
+    kept = previous if previous and previous.platform == best.build.platform else None
+    try:
+        base = _choose_base(kept, best.build.platform, mode, workspace)
+        glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
+        reusable = kept if kept and not mode.upgrade and kept.glibc <= glibc else None
+        if reusable and not is_settled_for(reusable, resolved.targets, resolved.constraints.allow):
+            reusable = None
+        is_moving = newest.moving or newest.moving_conda or newest.moves_framework
+        taken, notes = best, tuple[Finding, ...]()
+        if reusable and not is_moving and outdated.is_made_for(reusable, best, request):
+            solved = reusable
+        elif reusable and (extended := _extended(reusable, best, newest, glibc, workspace)):
+            solved = _with_dates(extended, best, resolved, newest)
+        else:
+            # rattler and requests are slow to import, and a lock that is up to date needs neither.
+            from envbuilder.resolve.attempts import lock_request
+
+            staying = versions_to_keep(kept, request) if kept and not mode.upgrade else None
+            solved, taken, notes = lock_request(resolved, glibc, staying, newest, workspace)
+            solved = _with_dates(solved, taken, resolved, newest)
+            taken = _compared_with(best, taken, newest)
+    except EnvbuilderError:
+        show(best, None, warnings + best.findings)
+        raise
+    taken = resolved.as_locked(taken, solved)
+    allowed = (replace(one, severity="warning") for one in judge_recorded_code(solved, resolved.targets))
+    warnings += (*taken.findings, *notes, *allowed)
+    show(taken, solved, warnings)
     new = replace(solved, base=base)
     if solved is not previous or previous.request:  # A format-1 lock that is up to date stays as it is.
         new = _with_request(new, request.fit_to_save(), resolved)
@@ -228,6 +238,20 @@ def _solve(
     late = resolved.review(new)
     progress.warn([finding for finding in late if not is_brief or _is_news(finding)])
     return LockUpdate(new, previous, warnings + late)
+
+
+def _compared_with(best: Plan, taken: Plan, newest: Newest) -> Plan:
+    """Return the plan that was locked, with its own reason if it is not the best."""
+    if (taken.stack, taken.constraints.as_of) == (best.stack, best.constraints.as_of):
+        return taken
+    # If the framework is to move, the user has asked for one that is newer than the date.
+    findings = (f for f in taken.findings if not newest.moves_framework or f.cause != "framework-moved")
+    return replace(taken, reasons=taken.reasons | {"framework": BEST_ALLOWED}, findings=tuple(findings))
+
+
+def _chosen(lock: Lock) -> object:
+    """Return what the plan's table says of a lock."""
+    return lock_fields(lock), {name: package.version for name, package in lock.with_gpu_code().items()}
 
 
 def _extended(lock: Lock, plan: Plan, newest: Newest, glibc: Version, workspace: Workspace) -> Lock | None:
@@ -269,8 +293,8 @@ def _is_news(finding: Finding) -> bool:
     return finding.severity != "note" or any(line.startswith("--with") for line in finding.evidence)
 
 
-def _show(plan: Plan, progress: Progress) -> None:
-    progress.table(table_rows(plan_fields(plan)))
+def _show(plan: Plan, packages: Iterable[tuple[str, str, str]], progress: Progress) -> None:
+    progress.table([*table_rows(plan_fields(plan)), *packages])
     if "target" in plan.reasons:
         progress.step(plan.reasons["target"])
 

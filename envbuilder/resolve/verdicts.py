@@ -19,6 +19,7 @@ from envbuilder.model.request import Request, option_name
 from envbuilder.planning.planner import hosts_by_kind
 from envbuilder.planning.recipes import find_recipe, load_recipes
 from envbuilder.project.gpu_packages import judge_packages
+from envbuilder.resolve.gpu_code import judge_recorded_code
 from envbuilder.resolve.judge import judge_lock
 from envbuilder.resolve.options import as_typed
 from envbuilder.resolve.targets import resolve_targets
@@ -62,6 +63,7 @@ def _judge(path: Path, lock: Lock, request: Request) -> Verdict:
         findings = judge_lock(lock, recipe, kind[:1])
         if kind[0].machine == lock.machine:
             findings += judge_packages(lock, list(recipes.values()), kind[:1])
+            findings += judge_recorded_code(lock, kind[:1])
         hosts += [(host, by_severity(findings)) for host in kind]
     return Verdict(path, lock, tuple(hosts))
 

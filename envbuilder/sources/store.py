@@ -3,6 +3,7 @@
 files/SHA256/NAME         a downloaded file, unchanged
 unpacked/SHA256/tree/     a wheel or a conda package, unpacked; folder installs are made from its files
 compiled/KEY/tree/        a wheel that was built here; the key covers its source code and its toolchain
+scans/KEY.json            the GPU code that was found in a wheel; the key starts with its SHA256
 drafts/                   temporary folders, which are renamed to become entries
 """
 
@@ -27,6 +28,8 @@ if not IS_WINDOWS:  # `plan` and `diagnose` import this module there, and take n
     import fcntl
 
 Kind = Literal["unpacked", "compiled"]
+
+MODULES = "modules"  # the folder of an unpacked wheel that has its modules as plain files
 
 
 class _Manifest(msgspec.Struct, frozen=True):

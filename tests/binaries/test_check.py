@@ -12,6 +12,10 @@ WIDE = fatbin("5.0 6.0 7.0 8.0 9.0")
 # The counts of torch 1.12.1, whose own kernels start at 3.7 and whose built-in cuDNN starts at 3.5.
 WITH_CUDNN = [fatbin("3.7 5.0 6.0 7.0")] * 155 + [fatbin("3.5 5.0 6.0 7.0 7.5")] * 252
 WITH_CUDNN += [fatbin("3.5")] * 20 + [fatbin("7.0 7.5")] * 26
+# The counts of _moe_C in vLLM 0.19.1.
+WITH_LATER_KERNELS = [fatbin("8.0", "8.0")] * 14 + [fatbin("7.0 7.5 8.0 8.9 9.0 10.0 12.0")] * 8
+WITH_LATER_KERNELS += [fatbin("7.5")] * 7 + [fatbin("8.9 12.0")] * 5 + [fatbin("9.0a 10.0a")] * 3
+WITH_LATER_KERNELS += [fatbin("7.5 8.0", "8.0")]
 
 
 @pytest.fixture
@@ -39,6 +43,8 @@ def causes(inspection):
         ([fatbin("7.0"), fatbin("7.0 9.0")], "7.0", "9.0"),
         ([WIDE] + [fatbin("9.0a")] * 20, "6.1 9.0", "10.0"),
         ([fatbin("7.0 8.0")] * 20 + [fatbin("9.0a")], "8.0", "9.0"),
+        (WITH_LATER_KERNELS, "7.0 7.5 8.6 9.0", "6.1"),
+        ([fatbin("8.0 9.0")] * 30 + [WIDE], "8.0 9.0", "7.0"),
         (WITH_CUDNN, "3.7 6.1 7.5", "3.5 8.0"),
     ],
 )
@@ -78,6 +84,8 @@ def test_nvidias_libraries_are_sparse_but_not_exempt(check):
         "nsight-compute/libx.so",
         "_vllm_fa3_C.abi3.so",
         "libucc_tl_cuda.so",
+        "xformers/flash_attn_3/_C.so",
+        "sgl_kernel/flash_ops.abi3.so",
     ],
 )
 def test_an_optional_part_is_a_note_beside_others_and_the_answer_alone(check, name):

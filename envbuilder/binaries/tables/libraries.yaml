@@ -10,6 +10,13 @@ sources:
   driver: NVIDIA/libnvidia-container (src/nvc_info.c) lists the driver's libraries.
   products: Named after NVIDIA's products (TensorRT, cuTENSOR, cuDSS, Nsight); their layout is assumed.
   attention: vllm-project/vllm ships these beside its main library, and picks one by the GPU.
+  xformers: >-
+    facebookresearch/xformers (ops/fmha/flash.py, flash3.py) offers its copies of FlashAttention only on GPUs that they
+    support, and has other kernels for the rest.
+  sglang: >-
+    sgl-project/sglang takes FlashAttention 3 (flash_ops) only on the GPUs that it supports, and MSCCL++ only with
+    --enable-mscclpp.
+  torchao: pytorch/ao works without its compiled kernels, which start at SM 8.0 (torchao/__init__.py, setup.py).
   mpi: conda-forge's openmpi 5 brings UCC 1.8 and UCX 1.22, which load these plug-ins only when asked to.
 
 libraries:
@@ -32,10 +39,14 @@ libraries:
   # torch 2.14.1 supports SM 7.5, and its linear-algebra add-on starts at 8.0.
   - {names: ['libtorch_cuda_linalg', 'libtorch_nvshmem', 'libflashattn'], optional: true, source: measured}
   - {names: ['_vllm_fa\d', '_flashmla', '.*flash_?att(n|ention)_?v?3'], optional: true, source: attention}
+  - {names: ['_C_flashattention'], optional: true, source: xformers}
+  - {names: ['flash_ops\.', '(lib|_)?mscclpp'], optional: true, source: sglang}
 
-# Libraries in these folders belong to tools.
-tool_folders:
+# The libraries in these folders are optional.
+optional_folders:
   - {pattern: '/(nsight[^/]*|compute-sanitizer|CUPTI)/', source: products}
+  - {pattern: '/xformers/flash_attn_3/', source: xformers}
+  - {pattern: '/torchao/[^/]+$', source: torchao}
 
 # The first toolkit that writes each version of PTX. Source: JuliaGPU/CUDA.jl (compatibility.jl).
 ptx_isa: {

@@ -114,6 +114,17 @@ unchecked:
           ctranslate2, pykeops]
   source: *labelled
 
+# Their wheels have GPU code, although neither their names nor their requirements say so. `lock` reads them.
+gpu_code:
+  names: [sgl-kernel, sglang-kernel, torchao, "*-kernels", "vllm-flash-attn", "flash-attn-*", exllamav2, lmdeploy,
+          gptqmodel, natten, k2, sageattention, "spconv*", "cumm*", llama-cpp-python, dgl]
+  source: *labelled
+
+# These take gigabytes, and binaries/tables/libraries.yaml calls all their libraries optional. `lock` does not read them.
+not_read:
+  names: ["tensorrt*", "cutensor*"]
+  source: *labelled
+
 # A project that lists only one of these still needs the framework that it extends.
 extensions:
   - of: torch

@@ -1,0 +1,210 @@
+"""`lock` reads the GPU code in wheels, and steps to releases that fit an SM 8.6 on driver 550."""
+
+import hashlib
+import io
+import random
+import zipfile
+
+import pytest
+from msgspec.structs import replace
+
+from envbuilder import api
+from envbuilder.core.errors import IncompatibleError
+from envbuilder.core.progress import Progress
+from envbuilder.environment.install.unpack import unpack_wheel
+from envbuilder.model.lock import lock_digest
+from envbuilder.model.lockfile import LOCK_FILE, format_lock
+from envbuilder.resolve.releases import STEPS, first_that
+from envbuilder.resolve.scans import stored_libraries
+from envbuilder.sources import store
+from tests.binaries.made import fatbin, library, write_files
+from tests.fixtures.mirror import wheel
+
+FITS = fatbin("8.0 9.0")
+NEW_PTX = fatbin("7.5", "7.5", isa=(8, 8))  # CUDA 12.9's, which needs driver 575
+LATER, EARLIER = fatbin("9.0"), fatbin("7.0")
+
+
+class Shown(Progress):
+    def __init__(self):
+        self.tables = []
+
+    def table(self, rows):
+        self.tables.append({name: (version, why) for name, version, why in rows})
+
+
+def compiled_wheel(name, version, libraries, requires=()):
+    buffer = io.BytesIO(wheel(name, version, requires)[1])
+    with zipfile.ZipFile(buffer, "a") as archive:
+        for path, code in libraries.items():
+            archive.writestr(path, library(code))
+    return f"{name}-{version}-py3-none-manylinux2014_x86_64.whl", buffer.getvalue()
+
+
+@pytest.fixture
+def world(world):
+    def publish_code(version, code, requires=("frame",), name="serve"):
+        libraries = code if isinstance(code, dict) else {f"{name}/_ops.so": code}
+        world.index.publish_file(
+            name, *compiled_wheel(name, version, libraries, requires), uploaded="2020-01-01"
+        )
+
+    world.publish_code, world.index.serves_ranges = publish_code, True
+    world.publish_conda("cuda-version", "12.4")
+    world.write_recipe(cuda=["12.4"], conda=[])
+    world.require("frame", "serve")
+    return world
+
+
+def downloaded(world):
+    return [path.split("-")[1] for path in world.index.downloads if path.endswith("x86_64.whl")]
+
+
+def test_the_nearest_release_that_fits_is_locked_with_its_own_framework(world):
+    for minor in range(20):
+        world.publish_code(f"1.{minor}", FITS if minor <= 7 else NEW_PTX, [f"frame=={2 + (minor > 9)}.0"])
+    versions = world.lock(progress=(shown := Shown()))
+    assert (versions["serve"], versions["frame"]) == ("1.7", "2.0")
+    assert downloaded(world) == ["1.19", "1.7"]
+    assert [path.name.split("-")[1] for path in store.store_dir().glob("files/*/serve-*")] == ["1.7"]
+
+    (table,) = shown.tables
+    assert table["mine"][0] == "2.0"
+    why = "has machine code for SM 8.6; serve 1.19 needs a driver for CUDA 12.9 on SM 8.6"
+    assert table["serve"] == ("1.7", why)
+    assert world.evidence("held-back") == ["serve/_ops.so", "frame moves with it, from 3.0 to 2.0"]
+    listed = next(package for package in api.list_packages().packages if package.name == "serve")
+    assert listed.held_by == ("the target needs serve<=1.7",)
+
+    first = LOCK_FILE.read_text()
+    world.index.requests.clear()
+    world.lock(progress=shown)
+    assert (LOCK_FILE.read_text(), world.index.requests, shown.tables[1]["serve"]) == (
+        first,
+        [],
+        table["serve"],
+    )
+
+    LOCK_FILE.unlink()
+    world.lock()
+    assert (LOCK_FILE.read_text(), downloaded(world)) == (first, ["1.19", "1.7"])
+    assert world.lock(driver="575", upgrade=True)["serve"] == "1.19"
+
+
+def test_the_record_answers_for_other_hosts_and_a_new_target_locks_again(world):
+    world.publish_code("1.0", FITS)
+    world.publish_code("2.0", NEW_PTX)
+    assert world.lock(driver="575")["serve"] == "2.0"
+    assert lock_digest(world.locked) == lock_digest(replace(world.locked, gpu_code={}))
+    world.index.requests.clear()
+
+    def causes(driver):
+        result = api.plan(locked=True, gpu=["8.6"], driver=driver, recipes=[world.folder / "recipes"])
+        return [finding.cause for finding in result.findings if finding.message.startswith("serve 2.0")]
+
+    assert (causes("580"), causes("550"), world.index.requests) == ([], ["driver-too-old"], [])
+    assert not api.lock(**world.options(check=True)).ok
+    assert world.lock()["serve"] == "1.0"
+
+
+@pytest.mark.parametrize("options", [{}, {"with_": ["serve==2.0"]}], ids=["in a file", "typed"])
+def test_a_pin_is_never_overruled(world, options):
+    world.publish_code("1.0", FITS)
+    world.publish_code("2.0", LATER)
+    world.require("frame", "serve" if options else "serve==2.0")
+    with pytest.raises(
+        IncompatibleError, match=r"serve 2.0 does not run .* no code for the SM 8.6"
+    ) as raised:
+        world.lock(**options)
+    assert raised.value.finding.fix.startswith("Let serve move to 1.0")
+    assert any(line.endswith("serve==2.0") for line in raised.value.finding.evidence)
+    assert not LOCK_FILE.exists()
+
+    assert world.lock(**options, allow=["arch-not-in-build"])["serve"] == "2.0"
+    assert "serve/_ops.so" in world.evidence("arch-not-in-build")
+
+
+def test_a_package_that_never_fits_is_refused_after_one_download(world):
+    world.publish("serve", "0.1")  # It needs no kernels, and so has nothing to serve with.
+    for minor in range(40):
+        world.publish_code(f"1.{minor}", LATER, name="kernels")
+    world.publish("serve", "2.0", requires=["kernels"])
+    with pytest.raises(IncompatibleError, match=r"kernels 1\.39 does not run") as raised:
+        world.lock()
+    assert "serve 2.0 needs kernels" in raised.value.finding.evidence
+    assert downloaded(world) == ["1.39"]
+
+
+def test_a_release_without_gpu_code_is_no_way_out(world):
+    world.publish_code("1.0", {})
+    world.publish_code("2.0", LATER)
+    with pytest.raises(IncompatibleError) as raised:
+        world.lock()
+    assert raised.value.finding.evidence[-1].endswith("would have no wheel of serve with GPU code.")
+
+
+def test_code_that_is_too_old_for_the_gpu_moves_past_the_date(world):
+    world.publish_code("1.0", EARLIER)
+    for version, code, day in (("2.0", EARLIER, "2024-01-01"), ("3.0", FITS, "2024-06-01")):
+        file = compiled_wheel("serve", version, {"serve/_ops.so": code}, ["frame"])
+        world.index.publish_file("serve", *file, uploaded=day)
+    assert world.lock(as_of="2023-06-01")["serve"] == "3.0"
+
+
+def test_another_build_of_the_same_release_comes_first(world):
+    for version, code in (("1.0", FITS), ("2.0+cu124", FITS), ("2.0+cu129", NEW_PTX)):
+        world.publish_code(version, code)
+    assert world.lock()["serve"] == "2.0+cu124"
+
+
+def test_code_for_other_gpus_and_cudas_is_no_fault_and_other_wheels_are_not_read(world):
+    files = {"serve/lib_cuda124.so": FITS, "serve/lib_cuda130.so": LATER, "serve/_attention_sm90.so": LATER}
+    world.publish_code("1.0", FITS)
+    world.publish_code("2.0", files)
+    world.publish_code("7.0", LATER, requires=(), name="tables")
+    world.require("frame", "serve", "tables")
+    assert world.lock()["serve"] == "2.0"
+    assert (downloaded(world), list(world.locked.gpu_code)) == (["2.0"], ["serve"])
+
+
+def test_add_reads_the_new_package_and_nothing_is_called_unchecked(world):
+    world.publish_code("1.0", FITS, name="xformers")
+    world.publish_code("2.0", LATER, name="xformers")
+    world.require("frame")
+    assert api.init(**world.options()).ok and api.lock().ok
+    causes = {finding.cause for finding in api.add("xformers").findings}
+    assert "xformers-1.0-" in LOCK_FILE.read_text()
+    assert "held-back" in causes and "gpu-package-unchecked" not in causes
+
+
+def test_a_lock_without_a_record_stays_until_its_target_changes(world):
+    world.publish_code("1.0", FITS)
+    world.publish_code("2.0", NEW_PTX)
+    world.lock(driver="575")
+    LOCK_FILE.write_text(earlier := format_lock(replace(world.locked, gpu_code={})))
+    world.lock(driver="575")
+    assert LOCK_FILE.read_text() == earlier
+    assert world.lock()["serve"] == "1.0"
+
+
+def test_an_unpacked_wheel_gives_the_same_record_as_its_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    files = {"serve/_ops.so": FITS, "serve-1.0.data/platlib/a.so": LATER, "serve-1.0.data/scripts/tool": FITS}
+    name, data = compiled_wheel("serve", "1.0", files)
+    digest = hashlib.sha256(data).hexdigest()
+    assert stored_libraries(digest) is None
+    path = write_files(store.store_dir() / "files" / digest, {name: data}) / name
+    store.obtain_tree("unpacked", "0" * 64, lambda tree: unpack_wheel(path, tree))
+    assert [one.path for one in stored_libraries(digest)] == ["a.so", "serve/_ops.so"]
+    path.unlink()
+    assert stored_libraries("0" * 64) == stored_libraries(digest)
+
+
+def test_the_search_finds_the_nearest_release_within_eight_samples():
+    choose = random.Random(23)
+    for _ in range(300):
+        count, tried = choose.randint(1, STEPS[-1]), set()
+        edge = choose.randint(0, count)
+        found = first_that(lambda number, edge=edge, tried=tried: tried.add(number) or number >= edge, count)
+        assert found == (edge if edge < count else None)
+        assert len(tried) <= 8
