@@ -9,7 +9,7 @@ from msgspec import Struct
 from envbuilder.compat.system_files import find_system_package
 from envbuilder.core.findings import Finding
 from envbuilder.diagnosis.catalog import find_library
-from envbuilder.diagnosis.failure import CALLS, PYTHON, SYSTEM_FILES, Failure, known_packages
+from envbuilder.diagnosis.failure import CALLS, PYTHON, SYSTEM_FILES, Failure, checks_data, known_packages
 from envbuilder.project.imports.table import providers_of
 
 if TYPE_CHECKING:
@@ -26,9 +26,18 @@ OPEN = 35  # the project's code may be at fault instead
 
 BUILD_TOOLS = ("setuptools", "cython", "wheel", "pip", "packaging")
 
-_MISUSES = ("TypeError", "AttributeError", "NameError", "ImportError", "SyntaxError")
+# Inside a package, no input of the program explains the first group. The second needs two packages.
+_BROKEN_CODE = ("NameError", "ImportError", "SyntaxError", "NotImplementedError")
+_MISUSES = ("TypeError", "AttributeError")
 _OUTSIDE = re.compile(r"OSError|File\w+Error|Permission|Connection|Timeout|HTTP|URLError|Memory|Keyboard")
 _ABOUT_VERSIONS = re.compile(r"(?i)\b(?:versions?|upgrade|downgrade|deprecated|no longer|been removed)\b")
+_SAYS_REMOVED = re.compile(
+    r"(?i)\b(?:deprecated|no longer (?:support|avail|exist|accept|allow|work|used)\w*"
+    r"|(?:been|was|were|is) (?:removed|renamed|moved to|replaced (?:by|with))|not supported any ?more)\b"
+)
+_OTHER_IMPORT = re.compile(r"relative import|\.(?:so|dll|pyd)\b")  # the program's layout, or a native library
+_WRONG_COUNT = re.compile(r"(?:too many|not enough) values to unpack")
+_UNPACKS_CALL = re.compile(r",[^=]*= *(?!self\.\w+\()[\w.]+\.(\w+)\(")
 _DRIVER_LIBRARY = re.compile(r"lib(?:cuda\b|nv|opencl)", re.IGNORECASE)
 
 
@@ -43,7 +52,7 @@ def blame(failure: Failure, span: "Span | None" = None) -> Blame | None:
         meaning = CONFLICT, PROVEN, f"{what_is_asked(failure)}, {span.change}.", _fix_from(span, failure)
     elif failure.kind in SYSTEM_FILES:
         return _system_file(failure)
-    elif found := _missing_package(failure) or _mismatch(failure) or _inside_packages(failure):
+    elif found := _missing_package(failure) or _mismatch(failure) or _unshaped(failure):
         meaning = found
     else:
         return None
@@ -168,7 +177,8 @@ def _mismatch(failure: Failure) -> _Meaning | None:
     if not (owner or caller):
         is_own_object = kind == "attribute" and f"self.{failure.missing}" in failure.code
         is_own_module = kind in ("module", "name") and "(/" in failure.message.replace("(C:", "(/")
-        if is_own_object or is_own_module or kind in ("module", "required-argument", "signature"):
+        is_own_call = kind in CALLS[1:] and not _may_call_package(failure)
+        if is_own_object or is_own_module or is_own_call or kind == "module":
             return None
     provider = f"the installed {owner}" if owner else "the function" if kind in CALLS else ""
     if kind in CALLS[1:]:
@@ -189,8 +199,18 @@ def _mismatch(failure: Failure) -> _Meaning | None:
     return CONFLICT, CLEAR if owner else USUAL if caller else OPEN, message, fix
 
 
-def _inside_packages(failure: Failure) -> _Meaning | None:
-    """Return the meaning of an exception of no known shape, from the place where it was raised."""
+def _may_call_package(failure: Failure) -> bool:
+    """Return whether a call with the wrong arguments may go to a package that the log does not name."""
+    if re.search("takes 0 positional|keyword-only arguments?\\)", failure.message):
+        return True  # packages make their arguments keyword-only as they mature
+    if not failure.code:
+        return not failure.holder.endswith(("forward", "__init__"))  # which the program usually defines
+    method = re.escape(failure.holder.rpartition(".")[2])
+    return bool(re.search(rf"(?<!\bself)(?<!\))\.{method}\(", failure.code))
+
+
+def _unshaped(failure: Failure) -> _Meaning | None:
+    """Return the meaning of an exception of no known shape, from its words and from where it was raised."""
     caller, exception = failure.caller, failure.exception
     if not exception or _OUTSIDE.search(exception):
         return None
@@ -201,10 +221,36 @@ def _inside_packages(failure: Failure) -> _Meaning | None:
     if failure.is_import and failure.building is None:
         message = f"{caller} fails while it is imported, so it does not fit this Python or another package."
         return CONFLICT, USUAL, message, fix
-    if _ABOUT_VERSIONS.search(failure.message) and (caller or exception == "ImportError"):
-        return CONFLICT, OPEN, f"{who_asks(failure)} stops with a message about versions.", fix
-    if caller and exception in _MISUSES and (len(failure.packages) > 1 or exception in _MISUSES[2:]):
+    if found := _from_words(failure):
+        return found
+    is_misuse = exception in _MISUSES or (exception == "ValueError" and not checks_data(caller))
+    if caller and (exception in _BROKEN_CODE or (is_misuse and len(failure.packages) > 1)):
         return CONFLICT, OPEN, f"The {exception} was raised inside {caller}, not in the program's code.", fix
+    return None
+
+
+def _from_words(failure: Failure) -> _Meaning | None:
+    """Return the meaning of the words with which packages say that they have changed."""
+    words, caller, fix = failure.message, failure.caller, _other_releases(failure)
+    if failure.own_line and failure.code.startswith(("raise", "assert")):
+        return None  # the words are the program's own
+    if _SAYS_REMOVED.search(words):
+        message = f"The code uses something that {caller or 'a package'} has dropped."
+        fix = f"Install an older release of {caller or 'that package'}, or do as the message says."
+        return CONFLICT, USUAL if caller else OPEN, message, fix
+    if _ABOUT_VERSIONS.search(words):
+        return CONFLICT, OPEN, f"{who_asks(failure)} stops with a message about versions.", fix
+    if (
+        failure.exception.endswith("ImportError")
+        and failure.kind == "other"
+        and not _OTHER_IMPORT.search(words)
+    ):
+        return CONFLICT, OPEN, "A module refuses to be imported in this environment.", fix
+    if _WRONG_COUNT.search(words) and (call := _UNPACKS_CALL.search(failure.code)):
+        message = (
+            f"{who_asks(failure)} expects another number of results from `{call[1]}`, which may have changed."
+        )
+        return CONFLICT, OPEN, message, fix
     return None
 
 

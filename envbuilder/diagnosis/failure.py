@@ -51,7 +51,7 @@ _GPU_CODE_CAUSES = ("arch-not-in-build", "extension-abi-mismatch", "library-miss
 _PASSES_ON = re.compile(r"\(.*\*\w+, \*\*\w+\)|^raise AttributeError")
 _LOOKUPS = ("__getattr__", "__getattribute__", "_get_module")
 _PYTHON_IN_PATH = re.compile(r"(?i)/python(3)\.?(\d{1,2})/")
-_BOUND = re.compile(r" (?:version )?v?([\d.]+) or (\w+)")
+_BOUND = re.compile(r"(?i) (?:version )?v?([\d.]+) or (\w+)|`? to [a-z>= ]*([\d.]+)")
 
 
 class Failure(Struct, frozen=True, kw_only=True):
@@ -106,6 +106,7 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True):
     builds: tuple[_Shape, ...]
     wrappers: _Patterns
     everyday_classes: Names
+    data_packages: Names
     aliases: Renames
 
 
@@ -168,6 +169,11 @@ def known_packages() -> frozenset[str]:
     return frozenset((*table.same_name, *others, *(name for row in extensions() for name in row.names)))
 
 
+def checks_data(package: str) -> bool:
+    """Return whether a package's ValueError is usually about the data that it was given."""
+    return package in _table().data_packages.names
+
+
 def _name_of(requirement: str) -> str:
     return canonicalize_name(re.split(r"[^\w.-]", requirement, maxsplit=1)[0])
 
@@ -224,7 +230,7 @@ def _shaped(message: str, *, anywhere: bool = False) -> Failure | None:
                 found.groupdict().get(key) or "" for key in ("missing", "holder", "path")
             )
             missing = re.sub(r"^-l", "lib", missing).rstrip(".")
-            if row.if_known and not find_system_package(row.kind, missing := missing.lower()):
+            if row.if_known and not _is_known(row.kind, missing := missing.lower()):
                 continue
             if row.kind == "requirement":
                 missing = _BOUND.sub(_as_specifier, missing).replace(" ", "")
@@ -234,7 +240,15 @@ def _shaped(message: str, *, anywhere: bool = False) -> Failure | None:
     return None
 
 
+def _is_known(kind: Kind, name: str) -> bool:
+    if kind == "requirement":
+        return _name_of(name) in known_packages()
+    return find_system_package(kind, name) is not None
+
+
 def _as_specifier(bound: re.Match[str]) -> str:
+    if bound[3]:
+        return f">={bound[3]}"
     return f"<={bound[1]}.99" if bound[2].lower() in ("less", "lower", "older") else f">={bound[1]}"
 
 

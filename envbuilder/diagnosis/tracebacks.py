@@ -24,6 +24,8 @@ _LINK = re.compile(
     r"\[([^\[\]\n]{1,300})\]\((?:https?|file|vscode)[^\s)]{0,600}\)"
     r"|</?(?:a|span)\b[^>\n]{0,400}>"
 )
+# People mark the important lines of a pasted log in bold.
+_BOLD = re.compile(r"(?m)^( *)\*\*(\w[^\n]{0,1000})\*\* *$")
 # rich folds a long path inside its box.
 _FOLDED_PATH = re.compile(r"(?m)^ +((?:[/~]|[A-Z]:\\)\S{30,300}) +\n +(?=(\S{0,200}\d|) ?in [\w<])")
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
@@ -94,13 +96,14 @@ def module_at(path: str) -> str:
 
 
 def undecorated(text: str) -> str:
-    """Return a log without launchers' prefixes and web links, and with each rank's lines together."""
+    """Return a log without launchers' prefixes, links and bold, and with each rank's lines together."""
     if _RANK.search(text):
         lines = text.split("\n")
         ranks = {number: int(rank[1]) for number, line in enumerate(lines) if (rank := _RANK.match(line))}
         by_rank = iter(sorted(ranks, key=ranks.__getitem__))
         text = "\n".join(lines[next(by_rank) if number in ranks else number] for number in range(len(lines)))
     text = _LINK.sub(lambda link: link[1] or "", _PREFIX.sub("", text)).translate(_QUOTES)
+    text = _BOLD.sub(r"\1\2", text)
     return _FOLDED_PATH.sub(lambda path: path[1] + ("" if path[2] else " "), text)
 
 

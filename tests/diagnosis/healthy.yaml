@@ -117,3 +117,5 @@ GPU number:
   - "CUDA error: invalid device ordinal"
 rule of its API:
   - "CUDA error: operation not permitted when stream is capturing"
+could not reach its index:
+  - "WARNING: Retrying (Retry(total=0)) after connection broken\nERROR: No matching distribution found for kit"

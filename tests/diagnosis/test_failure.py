@@ -96,6 +96,43 @@ def test_a_real_crash(crash, script, pipes, expected, verdict):
     assert ("train.py" in str((diagnosis.findings, diagnosis.notes))) == bool(expected[-1])
 
 
+OWN, KIT, HUB_FILE = "train.py", f"{SITE}/kit/core.py", f"{SITE}/hub/core.py"
+TOO_MANY = "TypeError: reset() takes 1 positional argument but 2 were given"
+UNPACK = "ValueError: too many values to unpack (expected 2)"
+
+
+@pytest.mark.parametrize(
+    ("error", "frames", "expected"),
+    [
+        (TOO_MANY, [(OWN, "self.world.reset(seed)")], "conflict possible"),
+        (f"**{TOO_MANY}**", [(OWN, "**world.reset(seed)**")], "conflict possible"),
+        (TOO_MANY, [(OWN, "self.reset(seed)")], None),
+        (TOO_MANY, [(OWN, "super().reset(seed)")], None),
+        (
+            "TypeError: f() takes 0 positional arguments but 2 were given",
+            [(OWN, "g(1, 2)")],
+            "conflict possible",
+        ),
+        (UNPACK, [(OWN, "a, b = world.step(1)")], "conflict possible"),
+        (UNPACK, [(OWN, "a, b = image.shape")], None),
+        (UNPACK, [(OWN, "a, b = self.step(1)")], None),
+        ("RuntimeError: Scripts are no longer supported", [(KIT, "raise RuntimeError(")], "conflict likely"),
+        ("RuntimeError: The old mode is deprecated", [(OWN, "layer(x)")], "conflict possible"),
+        ("RuntimeError: The old mode is deprecated", [(OWN, "raise RuntimeError(text)")], None),
+        ("ValueError: bad pattern", [(KIT, "glob()"), (HUB_FILE, "raise ValueError(")], "conflict possible"),
+        ("ValueError: no arrays", [(KIT, "stack()"), (f"{SITE}/numpy/a.py", "raise ValueError(")], None),
+        ("ImportError: kit dislikes this OpenSSL", [], "conflict possible"),
+        ("ImportError: attempted relative import with no known parent package", [], None),
+        ("ValueError: Please upgrade torch to at least v2.6", [], "conflict likely"),
+        ("RuntimeError: The package einops seems to be not installed", [], "missing likely"),
+        ("RuntimeError: The hook is not installed", [], None),
+    ],
+)
+def test_the_words_and_the_place_of_an_exception(error, frames, expected):
+    found = verdicts(diagnosis_of(traceback(error, (OWN, "main()"), *frames)))
+    assert [" ".join(one) for one in found] == ([f"package-{expected}"] if expected else [])
+
+
 ERROR = "AttributeError: module 'scipy.misc' has no attribute 'imread'"
 PLAIN = traceback(ERROR, ("train.py", "run()"), (f"{SITE}/imgaug/io.py", "return scipy.misc.imread(path)"))
 LAUNCHER = traceback(

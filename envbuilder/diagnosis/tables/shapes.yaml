@@ -16,7 +16,7 @@ shapes:
   - {kind: attribute, source: python, pattern: '[''"](?P<holder>[\w.]+)[''"] (?:object )?has no attribute [''"](?P<missing>\w+)'}
   - {kind: argument, source: python, pattern: '(?P<holder>[\w.<>*]{1,120})\(\) got an unexpected keyword argument [''"](?P<missing>\w+)'}
   - {kind: required-argument, source: python, pattern: '(?P<holder>[\w.<>*]{1,120})\(\) missing \d+ required [\w-]+ arguments?: ''(?P<missing>\w+)'}
-  - {kind: signature, source: python, pattern: '(?P<holder>[\w.<>*]{1,120})\(\) (?:takes [\w ]{1,40} arguments? but|got multiple values for)'}
+  - {kind: signature, source: python, pattern: '(?P<holder>[\w.<>*]{1,120})\(\) (?:takes [\w ]{1,40} arguments? (?:but|\(\d)|got multiple values for)'}
   - {kind: library, source: system, anywhere: true, pattern: 'error while loading shared libraries: (?P<missing>[\w.+-]+): cannot open'}
   - {kind: library, source: system, pattern: '(?P<missing>[\w.+-]{1,80}): (?:cannot open shared object file|无法打开共享)'}
   - {kind: library, source: checks, pattern: '(?:[Uu]nable to|[Cc]ould not|[Ff]ailed to|[Cc]annot) (?:load|find|locate) (?:the )?(?P<missing>[\w.+-]+) (?:shared )?library'}
@@ -37,8 +37,13 @@ shapes:
   - {kind: requirement, source: checks, pattern: '(?<![\w.-])(?P<missing>[A-Za-z][\w-]{1,40} ?[<>=]= ?\d[\w.]*(?:, ?[<>=!]=? ?\d[\w.]*)*)`? is (?:required|needed)'}
   - {kind: requirement, source: checks, pattern: '(?i:requires?|needs?|install|upgrade to) (?:-U |--upgrade )?[`''"]?(?P<missing>[A-Za-z][\w-]{1,40} ?(?:[<>]=?|==) ?\d[\w.]*(?:, ?[<>=!]=? ?\d[\w.]*)*)'}
   - {kind: requirement, source: checks, pattern: '(?i)(?:requires?|needs?) (?P<missing>[A-Za-z][\w-]{1,40} (?:version )?v?\d+\.[\d.]+ or (?:newer|later|higher|above|greater|less|lower|older))'}
+  - {kind: requirement, source: checks, if_known: true, pattern: '(?i)(?:upgrade|update) (?:your )?`?(?P<missing>[A-Za-z][\w-]{1,40}`? to (?:at least |version |>= ?)*v?\d+\.\d[\d.]*)'}
   - {kind: requirement, source: checks, pattern: 'pip3? install (?:-U |--upgrade )?[`''"]?(?P<missing>[A-Za-z][\w-]{1,40})(?![\w+:/-])'}
   - {kind: requirement, source: checks, pattern: 'requires the (?P<missing>[\w-]+) library but it was not found'}
+  # A bare word in these is a package only if envbuilder's tables have it.
+  - {kind: requirement, source: checks, if_known: true, pattern: '(?i)(?<![\w.-])(?P<missing>[\w-]{2,40})[''"`]? (?:package |library |module )?(?:is |was |seems to be )?(?:not (?:properly |correctly )?installed|must be installed|needs to be installed|is required)'}
+  - {kind: requirement, source: checks, if_known: true, pattern: '(?i)(?:install|sure (?:that )?you have|find a working) (?:the )?[''"`]?(?P<missing>[\w-]{2,40})'}
+  - {kind: requirement, source: checks, if_known: true, pattern: '(?i)requires (?:the )?[''"`](?P<missing>[\w-]{2,40})[''"`]'}
 
 # The package whose build failed, the most trusted first.
 builds:
@@ -63,6 +68,12 @@ everyday_classes:
   names: [NoneType, function, method, generator, builtin_function_or_method, Namespace, OrderedDict, EasyDict, PosixPath,
           WindowsPath, ndarray, float32, float64, int64, Tensor, Parameter, Sequential, DataParallel, DistributedDataParallel,
           Subset, DataLoader]
+
+# These packages check the data that they are given, so their ValueError says nothing about versions.
+data_packages:
+  source: checks
+  names: [numpy, scipy, pandas, scikit-learn, pillow, matplotlib, opencv-python, torch, torchvision, tensorflow, keras,
+          jax, einops]
 
 # The names under which modules are usually imported.
 aliases:

@@ -12,6 +12,7 @@ certain:
   - "CUDA error 209 at ggml-cuda.cu:6018"
   - "ERROR: CUDA kernel mul_mat_q has no device code compatible with CUDA arch 610. ggml-cuda.cu was compiled for: 700"
 likely:
+  - "ValueError: fp8 is not supported for the current GPU."
   - "out = _C.splat(points)\ntorch.OutOfMemoryError: CUDA out of memory. Tried to allocate 131071.75 GiB"
   - "Could not find compatible tinycudann extension for compute capability 75."
   - "ValueError: Bfloat16 is only supported on GPUs with compute capability of at least 8.0."
@@ -28,6 +29,8 @@ likely:
   - ">>> torch.cuda.get_arch_list()\n['sm_37', 'sm_50', 'sm_60', 'sm_70']\nRTX 3090"
   - "THCudaCheck FAIL file=THCGeneral.cpp line=405 error=11 : invalid argument\nRTX 2080 Ti, CUDA 9.0, pytorch 1.0"
 possible:
+  - "RuntimeError: cublas runtime error : the GPU program failed to execute"
+  - "RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR"
   - "RuntimeError: CUDA out of memory. Tried to allocate more than 1EB memory."
   - "cudaErrorInvalidKernelImage"
   - "torch 1.13.1 hangs on my new RTX 5090"

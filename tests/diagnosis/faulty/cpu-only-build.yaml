@@ -26,6 +26,7 @@ likely:
   - "tensorflow 1.13.1\ntensorflow-gpu 1.13.1\nOnly the CPU is used."
   - "pip install jax\nThe GPU stays idle."
 possible:
+  - "but torch.cuda.is_available() is False. If you are running on a CPU-only machine, use map_location"
   - "OSError: Unknown compute capability. Specify the target compute capabilities"
   - "but a CUDA-enabled jaxlib is not installed. Falling back to cpu."
   - "Error: GPU support is not enabled in this binary"

@@ -1,4 +1,6 @@
 likely:
+  - "ImportError: libtorch_cpu.so: cannot open shared object file"
+  - "ImportError: /kit/_ops.so: undefined symbol: _PyGen_Send"
   - "site-packages/torchaudio/_extension/utils.py\nOSError: libcudart.so.13: cannot open shared object file"
   - "ImportError: DLL load failed while importing _ext: The specified module could not be found."
   - "RuntimeError: operator torchvision::nms does not exist"

@@ -12,6 +12,7 @@ likely:
   - "NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system."
   - "NCCL WARN Cuda failure 'peer access is not supported between these two devices'"
 possible:
+  - "ncclSystemError: System call failed."
   - "Watchdog caught collective operation timeout: WorkNCCL(SeqNum=1)"
   - "ncclRemoteError: A call failed"
   - "ncclInternalError: Internal check failed."

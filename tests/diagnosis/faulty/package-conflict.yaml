@@ -1,4 +1,11 @@
 likely:
+  - "NameError: name 'xrange' is not defined"
+  - "RuntimeError: Kit is not supported on Python 3.13+"
+  - "k.cu:2:10: fatal error: THC/THCAtomics.cuh: No such file or directory"
+  - "k.cpp:9:3: error: 'AT_CHECK' was not declared in this scope"
+  - "k.c:7:1: error: 'PyThreadState' {aka 'struct _ts'} has no member named 'exc_type'"
+  - "fit.py: error: unrecognized arguments: --local-rank=1"
+  - "RuntimeError: tf.gradients is not supported when eager execution is enabled."
   - "Getting requirements to build wheel ... error\nModuleNotFoundError: No module named 'torch'\n"
   - "Mismatched PJRT plugin PJRT API version"
   - "AttributeError: _ARRAY_API not found"
@@ -28,4 +35,7 @@ likely:
   - "ImportError: `keras.optimizers.legacy` is not supported in Keras 3."
   - "ValueError: Tokenizer class NewTokenizer does not exist or is not currently imported."
 possible:
+  - "ERROR: No matching distribution found for kit>=2"
+  - "ERROR: kit-1-cp38-cp38-linux_x86_64.whl is not a supported wheel on this platform."
+  - "kit 1.0 requires numpy<2, but you have numpy 2.1.0 which is incompatible.\nValueError: no"
   - "ImportError: cannot import name 'foo' from 'bar'\ntorch 2.0.1, CUDA 10.1, RTX 3090"

@@ -10,6 +10,7 @@ sources:
   cutt: https://github.com/Jittor/jittor/issues/631
   old: https://github.com/xiaoiker/GCN-NAS/issues/18; https://github.com/datapink/robosat.pink/issues/3; tensorflow/tensorflow issue 45299
   first: NVIDIA/DIGITS issue 925; clab/dynet issue 1218; kuangliu/pytorch-cifar issue 88
+  features: Model-labelled, from the checks of Triton, vLLM and PyTorch's attention.
   intrinsics: ashawkey/torch-ngp issue 22; ashawkey/nerf2mesh issue 1; CoffeeBeforeArch/cuda_programming issue 11
 
 signatures:
@@ -30,6 +31,17 @@ signatures:
       - 'requires \d\.\d capability'
     says: The framework says that this GPU is outside the range that it was built for.
     causes: {arch-not-in-build: 90}
+  - name: gpu-too-old-for-feature
+    source: features
+    match:
+      - '(?:only supports?|only (?:supported|available) (?:on|for)|requires?) .. (?:compute|CUDA) capability (?:of)? (?:>=?|at least|\d\d?\.\d (?:or|and) (?:higher|above|newer|greater|later))'
+      - 'not supported (?:for|on) (?:the current|this|your) GPU'
+      - 'no kernel found to launch'
+    needs: [failure]
+    unless: [own-bug]
+    says: A feature of the program needs a newer GPU than this one.
+    causes: {arch-not-in-build: 70}
+    fix: Turn off the feature that the message names, or use a newer GPU.
   - name: gpu-outside-listed-range
     source: torch
     match: ['Minimum and Maximum cuda capability supported by this version']

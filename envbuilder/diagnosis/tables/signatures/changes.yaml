@@ -3,14 +3,31 @@
 sources:
   python: Model-labelled, from the pages "What's New in Python" for 3.8 to 3.13.
   tools: Model-labelled, from the changelogs of setuptools, pip, Cython and CMake; YanjieZe/3D-Diffusion-Policy issue 20
+  interfaces: Model-labelled, from the names in the headers of PyTorch and CPython, and the forms of gcc's and nvcc's errors.
   numpy: https://github.com/pytorch/pytorch/issues/107302; NumPy's messages for its former names; IBM/MAX-Object-Detector pull request 105
   torch: The message of torch.load, as in 0Xiaohei0/LocalAIVtuber issue 51; its variable is read in torch/serialization.py.
   protobuf: The message of protobuf 4, as in neulab/prompt2model issue 220
   keras: The messages in mrosol/Nonlincausality pull request 11 and huggingface/transformers issue 36410
-  messages: Model-labelled, from the messages of pip, uv, mkl-service, Matplotlib, Qt, OpenCV and Transformers.
+  messages: Model-labelled, from the messages of pip, uv, conda, PyTorch, TensorFlow, mkl-service, Matplotlib, Qt, OpenCV and Transformers.
 
 signatures:
   # Python.
+  - name: python-2-code
+    source: python
+    match:
+      - 'Missing parentheses in call to .(?:print|exec)'
+      - 'NameError: name .(?:xrange|unicode|basestring|raw_input|unichr|execfile). is not defined'
+      - 'No module named .(?:cPickle|cStringIO|StringIO|ConfigParser|urllib2|Queue|Tkinter|__builtin__)[''"]'
+      - 'dict. object has no attribute .(?:iteritems|iterkeys|itervalues|has_key)\b'
+    says: The code was written for Python 2.
+    causes: {package-conflict: 80}
+    fix: Convert the project's files with `2to3 -w .`, or take a newer release of the package that has this line.
+  - name: feature-refuses-python
+    source: messages
+    match: ['Error: .. not (?:yet)? supported (?:on|in|with|for) Python 3\.\d', 'Error: Python 3\.\d+\+? (?:is)? not (?:yet)? supported']
+    says: A package does not support this Python.
+    causes: {package-conflict: 80}
+    fix: Use an older Python, or a newer release of the package.
   - name: python-3.10-removed
     source: python
     match: ['(?:module .collections. has no attribute|cannot import name) .(?:Mutable)?(?:Mapping|Sequence|Set|Iterable|Iterator|Callable|Sized|Hashable|Container)\W (?:from .collections\W|$|[^f\s])']
@@ -73,6 +90,49 @@ signatures:
     says: A package does not support this Python.
     causes: *sure
     fix: Use a Python from the range that the message names, or another release of the package.
+  - name: installer-finds-no-file
+    source: messages
+    match: ['Could not find a version that satisfies the requirement', 'No matching distribution found for', 'is not a supported wheel on this platform', '\bResolvePackageNotFound\b|\bPackagesNotFoundError\b']
+    unless: [index-unreachable]
+    says: The installer found no file of a package for this Python and system.
+    causes: {package-conflict: 38}
+    fix: Use the Python of the project's time. A version such as `+cu118` also needs its maker's index, and a conda package its channel.
+    tags: [run-failed]
+  - name: index-unreachable
+    source: messages
+    match: ['Retrying \(Retry\(total=\d ... after connection broken', 'Could not fetch URL']
+    note: The installer could not reach its index. Check the connection, the proxy and the certificates.
+    tags: [unexplained]
+  - name: installer-reports-conflict
+    source: messages
+    match: ['\d (?:requires|has requirement) \S+ but you(?:.ll)? have \S+ \d\S* which is incompatible']
+    needs: [plain-exception]
+    says: pip reports a package whose requirement is not met. Many environments work in spite of that.
+    causes: {package-conflict: 30}
+  # A compiler's error that names a part of a library's interface.
+  - name: source-for-other-framework
+    source: interfaces
+    match:
+      - '\bTHC?/\w+\.(?:h|cuh)\W* No such file'
+      - 'error:? (?:identifier)? \W*(?:THC[a-z]\w+|AT_[a-z_]+)\W* (?:was not declared|is undefined|has not been declared)'
+      - 'error:? (?:no suitable conversion|cannot convert|no matching function|class|namespace) .. \b(?:at|c10|torch)::[a-z]'
+      - 'error:? \W*\w+\W* is not a member of \W*(?:at|c10|torch)\b'
+    masks: true
+    says: The source was written for another release of PyTorch than the installed headers.
+    causes: *usual
+    fix: Install the PyTorch of the project's time, or take a newer release of the package that is being compiled.
+    tags: [compiling]
+  - name: source-for-older-python
+    source: interfaces
+    match:
+      - 'longintrepr\.h\W* (?:No such file|file not found)'
+      - 'error:? \W*Py[a-z]+(?:State|Object)\W .. has no member named'
+      - 'error:? (?:too (?:few|many) arguments to function|invalid use of incomplete type(?:def)?) \W*_?Py[a-z]'
+    masks: true
+    says: The C source was written or generated for an older Python.
+    causes: *usual
+    fix: Use the Python of the package's time, or a newer release of it. If Cython made the `.c` files, delete them and build again.
+    tags: [compiling]
   - name: setuptools-refuses-metadata
     source: tools
     match: ['setup command: .(?:extras_require|install_requires|tests_require|python_requires). must be', 'wheel\.vendored\.packaging\S+ Expected end or semicolon']
@@ -143,6 +203,18 @@ signatures:
     says: The code gives NumPy a float as a count, which NumPy 1.18 no longer accepts.
     causes: *usual
     changes: [{with: "numpy<1.18"}]
+  - name: launcher-renamed-option
+    source: messages
+    match: ['unrecognized arguments: --local-rank']
+    says: The script takes `--local_rank`, and the launcher of PyTorch 2 passes `--local-rank`.
+    causes: *sure
+    fix: Add `--local-rank` as a second name of the script's option, or install `torch<2`.
+  - name: graph-code-runs-eagerly
+    source: messages
+    match: ['Error: .. is not (?:compatible with|supported when) eager execution']
+    says: The code was written for TensorFlow 1.
+    causes: *usual
+    fix: Install `tensorflow<2`, or call `tf.compat.v1.disable_v2_behavior()` first.
   - name: checkpoint-has-objects
     source: torch
     match: ['WeightsUnpickler error: Unsupported (?:global|class)', 'Weights only load failed ... In PyTorch 2\.6']

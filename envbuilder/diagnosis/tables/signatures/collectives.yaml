@@ -2,6 +2,7 @@
 sources:
   nccl: NVIDIA/nccl at 5067397c (ncclGetErrorString, the WARN lines of src/, and docs/userguide/source/troubleshooting); vllm-project/vllm (docs/usage/troubleshooting.md)
   torch: PyTorch's wrapping of NCCL's results, as in https://github.com/Peterande/D-FINE/issues/289
+  shm: HRNet/DEKR issue 18; pytorch/pytorch issue 49095
   fabric: NVIDIA's Fabric Manager user guide; leptonai/gpud at 4a8de33a (fabric-manager/log_matcher.go); https://github.com/NVIDIA/gpu-driver-container/issues/735
   errors: driver_types.h and cudaGetErrorString in the wheel nvidia-cuda-runtime 13.0.96
 
@@ -92,6 +93,12 @@ signatures:
     unless: [own-bug]
     says: NCCL failed. Its result alone does not say why.
     causes: {nccl-failure: 54}
+  - name: nccl-system-call-failed
+    source: shm
+    match: ['\bncclSystemError', 'NCCL (?:error|failure) ... unhandled system error']
+    unless: [own-bug]
+    says: A system call of NCCL failed, as one does when /dev/shm is full.
+    causes: {shm-too-small: 33}
   - name: built-without-nccl
     source: torch
     match: ['Distributed package doesn.t have NCCL built in']

@@ -160,6 +160,7 @@ signatures:
       - 'Microsoft Visual C\+\+ [\d.]+ (?:or greater)? is required'
       - '\b(?:g|c)\+\+:? (?:command)? not found'
       - 'Failed to find C compiler'
+      - 'No working C\+\+ compiler found'
       - 'Could not find MSVC'
       - 'cannot execute \W*cc1plus'
       - 'Visual Studio configuration file \S+ could not be found'

@@ -7,6 +7,7 @@ sources:
   jittor: Jittor 1.3.11.0 (compile_extern.py)
   solver: google-deepmind/alphafold issues 11, 758; google-deepmind/ferminet issue 45; jax-ml/jax issues 4674, 21950
   cublas: https://github.com/albertwy/SWRM/issues/2
+  kernels: dbolya/yolact issue 77; coqui-ai/TTS issue 1517
   symbols: pytorch/pytorch issue 3834; hannes-brt/cudnn-python-wrappers issue 6; tensorflow/tensorflow issue 722
   version: https://github.com/chainer/chainer/issues/1493
   stock: HsinYingLee/OPN issue 2; AlexeyAB/darknet issue 7205
@@ -116,7 +117,6 @@ signatures:
     match:
       - 'CU(?:DNN|BLAS)_STATUS_(?:EXECUTION_FAILED|MAPPING_ERROR)'
       - '<cudnn_error> (?:8|500\d)\b'
-      - 'cublas runtime error : the GPU program failed'
       - 'Blas x?[SDH]?GEMM\w* launch failed'
       - 'CUFFT_INTERNAL_ERROR'
       - '<cublas_error> 1[13]\b'
@@ -126,6 +126,21 @@ signatures:
     unless: [own-bug]
     says: A kernel of a CUDA library failed. An earlier fault in the program can also cause that.
     causes: {out-of-memory: 36, arch-not-in-build: 33, cudnn-mismatch: 28}
+  # PyTorch allocates the libraries' memory itself, and has a message of its own for a full GPU.
+  - name: torchs-cublas-kernel-failed
+    source: kernels
+    match: ['cublas runtime error : the GPU program failed', 'CUDA error: CUBLAS_STATUS_EXECUTION_FAILED']
+    masks: true
+    unless: [own-bug]
+    says: A kernel of cuBLAS failed. An earlier fault in the program can also cause that.
+    causes: {arch-not-in-build: 38, library-conflict: 35, out-of-memory: 28}
+  - name: torchs-cudnn-kernel-failed
+    source: kernels
+    match: ['RuntimeError: (?:cuDNN error:)? CUDNN_STATUS_(?:EXECUTION_FAILED|MAPPING_ERROR)']
+    masks: true
+    unless: [own-bug]
+    says: A kernel of cuDNN failed. An earlier fault in the program can also cause that.
+    causes: {arch-not-in-build: 38, out-of-memory: 30, cudnn-mismatch: 28}
   - name: cublas-will-not-start
     source: cublas
     match:

@@ -40,6 +40,10 @@ signatures:
     unless: [gpu-known]
     note: The log is from an AMD, Intel or Apple GPU. Those are not supported, and envbuilder's advice is only for NVIDIA GPUs.
     shifts: *no-gpu
+  - name: advice-for-other-machines  # not a statement about this one
+    source: torch
+    match: ['\bif you are (?:running)? on a CPU[ -]only \w+', '\bif (?:you|your \w+) (?:do(?:es)?(?: not|n.t) have an?|ha(?:ve|s) no) (?:NVIDIA)? GPU[.,]']
+    masks: true
   - name: driver-answers
     source: nvml
     match: ['NVIDIA-SMI [\d.]+ (?:Driver|KMD) Version']

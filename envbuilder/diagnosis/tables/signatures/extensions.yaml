@@ -4,6 +4,7 @@ sources:
   checks: facebookresearch/xformers at ca6d2aa0 (_cpp_lib.py); rusty1s/pytorch_scatter at 648dda3 (__init__.py); deepspeedai/DeepSpeed (op_builder/builder.py)
   cpu: open-mmlab/mmcv at a8073c74b (pytorch_device_registry.hpp); rusty1s/pytorch_scatter (csrc); facebookresearch/detectron2 (INSTALL.md); state-spaces/mamba at e9594ce
   bitsandbytes: bitsandbytes-foundation/bitsandbytes at 95f9af30 (cextension.py)
+  parts: open-mmlab/mmcv issue 660; pyg-team/pytorch_geometric issues 1170, 8365; the prefix of the names in Python's C API
   tcnn: NVlabs/tiny-cuda-nn at 6ee3546 (bindings/torch)
   torchcodec: TorchCodec's error at import (_internally_replaced_utils.py)
   faiss: facebookresearch/faiss at 02dbb4e42 (python/loader.py)
@@ -20,10 +21,23 @@ signatures:
       - 'undefined symbol: (?:aoti_)?torch_|undefined symbol: THP'
       - 'operator torch\w+::\w+ does not exist'
       - 'Couldn.t load custom C\+\+ ops'
-      - '\blib(?:torch|c10)_cuda_(?:cu|cpp)\.so\W* cannot open shared object'
+      - 'No such operator torch\w+::'
     masks: true
     says: A compiled package needs a symbol that the installed framework lacks, so it was built for another release.
     causes: {extension-abi-mismatch: 88}
+  - name: extension-needs-frameworks-library
+    source: parts
+    match: ['\blib(?:torch(?:_cpu|_python|_cuda_\w+)?|c10|caffe2(?:_gpu)?|tensorflow_framework)\.so[.\d]*\W* cannot open shared object']
+    masks: true
+    says: A compiled package needs a library of the framework. It was built for another release, or is imported before the framework.
+    causes: {extension-abi-mismatch: 80}
+  - name: extension-of-other-python
+    source: parts
+    match: ['undefined symbol: _?Py[a-z]+_\w+', 'Python version mismatch: module was compiled for']
+    masks: true
+    says: A compiled module was built for another Python.
+    causes: {extension-abi-mismatch: 85}
+    fix: Delete the module's `build` folder and its `.so` files, and install it again with this Python.
   - name: extension-dll-does-not-load
     source: loader
     match: ['DLL load failed while importing (?:_ext|\w+_cuda)\b']
@@ -64,6 +78,7 @@ signatures:
     match:
       - 'No module named .(?:\w+\._(?:ext|C)|\w+_cuda)\b'
       - 'cannot import name ._C. from'
+      - 'NameError: name ._(?:C|ext). is not defined'
       - '_OpNamespace. .\w+. object has no attribute'
       - 'causal_conv1d_\w+ is not available'
       - 'Could not find module ._\w+_cpu. in'
@@ -128,7 +143,7 @@ signatures:
       `onnxruntime.preload_dlls()` first (1.21 and later), or add site-packages/nvidia/*/lib, cudnn's among them, to LD_LIBRARY_PATH.
   - name: gpu-lacks-bfloat16
     source: vllm
-    match: ['Bfloat16 is only supported on GPUs with compute capability', 'Feature .\.bf16. requires \.target sm_80']
+    match: ['Bfloat16 is only supported on GPUs with compute capability', 'Feature .\.bf16. requires \.target sm_80', '(?:Device|GPU) does(?: not|n.t) support (?:bfloat16|bf16)']
     masks: true
     says: bfloat16 needs a GPU of SM 8.0 or newer.
     causes: {arch-not-in-build: 85}
