@@ -224,7 +224,11 @@ def _unshaped(failure: Failure) -> _Meaning | None:
     if found := _from_words(failure):
         return found
     is_misuse = exception in _MISUSES or (exception == "ValueError" and not checks_data(caller))
-    if caller and (exception in _BROKEN_CODE or (is_misuse and len(failure.packages) > 1)):
+    # A message that names the object's class is about a wrong value, which may be the program's.
+    is_broken = exception in _BROKEN_CODE or (
+        exception == "AttributeError" and "' object" not in failure.message
+    )
+    if caller and (is_broken or (is_misuse and len(failure.packages) > 1)):
         return CONFLICT, OPEN, f"The {exception} was raised inside {caller}, not in the program's code.", fix
     return None
 

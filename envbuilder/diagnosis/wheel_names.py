@@ -24,6 +24,8 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 def is_searchable(failure: Failure) -> bool:
     """Return whether reading a release can show if it has the thing that is missing."""
+    if failure.owner and failure.owner == failure.caller:
+        return False  # no release asks itself for what it lacks, so the installed files are mixed
     if failure.kind == "module":
         return not failure.lacks_package
     return failure.kind in SEARCHABLE and failure.holder not in ("", "__init__", "init")

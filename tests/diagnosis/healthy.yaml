@@ -119,3 +119,7 @@ rule of its API:
   - "CUDA error: operation not permitted when stream is capturing"
 could not reach its index:
   - "WARNING: Retrying (Retry(total=0)) after connection broken\nERROR: No matching distribution found for kit"
+runs the whole script again:
+  - "RuntimeError: before the current process has finished its bootstrapping phase.\nRuntimeError: DataLoader worker (pid(s) 7) exited unexpectedly"
+the backward pass still needs:
+  - "RuntimeError: a variable has been modified by an inplace operation"

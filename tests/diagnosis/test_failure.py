@@ -13,6 +13,7 @@ from rich.traceback import Traceback
 from envbuilder import api
 from envbuilder.diagnosis import explain_failed_command
 from envbuilder.diagnosis.failure import read_failure
+from envbuilder.diagnosis.wheel_names import is_searchable
 from tests.binaries.made import write_files
 from tests.diagnosis.logs import FORMS, diagnosis_of, verdicts
 
@@ -121,6 +122,8 @@ UNPACK = "ValueError: too many values to unpack (expected 2)"
         ("RuntimeError: The old mode is deprecated", [(OWN, "raise RuntimeError(text)")], None),
         ("ValueError: bad pattern", [(KIT, "glob()"), (HUB_FILE, "raise ValueError(")], "conflict possible"),
         ("ValueError: no arrays", [(KIT, "stack()"), (f"{SITE}/numpy/a.py", "raise ValueError(")], None),
+        ("AttributeError: can't set attribute", [(KIT, "self.a = 1")], "conflict possible"),
+        ("AttributeError: 'list' object has no attribute 'shape'", [(KIT, "x.shape")], None),
         ("ImportError: kit dislikes this OpenSSL", [], "conflict possible"),
         ("ImportError: attempted relative import with no known parent package", [], None),
         ("ValueError: Please upgrade torch to at least v2.6", [], "conflict likely"),
@@ -131,6 +134,12 @@ UNPACK = "ValueError: too many values to unpack (expected 2)"
 def test_the_words_and_the_place_of_an_exception(error, frames, expected):
     found = verdicts(diagnosis_of(traceback(error, (OWN, "main()"), *frames)))
     assert [" ".join(one) for one in found] == ([f"package-{expected}"] if expected else [])
+
+
+def test_a_package_whose_own_files_are_mixed_is_not_searched():
+    error = f"ImportError: cannot import name 'a' from 'kit.util' ({SITE}/kit/util.py)"
+    assert not is_searchable(read_failure(traceback(error, (KIT, "from .util import a"))))
+    assert is_searchable(read_failure(traceback(error, (HUB_FILE, "from kit.util import a"))))
 
 
 ERROR = "AttributeError: module 'scipy.misc' has no attribute 'imread'"

@@ -1,4 +1,5 @@
 likely:
+  - "    name = file.attrs['name'].decode()\nAttributeError: 'str' object has no attribute 'decode'"
   - "NameError: name 'xrange' is not defined"
   - "RuntimeError: Kit is not supported on Python 3.13+"
   - "k.cu:2:10: fatal error: THC/THCAtomics.cuh: No such file or directory"

@@ -7,6 +7,7 @@ certain:
 likely:
   - "Training in a container ends with:\nBus error (core dumped)"
 possible:
+  - "RuntimeError: DataLoader worker (pid(s) 7, 8) exited unexpectedly"
   - "with 8 workers: OSError: No space left on device"
   - "in a pod: DataLoader worker (pid(s) 7, 8) exited unexpectedly"
   - "paddle RuntimeError: DataLoader 1 workers exit unexpectedly, pids: 3348\n在 docker 中训练"

@@ -7,6 +7,7 @@ sources:
   numpy: https://github.com/pytorch/pytorch/issues/107302; NumPy's messages for its former names; IBM/MAX-Object-Detector pull request 105
   torch: The message of torch.load, as in 0Xiaohei0/LocalAIVtuber issue 51; its variable is read in torch/serialization.py.
   protobuf: The message of protobuf 4, as in neulab/prompt2model issue 220
+  h5py: keras-team/keras issue 14265
   keras: The messages in mrosol/Nonlincausality pull request 11 and huggingface/transformers issue 36410
   messages: Model-labelled, from the messages of pip, uv, conda, PyTorch, TensorFlow, mkl-service, Matplotlib, Qt, OpenCV and Transformers.
 
@@ -203,6 +204,12 @@ signatures:
     says: The code gives NumPy a float as a count, which NumPy 1.18 no longer accepts.
     causes: *usual
     changes: [{with: "numpy<1.18"}]
+  - name: h5py-returns-text
+    source: h5py
+    match: ['\battrs\b ... AttributeError: .str. object has no attribute .decode']
+    says: The code decodes an attribute of an HDF5 file, which h5py returns as text from 3.0 on.
+    causes: *sure
+    changes: [{with: "h5py<3"}]
   - name: launcher-renamed-option
     source: messages
     match: ['unrecognized arguments: --local-rank']

@@ -10,6 +10,7 @@ sources:
   systems: Messages of CPython, libstdc++, the Linux kernel and Windows
   shm: PaddlePaddle/PaddleX issue 1397; PaddlePaddle/Paddle issue 41508; CSAILVision/semantic-segmentation-pytorch issue 80
   killed: Jittor/JittorLLMs issues 71, 126
+  silent: facebookresearch/detectron2 issue 384
   session: https://github.com/tensorflow/tensorflow/issues/14433
   absurd: graphdeco-inria/gaussian-splatting issue 587
 
@@ -138,13 +139,21 @@ signatures:
     match: ['\bBus error\b', '\bSIGBUS\b', '\bexitcode\W* -7\b', '\bsignal 7\b', '总线错误']
     says: The process died of a bus error.
     causes: {shm-too-small: 48}
+  - name: worker-died-in-silence
+    source: silent
+    match: ['DataLoader worker .. exited unexpectedly']
+    unless: [own-bug, plain-exception]
+    says: A loader's worker died with no exception of its own, as it does when /dev/shm or the host's memory is full.
+    causes: {shm-too-small: 32}
+  - name: workers-start-again
+    source: systems
+    match: ['has finished its bootstrapping phase']
+    tags: [own-bug]
+    note: Each worker runs the whole script again. Guard the script's work with a test of `__name__`.
   - name: worker-died
     source: loader
     match:
-      - 'ncclSystemError'
       - 'ncclShm\w+'
-      - 'NCCL error .. unhandled system error'
-      - 'DataLoader worker .. exited unexpectedly'
       - '\bworkers? (?:exit|died|(?:is|are) no longer alive)'
       - 'Blocking queue is killed'
       - 'DataLoader reader thread raised an exception'

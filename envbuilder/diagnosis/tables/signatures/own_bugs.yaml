@@ -4,6 +4,7 @@ sources:
   errors: driver_types.h in the wheel nvidia-cuda-runtime 13.5.37
   python: Exceptions of CPython and the frameworks
   nvcc: The form of nvcc's errors, as in https://github.com/chrischoy/3D-R2N2/issues/16
+  inplace: hytseng0509/CrossDomainFewShot issue 20
   paths: cupy/cupy issue 2100
 
 signatures:
@@ -56,7 +57,6 @@ signatures:
       - 'Sizes of tensors must match'
       - 'Dimension out of range'
       - 'must have the same (?:dtype|shape)'
-      - 'modified by an inplace operation'
       - 'does not require grad'
       - 'backward through the graph a second time'
       - 'Given groups=\d+, weight of size'
@@ -69,6 +69,11 @@ signatures:
       - 'Check failed \w*shape'
     tags: [own-bug]
     note: The error is about the program's tensors or processes, not about the installation.
+  - name: tensor-changed-in-place
+    source: inplace
+    match: ['modified by an inplace operation']
+    tags: [own-bug]
+    note: The program changes a tensor that the backward pass still needs. Older releases of PyTorch missed some such cases, so unchanged code from before 2020 may run on `torch<1.5`.
   # These two only speak against a fault of the GPU. The failure's shape says whose fault it is.
   - name: python-bug
     source: python
