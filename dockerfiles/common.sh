@@ -19,7 +19,8 @@ if [ -e "$common/from-store" ]; then
     # `envbuilder build` mounts or copies the packages in for this step only, so they are not saved in the layer.
     stored=$step/stored from_store=yes SSL_CERT_FILE=$step/stored/certificates.pem
     if [ ! -d "$stored" ]; then # Docker's classic builder has no mounts, so envbuilder copies them in
-        trap 'rm -rf "$scratch" "$stored"' EXIT
+        # That builder is silent while it saves a layer, which can take minutes.
+        trap '[ $? != 0 ] || echo "Saving the layer"; rm -rf "$scratch" "$stored"' EXIT
         mkdir "$stored"
         echo "Waiting for packages from the store" # builders.py waits for this line
         until [ -e "$stored/complete" ]; do sleep 0.05; done

@@ -12,7 +12,7 @@ from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from envbuilder import __version__
 from envbuilder.cli.output import report_error
@@ -22,29 +22,48 @@ from envbuilder.core.system import IS_WINDOWS, check_runs_here
 
 _CLOSED_PIPE_STATUS = 141  # 128 + SIGPIPE, a name that Windows lacks
 
-# Each command's function, as MODULE.FUNCTION. A module may also have `SETTINGS` for typer.
-COMMANDS = {
-    "up": "up.command",
-    "detect": "examine.detect",
-    "plan": "build.plan",
-    "init": "settings.init",
-    "add": "settings.add",
-    "remove": "settings.remove",
-    "lock": "build.lock",
-    "list": "listing.command",
-    "render": "build.render",
-    "build": "build.build",
-    "smoke": "smoke.command",
-    "run": "run.command",
-    "push": "manage.push",
-    "inspect": "examine.inspect",
-    "export": "export.command",
-    "diagnose": "examine.diagnose",
-    "recipes": "recipes.recipes",
-    "verify": "manage.verify",
-    "clean": "manage.clean",
-    "measure": "recipes.measure",
+# Each command's function, as MODULE.FUNCTION, below its heading in the help.
+# A module may also have `SETTINGS` for typer.
+GROUPS = {
+    "Daily work": {
+        "up": "up.command",
+        "init": "settings.init",
+        "add": "settings.add",
+        "remove": "settings.remove",
+        "run": "run.command",
+        "list": "listing.command",
+        "plan": "build.plan",
+        "lock": "build.lock",
+        "clean": "manage.clean",
+    },
+    "Shipping": {
+        "build": "build.build",
+        "push": "manage.push",
+        "export": "export.command",
+        "render": "build.render",
+    },
+    "Troubleshooting": {
+        "detect": "examine.detect",
+        "smoke": "smoke.command",
+        "diagnose": "examine.diagnose",
+        "inspect": "examine.inspect",
+        "verify": "manage.verify",
+    },
+    "Maintainers": {
+        "recipes": "recipes.recipes",
+        "measure": "recipes.measure",
+    },
 }
+COMMANDS = {name: function for group in GROUPS.values() for name, function in group.items()}
+
+
+class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands below their headings, each with the first line of its docstring."""
+        width = max(map(len, COMMANDS))
+        for heading, names in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in names])
 
 
 class _Command(TyperCommand):
@@ -98,8 +117,10 @@ def _envbuilder(
 
 
 def _application(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_envbuilder)
+    app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(
+        _envbuilder
+    )
     # To start quickly, import only the command that was asked for.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module_name, function_name = COMMANDS[name].split(".")

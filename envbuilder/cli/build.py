@@ -76,7 +76,8 @@ def _print_verdicts(verdicts: Sequence["api.LockVerdict"], verbose: bool, *, nam
     for verdict in verdicts:
         print_findings(verdict.findings, verbose=verbose)
         title = verdict.path if named else "The lock"
-        say(f"{title} ({verdict.framework} {verdict.version}) {_verdict(verdict)}", bold=True)
+        color = "red" if not verdict.ok else "yellow" if verdict.findings else "green"
+        say(f"{title} ({verdict.framework} {verdict.version}) {_verdict(verdict)}", color=color, bold=True)
         print_table(
             [
                 (f"  {host.name}", f"{', '.join(host.gpus)} on driver {host.driver}", ", ".join(host.causes))
@@ -172,7 +173,7 @@ def lock(
     elif check:
         print_findings(result.findings, verbose=verbose)
         if result.ok:
-            say(f"{result.lock} is up to date.")
+            say(f"{result.lock} is up to date.", color="green")
     raise typer.Exit(0 if result.ok else 1)
 
 
@@ -248,7 +249,8 @@ def build(
         print_json(result.as_dict())
     else:
         print_findings(finding for finding in result.findings if finding.severity == "error")
-        say(f"{'Up to date:' if result.reused else 'Built'} {result.image or result.prefix}", bold=True)
+        built = f"{'Up to date:' if result.reused else 'Built'} {result.image or result.prefix}"
+        say(built, color="green" if result.ok else None, bold=True)
         if result.ok:
             say("Next: `envbuilder smoke` tests it, and `envbuilder run -- COMMAND` uses it.")
         _say_what_is_missing(result.findings)

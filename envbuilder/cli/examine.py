@@ -10,12 +10,13 @@ from envbuilder import api
 from envbuilder.cli.options import DevicesOption, option_groups, signature_of
 from envbuilder.cli.output import (
     JsonFlag,
-    PlainProgress,
     VerboseFlag,
     print_findings,
     print_json,
     print_table,
+    quote,
     say,
+    show_progress,
 )
 from envbuilder.core.paths import user_path
 from envbuilder.model.request import Request
@@ -118,7 +119,7 @@ def _print_inspection(result: "api.InspectResult", subject: str, verbose: bool) 
         for library in result.libraries
     ]
     if rows:
-        print_table([("Library", "Fatbins", "Machine code", "PTX"), *rows])
+        print_table([("Library", "Fatbins", "Machine code", "PTX"), *rows], heading=True)
         say()
     if result.cuda or result.cudnn:
         say(f"CUDA {result.cuda or 'not found'}, cuDNN {result.cudnn or 'not found'}")
@@ -160,11 +161,12 @@ def diagnose(
     """
     if markdown and json:
         raise api.InputError("--markdown and --json exclude each other.", "Give one of them.")
-    result = api.diagnose(log, here=here, markdown=markdown, search=search, progress=PlainProgress())
+    with show_progress() as progress:
+        result = api.diagnose(log, here=here, markdown=markdown, search=search, progress=progress)
     if json:
         print_json(result.as_dict())
     elif result.markdown:
-        say(result.markdown)
+        say(result.markdown, wrap=False)
     else:
         _print_diagnosis(result)
     raise typer.Exit(0 if result.ok else 1)
@@ -180,9 +182,8 @@ def _print_diagnosis(result: "api.DiagnoseResult") -> None:
         say()
     if result.headline:
         say(result.headline, color="green" if result.ok else "yellow")
-    for line in result.unexplained:
-        say(f"  | {line}")
+    quote(result.unexplained)
     for line in result.advice:
         say(line)
     if result.command:
-        say(f"  {result.command}", bold=True)
+        say(f"  {result.command}", bold=True, wrap=False)

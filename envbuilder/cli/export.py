@@ -75,4 +75,4 @@ def command(
     print_findings(result.findings)
     say(f"Wrote {', '.join(result.files)}")
     if result.next:
-        say("\n  ".join(["Next:", *result.next]))
+        say("\n  ".join(["Next:", *result.next]), wrap=False)

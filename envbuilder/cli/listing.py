@@ -38,7 +38,7 @@ def command(
         rows.append(
             (title, package.version or "-", package.source, _some(users, ", "), _some(package.held_by, "; "))
         )
-    print_table(rows)
+    print_table(rows, heading=True)
     print_findings(result.findings, err=True)
 
 

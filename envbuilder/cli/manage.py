@@ -40,7 +40,7 @@ def verify(
     else:
         for finding in result.repaired:
             say(f"Repaired: {finding.message}")
-        say(f"{result.packages} packages and {result.files} files match the lock.")
+        say(f"{result.packages} packages and {result.files} files match the lock.", color="green")
     raise typer.Exit(0 if result.ok else 1)
 
 
@@ -97,4 +97,4 @@ def push(
         print_json(result.as_dict())
     else:
         print_findings(result.findings, err=True)
-        say(f"Pushed {result.image}", bold=True)
+        say(f"Pushed {result.image}", color="green", bold=True)

@@ -31,9 +31,9 @@ def recipes(
     if json:
         print_json(result.as_dict())
     elif result.markdown:
-        say(result.markdown)
+        say(result.markdown, wrap=False)
     elif name:
-        print_table([HEADINGS, *(row.cells() for row in result.recipes[0].builds)])
+        print_table([HEADINGS, *(row.cells() for row in result.recipes[0].builds)], heading=True)
     else:
         rows = []
         for recipe in result.recipes:
@@ -79,7 +79,7 @@ def measure(
         (*(_cell(row.get(key, "-")) for key in ("version", "python", "cuda", "cudnn")), code)
         for row, code in zip(result.builds, result.code, strict=True)
     ]
-    print_table([("Version", "Python", "CUDA", "cuDNN", "GPU code"), *table])
+    print_table([("Version", "Python", "CUDA", "cuDNN", "GPU code"), *table], heading=True)
     say(f"Updated {result.file}")
 
 
@@ -89,7 +89,7 @@ def _print_toolchains(result: "api.ToolchainsResult", json: bool) -> None:
         return
     if result.toolchains:
         table = [(row["version"], row["cuda"], row["nvcc"], row["gcc"]) for row in result.toolchains]
-        print_table([("Version", "CUDA", "nvcc", "gcc"), *table])
+        print_table([("Version", "CUDA", "nvcc", "gcc"), *table], heading=True)
         say(f"Updated {result.file}")
     print_findings(result.findings)
 

@@ -22,7 +22,7 @@ from envbuilder.cli.options import (
     option_groups,
     signature_of,
 )
-from envbuilder.cli.output import CommandProgress, print_findings, report_error, say
+from envbuilder.cli.output import print_findings, report_error, say, show_progress
 from envbuilder.model.request import RunSettings
 
 OWN_FAILURE = 125  # envbuilder's own exit status when it cannot start the command, as in `docker run`
@@ -84,9 +84,8 @@ def command(
     keywords = dict(locals())
     keywords |= vars(keywords.pop("settings")) | {"command": keywords.pop("words")}
     try:
-        result = api.run(
-            **keywords, ask=consent_prompt(), progress=CommandProgress(verbose=True), launch=_replace_process
-        )
+        with show_progress() as progress:
+            result = api.run(**keywords, ask=consent_prompt(), progress=progress, launch=_replace_process)
     except api.EnvbuilderError as error:
         report_error(error)
         sys.exit(OWN_FAILURE)

@@ -17,6 +17,7 @@ from envbuilder.cli.options import (
     PrefixOption,
 )
 from envbuilder.cli.output import (
+    COLORS,
     JsonFlag,
     VerboseFlag,
     print_findings,
@@ -29,7 +30,6 @@ from envbuilder.probe.config import DEFAULT_IDLE_LIMIT, DEFAULT_TIMEOUT
 from envbuilder.probe.events import exit_status
 
 _NOT_FOR_THE_API = ("context", "names", "collect", "verbose", "json")
-COLORS = {"pass": "green", "cpu-only": "yellow", "blocked": "yellow", "incomplete": "yellow"}
 
 
 class _Command(TyperCommand):
@@ -118,7 +118,9 @@ def command(
         print_json(result.as_dict())
     else:
         if isinstance(result, api.CollectResult):
-            print_table([("NODE", "VERDICT", "GPUS", "DETAIL"), *map(_row, result.nodes)])
+            print_table(
+                [("NODE", "VERDICT", "GPUS", "DETAIL"), *map(_row, result.nodes)], heading=True, verdicts=1
+            )
             say()
         print_findings(result.findings, verbose=verbose)
         words = _tally(result) if isinstance(result, api.CollectResult) else _in_words(result)

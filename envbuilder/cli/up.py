@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Annotated
 
@@ -18,7 +18,15 @@ from envbuilder.cli.options import (
     SharingOptions,
     option_groups,
 )
-from envbuilder.cli.output import CommandProgress, JsonFlag, VerboseFlag, print_findings, print_json, say
+from envbuilder.cli.output import (
+    COLORS,
+    JsonFlag,
+    VerboseFlag,
+    print_findings,
+    print_json,
+    say,
+    show_progress,
+)
 from envbuilder.probe.events import exit_status
 
 SETTINGS = smoke.SETTINGS | {"options_metavar": "[OPTIONS] [-- COMMAND...]"}
@@ -65,28 +73,19 @@ def command(
       envbuilder up -- python train.py --steps 1
       envbuilder up --gpu A100 --driver 570 --cpu --trust
     """
-    progress, words = CommandProgress(verbose), context.meta.get("command", ())
-    prompt = consent_prompt("This project asks to:", "Allow that, for this project, until it changes?")
-
-    def ask(actions: Sequence[str]) -> bool:
-        progress.stop()
-        return bool(prompt and prompt(actions))
-
-    try:
-        with _output_to_standard_error() if json else nullcontext():
-            result = api.up(
-                words,
-                **vars(options),
-                **vars(sharing),
-                cpu=cpu,
-                trust=trust,
-                base=base,
-                bootstrap_base=bootstrap_base,
-                ask=ask if prompt else None,
-                progress=progress,
-            )
-    finally:
-        progress.stop()
+    ask = consent_prompt("This project asks to:", "Allow that, for this project, until it changes?")
+    with _output_to_standard_error() if json else nullcontext(), show_progress(verbose) as progress:
+        result = api.up(
+            context.meta.get("command", ()),
+            **vars(options),
+            **vars(sharing),
+            cpu=cpu,
+            trust=trust,
+            base=base,
+            bootstrap_base=bootstrap_base,
+            ask=ask,
+            progress=progress,
+        )
     if json:
         print_json(result.as_dict())
     else:
@@ -95,8 +94,7 @@ def command(
             count = len(result.repairs)
             repairs = f", with {count} new repair{'s' * (count > 1)}" if count else ""
             say(f"Wrote {' and '.join(result.written)}{repairs}.")
-        color = smoke.COLORS.get(result.verdict, "red")
-        say(f"{result.verdict}: {_in_words(result)}", color=color, bold=True)
+        say(f"{result.verdict}: {_in_words(result)}", color=COLORS.get(result.verdict, "red"), bold=True)
     raise typer.Exit(exit_status(result.verdict, cpu))
 
 

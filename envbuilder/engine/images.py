@@ -17,6 +17,7 @@ from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
 from envbuilder.core.files import MAX_FILE_BYTES, is_disk_full, write_atomically
 from envbuilder.core.paths import cache_folder
 from envbuilder.core.progress import Progress
+from envbuilder.core.transfers import Transfers
 from envbuilder.engine.client import engine_errors, engine_refusal, stream_error
 from envbuilder.engine.image_names import DIGEST
 from envbuilder.engine.lifetime import temporary_container
@@ -26,6 +27,7 @@ from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock, read_lock
 
 # The registry API's error codes, and the engine's own message when it has no credentials.
+_LAYER_IS_THERE = ("Download complete", "Already exists", "Pushed", "Layer already exists", "Mounted from")
 _FORBIDDEN = re.compile(
     r"unauthorized|denied|no basic auth credentials|authentication required", re.IGNORECASE
 )
@@ -79,17 +81,30 @@ def registry_lacks(client: DockerClient, name: str) -> bool | None:
     return False
 
 
+def _show_event(event: Mapping[str, Any], layers: Transfers, progress: Progress) -> None:
+    status, sizes = event.get("status", ""), event.get("progressDetail") or {}
+    name = f"layer {event.get('id')}"
+    if status in ("Downloading", "Pushing"):
+        layers.update(name, sizes.get("current", 0), size if (size := sizes.get("total", 0)) > 0 else None)
+    elif status in ("Pulling fs layer", "Preparing", "Waiting"):
+        layers.update(name, 0, None)
+    elif status.startswith(_LAYER_IS_THERE):
+        layers.finish(name)
+    elif status == "Extracting" and not layers.is_busy:
+        progress.detail(f"Unpacking {name}")
+
+
 def _transfer(
     verb: str, name: str, start: Callable[[], Iterable[Mapping[str, Any]]], login: Login, progress: Progress
 ) -> list[Mapping[str, Any]]:
     """Run a push or a pull and show its progress. Return the events that are not about one layer."""
     progress.step(f"{verb.capitalize()}ing {name}")
-    events, reason = [], None
+    events, reason, layers = [], None, Transfers(progress, verb=f"{verb.capitalize()}ing", noun="layer")
     try:
         for event in start():
             if reason := stream_error(event):
                 break
-            progress.detail(f"{event.get('status', '')} {event.get('progress', '')}")
+            _show_event(event, layers, progress)
             events += [] if "id" in event else [event]
     except APIError as error:
         reason = str(error.explanation)

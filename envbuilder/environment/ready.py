@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import lock_path, project_root
-from envbuilder.core.progress import Progress
+from envbuilder.core.progress import Background
 from envbuilder.engine.address import is_local
 from envbuilder.environment import find
 from envbuilder.environment.freshness import changes_since_locking
@@ -44,11 +44,10 @@ def ready_environment(workspace: Workspace, options: StartOptions = DEFAULT_OPTI
         yield environment
 
 
-class _Preparation(Progress):
-    """Announces the work that comes before a command in one line, and shows its steps only as details."""
+class _Preparation(Background):
+    """Announces the work that comes before a command in one line, and shows its steps only as they pass."""
 
-    def __init__(self, outer: Progress) -> None:
-        self._outer, self._is_announced, self._warnings = outer, False, list[Finding]()
+    _is_announced = False
 
     @classmethod
     @contextmanager
@@ -58,21 +57,16 @@ class _Preparation(Progress):
             yield preparation
         finally:
             workspace.progress = outer
-            outer.warn(tuple(dict.fromkeys(preparation._warnings)))
+            warnings = dict.fromkeys(preparation.warnings)
+            outer.warn([one for one in warnings if one.severity != "note" or _leaves_something_out(one)])
 
     def announce(self, line: str) -> None:
         if not self._is_announced:
-            self._outer.step(line)
+            self.outer.step(line)
         self._is_announced = True
 
     def step(self, title: str) -> None:
-        (self._outer.detail if self._is_announced else self._outer.step)(title)
-
-    def detail(self, line: str) -> None:
-        self._outer.detail(line)
-
-    def warn(self, findings: Sequence[Finding]) -> None:
-        self._warnings += (one for one in findings if one.severity != "note" or _leaves_something_out(one))
+        (self.outer.activity if self._is_announced else self.outer.step)(title)
 
 
 def _leaves_something_out(note: Finding) -> bool:

@@ -74,7 +74,7 @@ class Candidates:
 
     def _changes(self, failure: Failure, state: State) -> list[Change]:
         sources, lock = self._workspace.sources, state.lock
-        self._workspace.progress.detail("Looking for a repair")
+        self._workspace.progress.activity("Looking for a repair")
         releases = Releases.for_lock(lock, sources) if lock else Releases(sources, self._pins)
         proposal = propose_changes(failure, lock, releases)
         self.notes += proposal.notes

@@ -15,7 +15,7 @@ from msgspec import structs
 from envbuilder.core.errors import IncompatibleError, UnavailableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, relative_to_project, user_path
-from envbuilder.core.progress import Progress
+from envbuilder.core.progress import Background, Progress
 from envbuilder.diagnosis import explain_failed_command
 from envbuilder.diagnosis.changes import Change
 from envbuilder.diagnosis.failure import Failure, failure_of_finding, read_failure
@@ -45,22 +45,6 @@ from envbuilder.workspace import Workspace
 _CAUSES_OF_THE_PACKAGES = ("build-failed", "cpu-only-build", "library-missing", "compiler-unsupported")
 
 
-class _Collector(Progress):
-    """Shows steps only as passing details, and keeps the warnings for the end."""
-
-    def __init__(self, outer: Progress) -> None:
-        self._outer, self.warnings = outer, list[Finding]()
-
-    def step(self, title: str) -> None:
-        self._outer.detail(title)
-
-    def detail(self, line: str) -> None:
-        self._outer.detail(line)
-
-    def warn(self, findings: Sequence[Finding]) -> None:
-        self.warnings += findings
-
-
 class Checker:
     """Checks requests for one project. `project` is its request as it was read, without any repair."""
 
@@ -82,8 +66,8 @@ class Checker:
 
     def check(self, request: Request, previous: Lock | None, *, announces: bool = False) -> State:
         """Return how far the request gets, up to the smoke test. The versions of `previous` are preferred."""
-        collector = _Collector(self._progress)
-        say = self._progress.step if announces else self._progress.detail
+        collector = Background(self._progress)
+        say = self._progress.step if announces else self._progress.activity
         try:
             request, lock = self._lock(request, previous, collector)
         except IncompatibleError as error:
@@ -109,7 +93,7 @@ class Checker:
         """Return the state after the user's command has run in its environment."""
         assert state.lock
         command = self._options.command
-        with self._environment(state.request, state.lock, _Collector(self._progress)) as environment:
+        with self._environment(state.request, state.lock, Background(self._progress)) as environment:
             outcome = self._run(command, f"`{shlex.join(command)}`", environment, state.request)
         errors = tuple(finding for finding in state.findings if finding.severity == "error")
         others = tuple(finding for finding in state.findings if finding not in errors)
@@ -127,7 +111,7 @@ class Checker:
         """Run the build steps again if a trial has left the files of another environment in the project."""
         steps, lock = self._build_steps, state.lock
         if lock and state.step > Step.BUILD_STEPS and steps.steps and steps.are_allowed:
-            with self._environment(state.request, lock, _Collector(self._progress)) as environment:
+            with self._environment(state.request, lock, Background(self._progress)) as environment:
                 return self._build(state, environment) or state
         return state
 
@@ -136,7 +120,7 @@ class Checker:
         lock = lock_for_this_machine(self._draft(request, previous, progress), self._base)
         if self._adds_date and lock.as_of and request.as_of is None:
             request = structs.replace(request, as_of=lock.as_of)
-            lock = lock_for_this_machine(self._draft(request, lock, _Collector(progress)), self._base)
+            lock = lock_for_this_machine(self._draft(request, lock, Background(progress)), self._base)
         return request, lock
 
     def _check_code(self, request: Request, lock: Lock) -> State:

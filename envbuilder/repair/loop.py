@@ -40,14 +40,14 @@ class Loop:
     def repair(self, state: State) -> State:
         """Return the furthest state that repairs can reach from this one."""
         while state.failures:
-            self.progress.step(f"Found a problem: {problem_in(state)}")
+            self.progress.outcome(f"Found a problem: {problem_in(state)}", "problem")
             self.rejected.clear()
             self.candidates.forbidden.clear()
             if not (better := self._search(state, state)):
                 break
             self.keep(better)
             added = better.request.repair[len(state.request.repair) :]
-            self.progress.step(f"  Kept {' and '.join(map(describe, added))}")
+            self.progress.outcome(f"  Kept {' and '.join(map(describe, added))}", "Kept")
             self.kept += added
             self._mended |= state.identities - better.identities
             state = better

@@ -31,6 +31,7 @@ from envbuilder.core.paths import in_project
 from envbuilder.core.processes import within
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact, without_credentials
+from envbuilder.core.transfers import Transfers
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.model.platform import marker_applies
 from envbuilder.model.stack import Stack
@@ -180,7 +181,8 @@ class PrebuiltFinder:
         if not sha256:
             self._progress.step(f"Taking the prebuilt {file} from {urlsplit(source.bare_url).netloc}")
         try:
-            path = self._downloader.fetch(source.bare_url, sha256)
+            with Transfers(self._progress).watching(file) as watch:
+                path = self._downloader.fetch(source.bare_url, sha256, watch)
             version, requires = read_wheel_metadata(path)
             flaw = _flaw(path, link.name, variant, stack, self._glibc)
         except UnavailableError as error:

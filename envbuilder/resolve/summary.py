@@ -7,7 +7,10 @@ from envbuilder.core.documents import to_plain
 from envbuilder.model.lock import CondaPackage, Lock, Package
 from envbuilder.model.stack import Stack
 from envbuilder.planning.plan import Plan
+from envbuilder.resolve.options import entry_name
 
+_CONDA = "(conda)"
+_MOST_CONDA_LINES = 5
 _TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN", "gcc": "gcc"}
 _OTHER_TITLES = {"machine": "machine", "index": "index", "as_of": "as of"}
 
@@ -62,11 +65,28 @@ def describe_changes(old: Lock, new: Lock) -> Iterator[str]:
             yield f"+ {name} {now.version}"
 
 
+def summarise_changes(old: Lock, new: Lock) -> list[str]:
+    """Return the lines of `describe_changes`, with one line in place of many conda packages of one kind.
+
+    The packages that the user has named keep their own lines.
+    """
+    entries = (entry for lock in (old, new) if lock.request for entry in lock.request.with_conda)
+    named = {entry_name(entry.rpartition("::")[2]) for entry in entries}
+    lines = list(describe_changes(old, new))
+    for mark in "+~-":
+        conda = (line for line in lines if line.startswith(mark) and line.split()[2] == _CONDA)
+        if len(others := {line for line in conda if entry_name(line[2:]) not in named}) > _MOST_CONDA_LINES:
+            where = "" if mark == "-" else ", which `envbuilder list` shows"
+            lines = [line for line in lines if line not in others]
+            lines.append(f"{mark} {len(others)} other conda packages{where}")
+    return lines
+
+
 def _only_moved(was: Package, now: Package) -> bool:
     """Return whether a conda package has only moved to another image layer."""
     return isinstance(was, CondaPackage) and was.sha256 == now.sha256
 
 
 def _by_name(lock: Lock) -> dict[str, Package]:
-    conda = {f"{package.name} (conda)": package for package in (lock.installer, *lock.conda)}
+    conda = {f"{package.name} {_CONDA}": package for package in (lock.installer, *lock.conda)}
     return {**conda, **{package.name: package for package in lock.python_packages}}

@@ -36,7 +36,13 @@ from envbuilder.resolve.gpu_code import is_settled_for, judge_recorded_code, pac
 from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.request import BEST_ALLOWED, ResolvedRequest, read_request, targets_for
-from envbuilder.resolve.summary import describe_changes, lock_fields, plan_fields, table_rows
+from envbuilder.resolve.summary import (
+    describe_changes,
+    lock_fields,
+    plan_fields,
+    summarise_changes,
+    table_rows,
+)
 from envbuilder.resolve.undo import versions_to_keep
 from envbuilder.workspace import Workspace
 
@@ -229,9 +235,9 @@ def _solve(
     if solved is not previous or previous.request:  # A format-1 lock that is up to date stays as it is.
         new = _with_request(new, request.fit_to_save(), resolved)
     if previous and previous.stack.framework == new.stack.framework:
-        changes = list(describe_changes(previous, new))
+        changes = summarise_changes(previous, new)
         for line in changes:
-            progress.step(f"  {line}")
+            progress.outcome(f"  {line}", line[0])
         if is_brief and not changes and not any(finding.cause == "held-back" for finding in warnings):
             names = ", ".join(mode.upgrade_packages)
             progress.step(f"There is no later release of {names}." if names else "No package has changed.")

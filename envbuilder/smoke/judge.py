@@ -29,8 +29,6 @@ from envbuilder.smoke.faults import FindPin, finding_for, import_findings, warni
 
 _INCOMPLETE = "The probe stopped early, or its output is incomplete."
 
-_FIRST_NOTICE_SECONDS, _NOTICE_SECONDS = 5, 60
-
 
 def judge(lines: Iterable[str], progress: Progress = SILENT, find_pin: FindPin | None = None) -> Report:
     """Return the report on a probe's output."""
@@ -68,7 +66,6 @@ class ProbeLog:
         self._findings: list[Finding] = []
         self._failures: list[Failure | None] = []
         self._ended = False
-        self._next_notice = 0.0
 
     def read(self, lines: Iterable[str]) -> Report:
         """Return the report. Stop early if the GPU code does not fit, which the probe does not judge."""
@@ -85,7 +82,8 @@ class ProbeLog:
             case Start():
                 self._start = event
             case Begin():
-                self.last_begun, self._next_notice = event.stage, _FIRST_NOTICE_SECONDS
+                self.last_begun = event.stage
+                self._progress.activity(f"Testing: {event.stage}")
             case Working():
                 self._show_progress(event)
             case Done():
@@ -143,15 +141,12 @@ class ProbeLog:
         self._stages.append(stage)
         took = "" if stage.status == "skipped" else f"{stage.seconds:.1f} s"
         summary = "" if stage.status in BAD_STATUSES else stage.summary  # a finding reports the failure
-        self._progress.step(f"{stage.name:<10} {stage.status:<7} {took:>8}  {summary}".rstrip())
+        row = f"{stage.name:<10} {stage.status:<7} {took:>8}  {summary}"
+        self._progress.outcome(row.rstrip(), stage.status)
 
     def _show_progress(self, work: Working) -> None:
-        state, doing = ("working", ", ".join(work.busy)) if work.busy else ("waiting", "")
-        row = f"{work.stage:<10} {state:<8}{work.seconds:>6.0f} s  {doing}".rstrip()
-        if work.busy and work.seconds >= self._next_notice:  # a log file cannot show a live status line
-            self._next_notice = work.seconds + _NOTICE_SECONDS
-            self._progress.step(row)
-        self._progress.detail(f"{row}  {work.line}")
+        state = f"working ({', '.join(work.busy)})" if work.busy else "waiting"
+        self._progress.detail(f"{state} {work.line}".rstrip())
 
 
 def _judge_code(done: Done) -> tuple[Stage, list[Finding]]:

@@ -26,6 +26,7 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, file_sha256, is_disk_full, write_atomically
 from envbuilder.core.paths import cache_dir, cache_folder, check_cache_is_writable, in_project
 from envbuilder.core.text import redact
+from envbuilder.core.transfers import Watcher
 from envbuilder.sources.sources import Source, Sources
 from envbuilder.sources.store import store_dir, stored_file
 
@@ -141,20 +142,20 @@ class Downloader:
         """Use the login of this source, if it has one, for later requests to its server."""
         self._logins.setdefault(source)
 
-    def fetch(self, url: str, sha256: str | None = None) -> Path:
+    def fetch(self, url: str, sha256: str | None = None, watch: Watcher | None = None) -> Path:
         """Return the downloaded file. Its folder in the store is named by its SHA-256."""
         files, name = store_dir() / "files", file_name(url)
         if sha256 and (kept := stored_file(sha256)):
             return _also_named(kept, kept.with_name(name))
         files.mkdir(parents=True, exist_ok=True)
         with NamedTemporaryFile(dir=files, prefix=".partial-") as draft:
-            found = self.save(url, Path(draft.name), sha256)
+            found = self.save(url, Path(draft.name), sha256, watch)
             return _also_named(Path(draft.name), files / found / name)
 
-    def save(self, url: str, path: Path, sha256: str | None = None) -> str:
+    def save(self, url: str, path: Path, sha256: str | None = None, watch: Watcher | None = None) -> str:
         """Download to `path`, a temporary file in the cache, and return the file's SHA-256."""
         try:
-            found = retrying(url, lambda: self._save(url, path))
+            found = retrying(url, lambda: self._save(url, path, watch))
         except OSError as error:
             if is_disk_full(str(error)):
                 raise disk_full(f"The disk of {cache_dir()} is too full for {file_name(url)}.") from None
@@ -192,15 +193,18 @@ class Downloader:
             response.raise_for_status()
         return response
 
-    def _save(self, url: str, path: Path) -> str:
+    def _save(self, url: str, path: Path, watch: Watcher | None) -> str:
         """Write the URL's content to `path`, and return its SHA-256."""
         if url.startswith("file:"):
             return file_sha256(shutil.copyfile(local_path(url), path))
         digest = hashlib.sha256()
         with path.open("wb") as output, self.get(url) as response:
-            for chunk in response.iter_content(2**20):
+            length = response.headers.get("Content-Length", "")
+            for chunk in response.iter_content(2**18):
                 digest.update(chunk)
                 output.write(chunk)
+                if watch:
+                    watch(output.tell(), int(length) if length.isdecimal() else None)
         return digest.hexdigest()
 
 

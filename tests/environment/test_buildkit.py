@@ -7,7 +7,6 @@ import subprocess
 import tarfile
 import uuid
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +18,7 @@ from envbuilder.environment.render.output_folder import write_files
 from envbuilder.model.lockfile import read_lock
 from tests.engines import dockerd, processes_with, wait_for
 from tests.fixtures.downloads import with_buildx
+from tests.fixtures.progress import progress_with
 
 pytestmark = pytest.mark.integration
 
@@ -57,7 +57,7 @@ def builder(engine, log, network="none", proxies=()):
 def build(engine, tmp_path):
     def run(script, steps=OUR_STEP, on_line=lambda line: None, **options):
         titles = []
-        progress = SimpleNamespace(step=titles.append, detail=on_line)
+        progress = progress_with(step=titles.append, detail=on_line)
         write_files(
             {"Dockerfile": f"FROM shell:1\n{steps}", "conda/install.sh": script}, tmp_path / "context"
         )
@@ -71,7 +71,7 @@ def build(engine, tmp_path):
 def test_it_is_chosen_only_where_it_can_do_the_job_and_the_reason_is_shown(engine, monkeypatch, tmp_path):
     def choice(**options):
         said = []
-        chosen = builder(engine, SimpleNamespace(step=said.append), **options)
+        chosen = builder(engine, progress_with(step=said.append), **options)
         assert bool(chosen.mount) == said[0].startswith("Building with BuildKit") != ("classic" in said[0])
         return said[0].partition(", because ")[2]
 
@@ -87,7 +87,8 @@ def test_it_is_chosen_only_where_it_can_do_the_job_and_the_reason_is_shown(engin
 
 def test_a_step_gets_its_proxy_and_the_history_does_not(engine, build):
     titles, lines = build('echo "through $http_proxy"', proxies={"http_proxy": "http://127.0.0.1:7"})
-    assert titles[2:] == ["Installing: conda"] and "through http://127.0.0.1:7" in lines
+    assert titles[2:] == ["Installing: conda", "Saving the image's layers"]
+    assert "through http://127.0.0.1:7" in lines
     assert "127.0.0.1:7" not in str(engine.client.api.history("built:1"))
 
 

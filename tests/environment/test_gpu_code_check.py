@@ -2,7 +2,6 @@
 
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from envbuilder.model.lock import PythonLayer
 from envbuilder.model.lockfile import read_lock
 from envbuilder.workspace import Workspace
 from tests.binaries.made import compile_library, fatbin, library
+from tests.fixtures.progress import progress_with
 
 COMPILES = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")  # Jittor is an sdist
 COMPILES = replace(COMPILES, stack=replace(COMPILES.stack, archs=(Sm("8.6"),)))
@@ -32,7 +32,7 @@ def check(tmp_path, monkeypatch):
         (tmp_path / name).mkdir(exist_ok=True)
         (tmp_path / name / "libops.so").write_bytes(library(code))
         steps, shown = [], []
-        workspace = Workspace(SimpleNamespace(step=steps.append, warn=shown.extend))
+        workspace = Workspace(progress_with(step=steps.append, warn=shown.extend))
         findings = check_gpu_code(Folder(tmp_path / name, lock), workspace, **options)
         assert shown == [finding for finding in findings if finding.severity != "error"]
         return [finding.severity for finding in findings], bool(steps)
@@ -62,6 +62,6 @@ def test_no_cache_scans_an_image_that_has_passed(small_project, tmp_path, monkey
     monkeypatch.setattr(image, "build_image", lambda *_: None)  # other tests share this image
     for no_cache in (False, True):
         steps = []
-        progress = SimpleNamespace(step=steps.append, warn=list)
+        progress = progress_with(step=steps.append, warn=list)
         assert api.build(locked=True, no_cache=no_cache, progress=progress).ok
         assert any("GPU code" in step for step in steps) == no_cache

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -26,12 +25,14 @@ from envbuilder.workspace import Workspace
 from tests.binaries.made import compile_library, fatbin, library
 from tests.engines import wait_for
 from tests.fixtures.folders import FAILS_ITS_CHECK, SITE, digest_of, sources_of, value_of
+from tests.fixtures.progress import progress_with
 
 # Uses the environment of the project's lock, as `run` does without an engine.
 RUN = """
 import os, sys
 from envbuilder.environment.install.managed import managed_environment
 from envbuilder.workspace import Workspace
+from tests.fixtures.progress import progress_with
 workspace = Workspace()
 with managed_environment(workspace.lock, workspace) as prefix:
     os.execv(prefix / "envbuilder/enter", ["enter", *sys.argv[1:]])
@@ -41,7 +42,7 @@ with managed_environment(workspace.lock, workspace) as prefix:
 def install(lock, **options):
     """Returns the environment, and whether it was made from another one."""
     steps = []
-    progress = SimpleNamespace(step=steps.append, detail=str, warn=list)
+    progress = progress_with(step=steps.append, detail=str, warn=list)
     with managed_environment(lock, Workspace(progress), **options) as prefix:
         return prefix, not any(step.startswith("Installing the environment") for step in steps)
 

@@ -6,7 +6,6 @@ import subprocess
 import zipfile
 from ast import literal_eval
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -26,6 +25,7 @@ from envbuilder.workspace import Workspace
 from tests.fixtures.downloads import with_buildx
 from tests.fixtures.folders import SITE, Shop, digest_of, sources_of, value_of
 from tests.fixtures.mirror import Mirror
+from tests.fixtures.progress import progress_with
 
 UNIQUE = "os.urandom(8).hex()"  # differs between any two builds
 GIB = 2**30
@@ -205,9 +205,10 @@ def test_an_image_takes_private_packages_and_the_next_one_takes_its_wheels(
             entries = [p | {"origin": {"index": "https://vendor.invalid"}} for p in (shop.wheel(name), sdist)]
             lock = replace(base, project=convert({"packages": entries}, PythonLayer, "", ""), local=local)
             titles, tag = [], tag_for(lock)
-            build_image(lock, Destination(), Workspace(SimpleNamespace(step=titles.append, detail=str)))
+            build_image(lock, Destination(), Workspace(progress_with(step=titles.append, detail=str)))
             try:
-                assert "Installing: local" in titles and any(f"{builder}, because" in one for one in titles)
+                assert any("Installing: local" in one for one in titles)
+                assert any(f"{builder}, because" in one for one in titles)
                 script = f"python -c 'import {name}, ext, mine; print(ext.VALUE, mine.VALUE)'"
                 script += f"; ! grep -rl {secret} /opt/envbuilder /opt/env/envbuilder"
                 script += "; ! find /opt/envbuilder -name 'source.tar' | grep ."

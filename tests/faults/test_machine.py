@@ -9,6 +9,7 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.engine import base_image as base
 from envbuilder.engine.client import stream_error
 from tests.engines import wait_for
+from tests.fixtures.progress import progress_with
 
 slow = pytest.mark.slow
 
@@ -27,7 +28,7 @@ def test_an_error_is_read_in_the_old_form_and_the_new(event, reason):
 def test_a_pull_that_fails_without_the_deprecated_key(words, cause):
     client = SimpleNamespace(api=SimpleNamespace(pull=lambda *_, **__: [{"errorDetail": {"message": words}}]))
     with pytest.raises(UnavailableError) as caught:
-        base.pull_base(client, "base:1", SimpleNamespace(step=print, detail=print))
+        base.pull_base(client, "base:1", progress_with(step=print, detail=print))
     assert (caught.value.finding.cause, caught.value.finding.evidence) == (cause, (words,))
 
 

@@ -38,7 +38,7 @@ def test_while_a_step_gets_its_packages(builder, engine):
         pytest.skip("BuildKit mounts them")
     for number in (SIGINT, SIGTERM, SIGKILL):
         process = builder.start("build", "--no-cache")
-        assert any(line.startswith("Installing: conda") for line in process.stderr)
+        assert any("Installing: conda" in line for line in process.stderr)
         builder.until(process, engine.client.api.containers, "the step")
         builder.interrupt(process, number)
     assert builder.imports("alpha")

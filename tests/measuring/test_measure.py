@@ -7,7 +7,6 @@ import threading
 from contextlib import suppress
 from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
@@ -19,6 +18,7 @@ from envbuilder.planning.recipes import load_recipe
 from envbuilder.sources.settings import user_sources
 from envbuilder.sources.sources import Source, Sources
 from tests.binaries.made import fatbin, library, wheel, write_files
+from tests.fixtures.progress import progress_with
 
 LINUX = "manylinux_2_28_x86_64"
 RECIPE = """
@@ -114,7 +114,7 @@ def row(server, folder):
             load_recipe(folder),
             Index(Sources(conda=Source(server.url), index=Source(server.url))),
         )
-        (found,) = measure_releases(recipe, [version], folder, index, SimpleNamespace(step=len))
+        (found,) = measure_releases(recipe, [version], folder, index, progress_with(step=len))
         return found
 
     return run

@@ -6,13 +6,10 @@ from pathlib import Path
 from envbuilder.api import probe_archive
 from envbuilder.probe.config import Config
 from envbuilder.smoke.launch import SmokeOptions
+from tests.fixtures.progress import progress_with
 from tests.standins.driver import SCRIPT
 
 SPIN = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass"
-
-
-class Recorder(list):
-    step = detail = list.append
 
 
 def is_running(pid):
@@ -56,12 +53,15 @@ def run(trial):
 def test_waiting_for_a_silent_compiler_is_work(smoke_folder):
     command = [sys.executable, "-c", SPIN.format(3)]
     script = f"import subprocess\nsubprocess.run({command!r}, start_new_session=True)\n{SCRIPT}"
-    shown = Recorder()
+    shown = []
     report = smoke_folder(
-        script=script, libraries=[], options=SmokeOptions(cpu=True, idle_limit=1.5), progress=shown
+        script=script,
+        libraries=[],
+        options=SmokeOptions(cpu=True, idle_limit=1.5),
+        progress=progress_with(detail=shown.append),
     )
     assert report.verdict == "cpu-only"
-    assert any(line.split()[:2] == ["framework", "working"] for line in shown)
+    assert any(line.startswith("working (") for line in shown[shown.index("Testing: framework") :])
 
 
 def test_work_ends_at_the_timeout(smoke_folder):

@@ -40,6 +40,13 @@ _STEP_BEGINS = re.compile(
     r"(?:#\d+ \[[^]]+\]|(?:\S+ )?(?i:step) \S+ ?:) RUN (?:\S+ )?sh \S+/(\w+)/install\.sh"
 )
 _STEP_AND_TIME = re.compile(r"^#\d+ \d+\.\d+( |$)")
+_EXPORT_BEGINS = re.compile(r"#\d+ exporting layers")
+# The builders' own lines, which mean nothing to a user. BuildKit numbers all of its own.
+_BUILDKIT_LINE = re.compile(r"#\d+ (?!ERROR)")
+_ENGINE_LINE = re.compile(
+    r" ?-{2,3}> |(\[\d+/\d+\] )?((?i:step) \d+(/\d+)? ?: |COMMIT\b)|Removing intermediate container "
+    rf"|Successfully (built [0-9a-f]{{12}}$|tagged )|[0-9a-f]{{64}}$|{_WAITING}$"
+)
 _STEP_CONTAINER = re.compile(r" ---> Running in ([0-9a-f]+)")
 
 
@@ -72,6 +79,7 @@ class Builder:
 
     def build(self, context: Path, tag: str) -> None:
         """Build the context, which has the packages of each step in its folder `STORED`."""
+        self._log.detail("Sending the files to the engine")
         self._build(context, tag)
         if not inspect_image(self._client, tag):  # an engine that shuts down ends its output with no error
             raise ConnectionError("the build's output ended before its last step")
@@ -92,7 +100,9 @@ class Builder:
                 elif not in_summary:
                     if step := _STEP_BEGINS.match(line):
                         self._log.begin(step[1])
-                    self._log.feed(_STEP_AND_TIME.sub("", line))
+                    elif _EXPORT_BEGINS.match(line):
+                        self._log.step("Saving the image's layers")
+                    self._log.feed(_STEP_AND_TIME.sub("", line), _BUILDKIT_LINE)
         if process.returncode:
             raise self._failure(error or f"buildx ended with status {process.returncode}")
 
@@ -116,7 +126,7 @@ class Builder:
             for event in events:
                 if reason := stream_error(event):
                     raise self._failure(reason)
-                for line in self._log.feed(event.get("stream", "")):
+                for line in self._log.feed(event.get("stream", ""), _ENGINE_LINE):
                     if begun := _STEP_BEGINS.match(line):
                         self._log.begin(step := begun[1])
                     elif running := _STEP_CONTAINER.match(line):
@@ -134,6 +144,7 @@ class Builder:
         if not container:
             raise self._failure("The engine's builder did not say which container runs the step.")
         folder = f"{STEPS_FOLDER}/{packages.name}/{STORED}"
+        self._log.detail("Copying the packages into the build")
         try:
             self._client.api.put_archive(container, folder, stream_tar(packages, sorted(packages.rglob("*"))))
             self._client.api.put_archive(container, folder, tar_of({"complete": b""}))

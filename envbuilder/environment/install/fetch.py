@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from envbuilder.compat.packages import wheel_table
+from envbuilder.core.amounts import counted
 from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import shipped
 from envbuilder.core.processes import in_parallel
 from envbuilder.core.progress import Progress
+from envbuilder.core.transfers import Transfers
 from envbuilder.environment.install.unpack import unpack_conda, unpack_installer, unpack_wheel
 from envbuilder.model.lock import CondaPackage, DebianPackage, Lock, PythonPackage
 from envbuilder.model.migrations import searched_vendor
@@ -61,22 +63,22 @@ class Fetcher:
             (len(lock.debian), "Debian", hosts(sources.debian, default="the base image's mirror")),
             (len(origins), "Python", hosts(*indexes, default="the default index")),
         )
-        parts = (f"{n} {kind} package{'s' * (n > 1)} from {host}" for n, kind, host in groups if n)
+        parts = (f"{counted(n, f'{kind} package')} from {host}" for n, kind, host in groups if n)
         return f"To download, unless cached: {'; '.join(parts)}"
 
     def files(self, packages: Sequence[Download]) -> list[Path]:
         """Return the packages' files as they were published. The store keeps them."""
         found = {package.sha256: store.stored_file(package.sha256) for package in packages}
-        self._locate(package for package in packages if not found[package.sha256])
+        transfers = self._prepare([package for package in packages if not found[package.sha256]])
 
         def fetch(package: Download) -> Path:
             if path := found[package.sha256]:
                 return path
-            self._progress.detail(f"Fetching {file_name_of(package)}")
-            if isinstance(package, PythonPackage) and package.origin and package.origin.git:
-                return git_archive(package)
-            with _advice_for(package):
-                return self._workspace.downloader.fetch(self._url(package), package.sha256)
+            with transfers.watching(file_name_of(package)) as watch:
+                if isinstance(package, PythonPackage) and package.origin and package.origin.git:
+                    return git_archive(package)
+                with _advice_for(package):
+                    return self._workspace.downloader.fetch(self._url(package), package.sha256, watch)
 
         return in_parallel(fetch, packages, _DOWNLOADS_AT_ONCE)
 
@@ -84,13 +86,14 @@ class Fetcher:
         """Return the unpacked conda packages and wheels, by hash. The store does not keep their archives."""
         trees = {p.sha256: tree for p in packages if (tree := store.find_tree("unpacked", p.sha256))}
         missing = [package for package in packages if package.sha256 not in trees]
-        self._locate(package for package in missing if not store.stored_file(package.sha256))
+        transfers = self._prepare([package for package in missing if not store.stored_file(package.sha256)])
 
         def obtain(package: CondaPackage | PythonPackage) -> None:
             if isinstance(package, CondaPackage):
-                trees[package.sha256] = self._obtain(package, partial(unpack_conda, package, self.micromamba))
+                unpack: Callable[[Path, Path], None] = partial(unpack_conda, package, self.micromamba)
             else:
-                trees[package.sha256] = self._obtain(package, unpack_wheel)
+                unpack = unpack_wheel
+            trees[package.sha256] = self._obtain(package, unpack, transfers)
 
         # The largest start first, so that the others fill the time that those take.
         missing.sort(key=lambda p: (p.name != self.lock.framework_package, p.name not in wheel_table().large))
@@ -102,24 +105,35 @@ class Fetcher:
         return self._obtain(self.lock.installer, unpack_installer).root / "micromamba"
 
     @contextmanager
-    def temporary_file(self, package: Download) -> Iterator[Path]:
+    def temporary_file(self, package: Download, transfers: Transfers | None = None) -> Iterator[Path]:
         """Yield a temporary file with the package's own file name. It is not added to the store."""
         with store.draft_folder() as folder:
             path = folder / file_name_of(package)
             if kept := store.stored_file(package.sha256):
                 path.symlink_to(kept)
             else:
-                self._progress.detail(f"Fetching {path.name}")
-                with _advice_for(package):
-                    self._workspace.downloader.save(self._url(package), path, package.sha256)
+                transfers = transfers or Transfers(self._progress)
+                with _advice_for(package), transfers.watching(path.name) as watch:
+                    self._workspace.downloader.save(self._url(package), path, package.sha256, watch)
             yield path
 
-    def _obtain(self, package: Download, unpack: Callable[[Path, Path], None]) -> store.Tree:
+    def _obtain(
+        self, package: Download, unpack: Callable[[Path, Path], None], transfers: Transfers | None = None
+    ) -> store.Tree:
         def fill(tree: Path) -> None:
-            with self.temporary_file(package) as archive:
+            with self.temporary_file(package, transfers) as archive:
+                if not (transfers and transfers.is_busy):
+                    self._progress.detail(f"Unpacking {archive.name}")
                 unpack(archive, tree)
 
         return store.obtain_tree("unpacked", package.sha256, fill)
+
+    def _prepare(self, packages: Sequence[Download]) -> Transfers:
+        """Look up the addresses of the packages that are about to be downloaded, and return their tally."""
+        if packages:
+            self._progress.detail(f"Looking up {counted(len(packages), 'file')}")
+        self._locate(packages)
+        return Transfers(self._progress, len(packages))
 
     def _locate(self, packages: Iterable[Download]) -> None:
         if wanted := [p for p in packages if isinstance(p, PythonPackage) and p.file not in self._urls]:

@@ -105,6 +105,7 @@ class FolderInstaller:
         """Execute the steps. The files of the environment's `envbuilder` folder stay in the work folder."""
         steps = self._write_steps()
         self._link = self._choose_link()
+        self.log.expect(steps)
         for step in steps:
             self.log.begin(step.name)
             if isinstance(step, CondaStep):

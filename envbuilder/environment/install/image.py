@@ -84,6 +84,7 @@ def build_image(lock: Lock, destination: Destination, workspace: Workspace) -> N
     framework_image, archives = framework_image_tag(lock), local_archives(lock)
     with store.in_use(), BuildLog(lock.stack, workspace.progress) as log, ExitStack() as cleanup:
         fetcher = Fetcher(lock, workspace, log)
+        log.expect(install_steps(lock))
         log.step(fetcher.describe())
         network = destination.network or _default_network(lock, sources)
         platform = emulated_platform(client, lock.platform)

@@ -5,22 +5,23 @@ import re
 import shlex
 import time
 from collections import deque
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from envbuilder.compat.system_files import find_system_package
+from envbuilder.core.amounts import counted
 from envbuilder.core.errors import EnvbuilderError, UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.paths import cache_folder
-from envbuilder.core.progress import Progress
+from envbuilder.core.progress import FileInTransfer, Progress
 from envbuilder.core.text import redact, strip_escapes
 from envbuilder.diagnosis import explain
 from envbuilder.diagnosis.failure import SYSTEM_FILES, Failure, read_failure
+from envbuilder.environment.render.steps import PythonStep, Step
 from envbuilder.model.stack import Stack
 from envbuilder.probe.compiler_errors import SHOWN_LINES, continues_error, is_compiler_error
 from envbuilder.sources.download import network_error
-
-REPORT_SECONDS = 10
 
 _SHOWN_LINES = 15
 _KILLED = re.compile(
@@ -55,7 +56,7 @@ class BuildLog(Progress):
         self._first_error: list[str] = []  # the compiler's first error, with its context lines
         self._error_is_open = False
         self._pending = ""
-        self._started = self._reported = time.monotonic()
+        self._titles: dict[str, str] = {}
 
     def __enter__(self) -> "BuildLog":
         self._file = self.path.open("a", encoding="utf-8", errors="replace", buffering=1)
@@ -66,33 +67,44 @@ class BuildLog(Progress):
         self._file.close()
 
     def step(self, title: str) -> None:
-        self._started = self._reported = time.monotonic()
         self._file.write(f"==> {title}\n")
         self._progress.step(title)
 
     def detail(self, line: str) -> None:
-        """Show the line as progress. A redirected stderr shows only steps, so some lines become steps too."""
         self._progress.detail(line)
-        if (now := time.monotonic()) - self._reported >= REPORT_SECONDS:
-            self._reported = now
-            self._progress.step(f"  {now - self._started:.0f} s: {line.strip()[:100]}")
+
+    def transfer(self, summary: str, files: Sequence[FileInTransfer]) -> None:
+        self._progress.transfer(summary, files)
+
+    def expect(self, steps: Sequence[Step]) -> None:
+        """Take note of all install steps, so that `begin` can number them and say how large each is."""
+        for number, step in enumerate(steps, 1):
+            count = (
+                len(step.wheels) + len(step.builds) if isinstance(step, PythonStep) else len(step.packages)
+            )
+            size = f" ({counted(count, 'package')})" if count else ""
+            self._titles[step.name] = f"[{number}/{len(steps)}] Installing: {step.name}{size}"
 
     def begin(self, step: str) -> None:
         """Start an install step, which a failure will name."""
         self._step = step
         self._recent.clear()
         self._first_error.clear()
-        self.step(f"Installing: {step}")
+        self.step(self._titles.get(step, f"Installing: {step}"))
 
-    def feed(self, text: str) -> list[str]:
-        """Log a piece of output of any size, and return the lines that it completed."""
+    def feed(self, text: str, hidden: re.Pattern[str] | None = None) -> list[str]:
+        """Log a piece of output of any size, and return the lines that it completed.
+
+        A line that matches `hidden` goes only into the file. It is neither shown nor quoted by a failure.
+        """
         *complete, self._pending = re.split(r"[\r\n]", self._pending + text)
         lines = [line for raw in complete if (line := redact(strip_escapes(raw)).rstrip())]
         for line in lines:
             self._file.write(f"{line}\n")
-            self._recent.append(line)
-            self._watch_for_error(line)
-            self.detail(line)
+            if not (hidden and hidden.match(line)):
+                self._recent.append(line)
+                self._watch_for_error(line)
+                self.detail(line)
         return lines
 
     def _watch_for_error(self, line: str) -> None:

@@ -11,7 +11,7 @@ import msgspec
 
 from envbuilder.core.errors import IncompatibleError, InputError
 from envbuilder.core.files import file_sha256, write_atomically
-from envbuilder.core.progress import Progress
+from envbuilder.core.progress import Background
 from envbuilder.environment.install import difference, listing, managed_cache, manifest, ownership
 from envbuilder.environment.install.difference import Index, Part
 from envbuilder.environment.install.folder_steps import ManagedInstaller
@@ -52,19 +52,6 @@ class _Contents(msgspec.Struct):
 
 class _NotEqual(Exception):
     """The environment that is being made from another might differ from an install from the store."""
-
-
-class _OnlyDetails(Progress):
-    """Shows the steps of a short install as passing details."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-
-    def step(self, title: str) -> None:
-        self._progress.detail(title)
-
-    def detail(self, line: str) -> None:
-        self._progress.detail(line)
 
 
 def install_managed(lock: Lock, prefix: Path, workspace: Workspace, *, from_store: bool) -> None:
@@ -167,7 +154,7 @@ def _from_environment(
     workspace.progress.step(f"Updating the environment: {len(added)} to add, {len(dropped)} to remove")
     compiles = any(isinstance(part, WheelBuild) for part in added.values())
     installer = ManagedInstaller(
-        lock, prefix, workspace, None if compiles else _OnlyDetails(workspace.progress)
+        lock, prefix, workspace, None if compiles else Background(workspace.progress)
     )
     with installer.log:
         try:

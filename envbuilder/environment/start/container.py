@@ -82,6 +82,7 @@ class ContainerStarter(Starter):
         with self._started(spec) as container:
             if spec.detach:
                 return Outcome(0, container=container.id)
+            progress.pause()
             ending = relay(container, terminal=spec.tty)
             if ending.status == 0 or ending.interrupted:
                 return Outcome(ending.status, interrupted=ending.interrupted)

@@ -67,6 +67,7 @@ class ProcessStarter(Starter):
         warnings = unapplied_warnings(lost, "A plain process", "To use these settings, run in a container.")
         self._workspace.progress.warn(warnings)
         command = [*restriction, *self._enter, *(self._options.command or SHELL)]
+        self._workspace.progress.pause()
         return Outcome(launch(command, variables), warnings)
 
     def _refuse_container_options(self, given: RunSettings) -> None:
