@@ -18,7 +18,7 @@ from envbuilder.environment.install.managed import find_managed, managed_environ
 from envbuilder.environment.kinds import Environment, Folder, Managed
 from envbuilder.environment.start.starter import DEFAULT_OPTIONS, StartOptions
 from envbuilder.model import layout
-from envbuilder.model.lock import Base, Lock
+from envbuilder.model.lock import Base, Lock, check_glibc
 from envbuilder.model.request import Request
 from envbuilder.workspace import Workspace
 
@@ -143,8 +143,6 @@ def _current_lock(
         if not lock or changes or (base and base.glibc < lock.glibc):
             lock = _lock_again(workspace, base, needs_base=needs_base)
         if base:
-            from envbuilder.environment.start.base import check_glibc
-
             lock = replace(lock, base=check_glibc(base, lock))
         workspace.save_lock(lock)
     return lock
@@ -165,8 +163,6 @@ def lock_for_this_machine(workspace: Workspace, base: Base | None) -> Lock:
     lock = _lock_again(workspace, base, needs_base=True)
     if not base:
         return lock
-    from envbuilder.environment.start.base import check_glibc  # imports the Docker SDK
-
     return replace(lock, base=check_glibc(base, lock))
 
 
@@ -211,7 +207,7 @@ def _managed(
 def open_managed(lock: Lock, base: Base | None, workspace: Workspace) -> Iterator[Managed]:
     """Yield the lock's managed environment, installed if need be. It starts in `base` if one is named."""
     if not (fault := find.engine_fault(workspace)) and is_local():
-        from envbuilder.environment.start.base import base_to_run, check_glibc  # imports the Docker SDK
+        from envbuilder.environment.start.base import base_to_run  # imports the Docker SDK
 
         try:
             base = check_glibc(base or base_to_run(lock, workspace), lock)

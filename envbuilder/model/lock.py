@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from envbuilder.compat.hardware import GpuCode, Target
 from envbuilder.compat.versions import Version
+from envbuilder.core.errors import InputError
 from envbuilder.core.stable_yaml import without_defaults
 from envbuilder.model.platform import PLATFORMS, X86_64, Machine, Platform
 from envbuilder.model.request import Request
@@ -242,3 +243,13 @@ def lock_digest(lock: Lock) -> str:
 def pushed_image(lock: Lock) -> str | None:
     """Return where the lock's image was pushed, unless the lock has changed since."""
     return lock.pushed.image if lock.pushed and lock.pushed.lock == lock_digest(lock) else None
+
+
+def check_glibc(base: Base, lock: Lock) -> Base:
+    """Return the base, or raise if the lock's packages need a newer C library than it has."""
+    if base.glibc < lock.glibc:
+        raise InputError(
+            f"The lock's packages need glibc {lock.glibc}; {base.image} has {base.glibc}.",
+            "Choose a newer base image with --base IMAGE, or lock again for this one with --upgrade.",
+        )
+    return base

@@ -79,6 +79,7 @@ class Config:
     burn_in_seconds: float = 60.0
     across_nodes: bool = False  # run only the all-reduce test of a job on several nodes
     project: ProjectChecks | None = None
+    script_limits: ProjectChecks | None = None  # if set, `scripts` are confined with its variables and caches
     only: list[str] = field(default_factory=list)  # the stages to run; empty for all
     format: int = FORMAT
 
@@ -96,6 +97,8 @@ class Config:
         if project:
             statements = [Statement(**statement) for statement in project.get("statements", ())]
             config = replace(config, project=ProjectChecks(**{**project, "statements": statements}))
+        if config.script_limits:
+            config = replace(config, script_limits=ProjectChecks(**fields["script_limits"]))
         if config.format != FORMAT:
             raise ValueError(f"it is in format {config.format}, and this probe reads {FORMAT}")
         return config

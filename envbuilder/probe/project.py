@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import site
 import subprocess
 import sys
-import tempfile
 import traceback
 import warnings
 from functools import partial
@@ -16,18 +14,16 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, List, Optional
 
 from .config import DEFER_VARIABLE, ProjectChecks, Statement, Task
-from .confine import Confinement, set_variables
 from .distributions import Distribution, InstalledPackages, normal_name
 from .events import Outcome
 from .faults import Fault, Skip, describe_exit
 from .importer import EntryPointGuard, ImportProblem, is_in_project, run_statements, why_unsettled
+from .limits import Enter, how_to_enter, limits_of_unasked_code, limits_of_users_command
 
 _BINARY_MISMATCH = re.compile(r"binary incompatib|_ARRAY_API|multiarray failed to import|undefined symbol")
 # `python SCRIPT ARGUMENT...`, with no operator of the shell that could hide its status, and no `--help`.
 _SCRIPT_RUN = re.compile(r"python[0-9.]*(?: -[uB])* (?:\./)?(\S+\.py)(?: (?!-h\b|--help\b)[^\s;&|]+)*")
 
-# A function that sets a new process's limits.
-Enter = Callable[[], None]
 Problems = List[Optional[ImportProblem]]
 
 
@@ -43,7 +39,7 @@ def check_project(task: Task) -> Outcome:
     enter: Enter
     # In a container, `confine` is false, because the container sets the limits.
     enter, is_confined = (
-        _how_to_enter(_limits_of_unasked_code(project, scratch)) if project.confine else (lambda: None, True)
+        how_to_enter(limits_of_unasked_code(project, scratch)) if project.confine else (lambda: None, True)
     )
     may_run = is_confined or project.trusted or not project.runs_unasked_code
 
@@ -55,7 +51,7 @@ def check_project(task: Task) -> Outcome:
         if failure["main"] and not failure["unsettled"]:
             return Outcome("fail", f"{failure['where']}: {failure['error']}", "import-failed", facts=facts)
     if project.users_command and project.confine:
-        enter, _ = _how_to_enter(_limits_of_users_command(project))
+        enter, _ = how_to_enter(limits_of_users_command(project))
     try:
         for command in project.commands if may_run or project.users_command else ():
             _run_command(command, project.start, enter)
@@ -89,11 +85,6 @@ def _check_syntax(file: str) -> None:
         where = f"{file}:{getattr(error, 'lineno', None) or 1}"
         python = "{}.{}".format(*sys.version_info)
         raise Fault("syntax-error", f"{where} is not valid in Python {python}: {message.strip()}") from None
-
-
-def _how_to_enter(limits: Confinement) -> tuple[Enter, bool]:
-    """Return a function that applies the limits, and whether it can apply more than the variables."""
-    return (limits.enter, True) if limits.is_possible() else (partial(set_variables, limits.variables), False)
 
 
 class _Imports:
@@ -272,35 +263,3 @@ def _summary(imports: _Imports, commands: int) -> str:
         f"{commands} of {commands} commands passed" if commands else "",
     ]
     return "; ".join(filter(None, parts))
-
-
-_MPS_FOLDER = "/tmp/nvidia-mps"  # where CUDA looks for an MPS server by default
-
-
-def _limits_of_unasked_code(project: ProjectChecks, scratch: Path) -> Confinement:
-    """Return the limits of imports and saved commands: a temporary home, the JIT caches, and no secrets."""
-    variables = {name: os.environ[name] for name in project.kept_variables if name in os.environ}
-    variables.update(project.cache_variables, PYTHONUSERBASE=site.getuserbase())
-    named = [path for value in variables.values() for path in value.split(":") if path.startswith("/")]
-    links = (
-        [str(path) for path in Path(project.folder).iterdir() if path.is_symlink()] if project.folder else []
-    )
-    for variable, name in (("HOME", "home"), ("TMPDIR", "tmp")):
-        (scratch / name).mkdir(parents=True, exist_ok=True)
-        variables[variable] = str(scratch / name)
-    return Confinement(
-        writable=project.caches,
-        read_only=[sys.prefix, *filter(None, [project.folder])],
-        variables=variables,
-        temporary=str(scratch),
-        visible=[*named, *links, *sys.path, *project.python_path, _MPS_FOLDER],
-    )
-
-
-def _limits_of_users_command(project: ProjectChecks) -> Confinement:
-    """Return the limits of a command that the user typed: a read-only project, and no network."""
-    return Confinement(
-        writable=["/", tempfile.gettempdir(), os.path.expandvars("$HOME/.cache")],
-        read_only=list(filter(None, [project.folder])),
-        variables=dict(os.environ),
-    )

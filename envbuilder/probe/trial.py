@@ -21,6 +21,7 @@ from .compiler_errors import first_error
 from .config import Task
 from .events import Outcome
 from .faults import Fault, expect_close, flatten
+from .limits import confine_this_task
 
 REQUIRED_FALL = 0.2  # the loss must fall by this share of its first value
 
@@ -114,6 +115,7 @@ class Trial:
 
 def run_framework(task: Task) -> Outcome:
     """Run a recipe's smoke.py as the stage `framework`."""
+    is_unconfined = task.config.script_limits and not confine_this_task(task.config.script_limits)
     script = Path(f"smoke-{task.subject}.py").absolute()  # a real file: JIT decorators read their source
     script.write_text(task.config.scripts[task.subject], encoding="utf-8")
     module = sys.modules["envbuilder_smoke"] = ModuleType("envbuilder_smoke")  # and look their module up
@@ -123,6 +125,8 @@ def run_framework(task: Task) -> Outcome:
     if run is None:
         raise Fault("recipe-incomplete", "The recipe's smoke.py defines no `run(trial)`.")
     trial = Trial(bool(task.gpus), task.config.versions.get(task.subject), tuple(task.config.archs))
+    if is_unconfined:
+        trial.note("it was not confined")
     run(trial)
     _check_standard_library(task.subject)
     if task.config.nvcc and task.config.prefix and "check_extension" in vars(module):

@@ -23,7 +23,7 @@ from envbuilder.core.paths import in_project, lock_path, project_root, settings_
 from envbuilder.core.progress import Progress
 from envbuilder.core.text import redact
 from envbuilder.model.layout import DEFAULT_GLIBC
-from envbuilder.model.lock import Base, Checks, Lock, lock_digest, pushed_image
+from envbuilder.model.lock import Base, Checks, Lock, check_glibc, lock_digest, pushed_image
 from envbuilder.model.platform import Platform
 from envbuilder.model.request import Request
 from envbuilder.planning.constraints import allows, parse_framework
@@ -360,12 +360,7 @@ def _rebased(lock: Lock, mode: LockMode, workspace: Workspace) -> Lock:
     if not (mode.names_base or (mode.needs_base and lock.base is None)):
         return lock
     base = _choose_base(lock, lock.platform, mode, workspace)
-    if base and base.glibc < lock.glibc:
-        raise InputError(
-            f"The lock's packages need glibc {lock.glibc}; {base.image} has {base.glibc}.",
-            "Use a newer base, or lock again with --framework.",
-        )
-    return replace(lock, base=base)
+    return replace(lock, base=base and check_glibc(base, lock))
 
 
 def _choose_base(

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,7 +20,7 @@ from envbuilder.core.paths import home_dir, user_path
 from envbuilder.core.progress import SILENT, Progress
 from envbuilder.engine.detect import GpuRefusedError
 from envbuilder.engine.emulation import check_host
-from envbuilder.environment.kinds import Environment
+from envbuilder.environment.kinds import Environment, Managed
 from envbuilder.environment.ready import ready_environment
 from envbuilder.environment.start.consent import Ask, ConsentRecord
 from envbuilder.environment.start.process import ProcessStarter
@@ -76,10 +76,13 @@ def smoke_test(options: SmokeOptions, workspace: Workspace) -> Report:
 
 def smoke_environment(environment: Environment, options: SmokeOptions, workspace: Workspace) -> Report:
     """Return the report on an image or a folder install."""
-    starter = environment.starter(workspace, options)
+    starter, lock = environment.starter(workspace, options), environment.lock
+    config = locked_config(lock, starter.prefix)
     if not starter.is_container:
-        check_host(environment.lock.platform)
-    return _run_test(starter, locked_config(environment.lock, starter.prefix), options, workspace)
+        check_host(lock.platform)
+        if isinstance(environment, Managed):  # its smoke.py comes from a lock that anyone may have written
+            config = replace(config, script_limits=confined(ProjectChecks(), config, lock, options))
+    return _run_test(starter, config, options, workspace)
 
 
 def run_probe(
@@ -139,6 +142,7 @@ class _Cache(Struct, frozen=True, forbid_unknown_fields=True):
     folder: str
     source: str
     variable: str = ""
+    framework: str = ""
 
 
 class _Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -154,6 +158,10 @@ def confined(
 
     table = load_table(Path(__file__).with_name("limits.yaml"), _Limits)
     bases = {row: Path(os.environ.get(row.variable) or home_dir()).absolute() for row in table.caches}
+    for row, base in bases.items():
+        if not row.framework or row.framework in config.scripts:
+            with suppress(OSError):  # the code may not need it
+                (base / row.folder).mkdir(parents=True, exist_ok=True)
     own_variables = [*config.cpu_env, *(variables_of(lock.stack, config.prefix or "") if lock else ())]
     return replace(
         checks,

@@ -15,9 +15,11 @@ variables:
     source: envbuilder's own
 
 # The caches that the code can write. `folder` is under the home folder, or under the value of `variable`.
+# Confined code cannot make the folder, so it is made beforehand, unless it is only for another `framework`.
 caches:
   - folder: .cache/envbuilder/bytecode
     source: dockerfiles/enter.j2
   - folder: .cache/jittor
     variable: JITTOR_HOME
+    framework: jittor
     source: Model-labelled, from `home` in Jittor's jittor_utils. Its import takes minutes without this cache.

@@ -10,9 +10,11 @@ from envbuilder.environment.render.dockerfile import (
     render_image,
     render_project_image,
 )
-from envbuilder.model.lock import DebianPackage, LocalLayer, LocalPackage
-from envbuilder.model.lockfile import read_lock
+from envbuilder.model.lock import DebianPackage, LocalLayer, LocalPackage, Origin, PythonPackage
+from envbuilder.model.lockfile import format_lock, read_lock
 from envbuilder.sources.sources import Source, Sources
+from tests.fixtures.folders import sha256
+from tests.fixtures.mirror import Mirror
 
 HERE = Path(__file__).parent
 LOCK = HERE.parent / "fixtures/jittor.lock"
@@ -98,3 +100,28 @@ def test_plain_docker_builds_the_folder(envbuilder, small_project, tmp_path):
     assert envbuilder("render", "--locked", "--out", tmp_path / "out", cwd=small_project[0]).returncode == 0
     image = subprocess.check_output(["docker", "build", "--quiet", tmp_path / "out"], text=True).strip()
     subprocess.run(["docker", "run", "--rm", image, "python", "-c", "import six, docopt"], check=True)
+
+
+@pytest.mark.integration
+def test_no_layer_keeps_an_archive_of_the_folder(envbuilder, small_project, tmp_path):
+    shutil.copy(small_project[0] / "envbuilder.lock", tmp_path)
+    with Mirror() as mirror:
+        path = mirror.publish("inhouse", "1.0")
+        lock, file = read_lock(tmp_path / "envbuilder.lock"), Path(path).name
+        origin = Origin(url=mirror.url.rstrip("/") + path)
+        private = PythonPackage(
+            name="inhouse", version="1.0", file=file, sha256=sha256(mirror.files[path]), origin=origin
+        )
+        lock = replace(lock, project=replace(lock.project, packages=(*lock.project.packages, private)))
+        (tmp_path / "envbuilder.lock").write_text(format_lock(lock))
+        assert envbuilder("render", "--locked", "--out", "out").returncode == 0
+    assert list(tmp_path.glob(f"out/*/files/{file}"))
+    image = subprocess.check_output(["docker", "build", "--quiet", tmp_path / "out"], text=True).strip()
+    try:
+        script = "import six, inhouse, os; open(os.path.expanduser('~/written'), 'w')"
+        subprocess.run(["docker", "run", "--rm", "--user=1234", image, "python", "-c", script], check=True)
+        assert envbuilder("verify", image).returncode == 0
+        subprocess.run(["docker", "save", "--output", tmp_path / "image.tar", image], check=True)
+    finally:
+        subprocess.run(["docker", "rmi", image], capture_output=True)
+    assert mirror.files[path] not in (tmp_path / "image.tar").read_bytes()

@@ -10,9 +10,13 @@ from pathlib import Path
 import pytest
 
 from envbuilder import api
+from envbuilder.environment.kinds import Managed
 from envbuilder.model.lockfile import format_lock
 from envbuilder.probe.confine import Confinement
-from tests.smoke.folders import make_lock, smoke
+from envbuilder.smoke.launch import SmokeOptions, smoke_environment
+from envbuilder.workspace import Workspace
+from tests.smoke.folders import make_folder, make_lock, smoke
+from tests.standins.driver import SCRIPT
 
 pytestmark = pytest.mark.skipif(
     subprocess.run(["sh", "-c", "unshare -rmn true"], capture_output=True).returncode != 0,
@@ -159,3 +163,19 @@ def test_an_unrelated_folders_code_is_neither_run_nor_on_the_path(project, tmp_p
     )
     look = f"import os; assert {str(other)!r} not in os.getenv('PYTHONPATH', '')"
     assert api.run(["python", "-c", look], prefix=prefix, cpu=True).status == 0
+
+
+def test_a_managed_environments_framework_stage_is_confined(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MY_TOKEN", "hush")
+    (results := tmp_path / "results").write_text("mine")
+    careless = f"""
+import contextlib, os
+assert "MY_TOKEN" not in os.environ
+with contextlib.suppress(OSError):
+    os.remove({str(results)!r})
+"""
+    folder = make_folder(tmp_path / "env", [], make_lock(SCRIPT + careless, conda={}, libraries=[]))
+    report = smoke_environment(Managed(folder.prefix, folder.lock), SmokeOptions(cpu=True), Workspace())
+    assert [stage.status for stage in report.stages if stage.name == "framework"] == ["pass"], report
+    assert results.read_text() == "mine"

@@ -83,7 +83,9 @@ def stage_packages(steps: Iterable[Step], root: Path, fetcher: Fetcher, *, reuse
 
 def write_rendered_folder(lock: Lock, folder: Path, workspace: Workspace) -> None:
     """Write a folder that plain `docker build` can build."""
-    write_folder(render_image(lock, workspace.sources) | files_from_host(lock, workspace), folder)
+    files = files_from_host(lock, workspace)
+    has_archives = any(Path(name).match("*/files/*") for name in files)
+    write_folder(render_image(lock, workspace.sources, has_archives=has_archives) | files, folder)
 
 
 def files_from_host(lock: Lock, workspace: Workspace) -> Context:

@@ -40,10 +40,15 @@ _IMAGE_PATHS = {
 }
 
 
-def render_image(lock: Lock, sources: Sources) -> Context:
-    """Return a context for plain `docker build`. Its steps download from the user's sources."""
+def render_image(lock: Lock, sources: Sources, *, has_archives: bool = False) -> Context:
+    """Return a context for plain `docker build`. Its steps download from the user's sources.
+
+    With `has_archives`, the caller adds packages to the steps' `files`, and the image leaves those out.
+    """
     steps = install_steps(lock)
-    dockerfile = _dockerfile(lock, steps, "whole", arguments=_build_arguments(lock, steps, sources))
+    dockerfile = _dockerfile(
+        lock, steps, "whole", has_archives=has_archives, arguments=_build_arguments(lock, steps, sources)
+    )
     return render_steps(lock, steps, layout.IMAGE_PREFIX) | _image_enter(lock) | dockerfile
 
 
@@ -168,7 +173,7 @@ def _dockerfile(lock: Lock, steps: Sequence[Step], part: str, **values: object) 
     }
     base = reference(lock.base) if lock.base else DEFAULT_BASE
     text = load_template("Dockerfile.j2").render(
-        {"base": base, "labels": labels, "arguments": {}, "mount": ""} | values,
+        {"base": base, "labels": labels, "arguments": {}, "mount": "", "has_archives": False} | values,
         part=part,
         title=title_of(stack),
         lock=lock,

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from hashlib import sha256
 
-from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import cache_folder
@@ -66,16 +66,6 @@ def base_to_pin(lock: Lock, workspace: Workspace) -> Base | None:
         return None
     with engine_errors():
         return base_image.pin(workspace.engine, base.image, workspace.progress, lock.platform)
-
-
-def check_glibc(base: Base, lock: Lock) -> Base:
-    """Return the base, or raise if the lock's packages need a newer C library than it has."""
-    if base.glibc < lock.glibc:
-        raise InputError(
-            f"The lock's packages need glibc {lock.glibc}; {base.image} has {base.glibc}.",
-            "Choose a newer base image with --base IMAGE.",
-        )
-    return base
 
 
 class _NoBaseError(UnavailableError):
