@@ -19,6 +19,7 @@ class Release(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     framework: str = ""  # a range of the framework's versions
     cuda: Version | None = None
     cudnn: Version | None = None
+    build_env: dict[str, str] = {}  # added to the package's, for these releases
 
     def fits(self, framework: str | None, cuda: Version | None, cudnn: Version | None = None) -> bool:
         """Return whether the release runs with these versions. An unknown framework or cuDNN is accepted."""
@@ -49,6 +50,25 @@ class OldestGpu(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     versions: str  # the releases that need this GPU or a newer one
 
 
+class GpuPart(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Says that a package supplies the GPU code of another, which also works without it."""
+
+    of: str
+    versions: str  # the releases of that package which it serves
+    module: str  # the part of that package which it supplies
+
+
+class Standalone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a package needs if it uses CUDA by itself, with or without a framework beside it."""
+
+    libraries: tuple[str, ...] = ()  # that it loads and does not bring; `releases` tells of cuDNN
+    variants: dict[int, str] = {}  # for each major version of CUDA, the releases that are published for it
+    variant_is: Literal["name", "extra"] = "name"  # NAME-cu12 or NAME[cu12]
+    replaces: tuple[str, ...] = ()  # CPU packages that install the same files
+    gpu_part: GpuPart | None = None
+    check: str | None = None  # its script in recipes/package-checks, which `smoke` runs
+
+
 class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     names: tuple[str, ...]
     modules: tuple[str, ...]  # top-level names, as a traceback shows them
@@ -62,7 +82,14 @@ class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     wrong_abi: WrongAbi | None = None
     repository: str | None = None  # a requirement for its source code, if the index has none
     release_tag: str | None = None  # the template of that repository's tags
+    standalone: Standalone | None = None
     source: str
+
+    def cuda_in_name(self, name: str) -> int | None:
+        """Return the major version of CUDA if the name is that of a variant, such as `cudf-cu12`."""
+        plain, _, digits = name.rpartition("-cu")
+        variants = self.standalone.variants if self.standalone and plain in self.names else ()
+        return next((cuda for cuda in variants if str(cuda) == digits), None)
 
     def release(self, version: str) -> Release | None:
         """Return what a version of the package was built for, if the table says."""
@@ -80,6 +107,7 @@ class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     packages: tuple[Extension, ...]
+    aliases: dict[str, tuple[str, ...]]
 
 
 def span(releases: Sequence[Release]) -> str:
@@ -89,13 +117,22 @@ def span(releases: Sequence[Release]) -> str:
 
 
 @cache
+def _table() -> _Table:
+    return load_table(TABLES / "extensions.yaml", _Table)
+
+
 def extensions() -> tuple[Extension, ...]:
-    return load_table(TABLES / "extensions.yaml", _Table).packages
+    return _table().packages
+
+
+def framework_aliases() -> dict[str, tuple[str, ...]]:
+    """Return the packages that a user means by a name such as `rapids` after --framework."""
+    return _table().aliases
 
 
 def find_extension(name: str) -> Extension | None:
     """Return the row for a package's normalised name."""
-    return next((row for row in extensions() if name in row.names), None)
+    return next((row for row in extensions() if name in row.names or row.cuda_in_name(name)), None)
 
 
 def needs_nvcc(name: str, *, unless_prebuilt: bool = False) -> bool:

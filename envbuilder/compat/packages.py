@@ -11,7 +11,7 @@ from envbuilder.compat import TABLES
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 
-_LAST_CUDATOOLKIT = 11  # conda-forge splits later ones into parts
+LAST_CUDATOOLKIT = 11  # conda-forge splits later ones into parts
 
 
 class _Row(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -105,7 +105,7 @@ def system_libraries(wheels: Sequence[str], cuda: Version | None) -> list[str]:
     """Return the conda-forge packages with the system libraries that these wheels need."""
     table = wheel_table()
     specs = {spec for wheel in wheels for row in table.system_libraries if wheel in row for spec in row.conda}
-    if cuda and cuda.major <= _LAST_CUDATOOLKIT:
+    if cuda and cuda.major <= LAST_CUDATOOLKIT:
         ending = f"{cuda.major}{cuda.minor}"
         if any(wheel in table.need_toolkit and wheel.endswith(ending) for wheel in wheels):
             specs.add(f"cudatoolkit={cuda}")

@@ -68,6 +68,7 @@ class Constraints(Struct, frozen=True, kw_only=True):
     python_hint: Version | None = None  # the series that the project names; only a preference
     cuda: Version | None = None  # a series: 12 or 12.4
     cuda_hint: Version | None = None  # only a preference, whereas `cuda` is a requirement
+    cudas_served: tuple[Version, ...] = ()  # the series that the standalone packages suit; only a preference
     nvcc: bool = False
     gcc: int | None = None
     allow: tuple[str, ...] = ()  # causes whose refusals become warnings

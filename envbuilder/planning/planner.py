@@ -96,6 +96,7 @@ def _ranked(recipe: Recipe, targets: tuple[Target, ...], constraints: Constraint
             constraints.cuda_hint is not None and cuda.is_in(constraints.cuda_hint),
             not targets and not constraints.as_of and _is_default(build),
             build.spec.index is None,
+            any(map(cuda.is_in, constraints.cudas_served)),
             -_releases_after_date(build, constraints, versions),
             build.version,
             record is not None and record.reached != "built",

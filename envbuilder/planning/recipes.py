@@ -158,6 +158,7 @@ class Recipe(BuildSpec, frozen=True, kw_only=True):
     variants: tuple[Variant, ...] = ()  # `measure` writes a row for each that a release has
     module: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*\Z")] | None = None
     api: Literal["cuda", "opencl"] = "cuda"
+    without_framework: bool = False  # it serves the projects that have only standalone GPU packages
     limit: Line | None = None  # why some GPUs are not supported; shown when one is refused
     known_faults: tuple[KnownFault, ...] = ()
     old_driver_env: tuple[OldDriverVariable, ...] = ()
@@ -201,17 +202,28 @@ def load_recipes(extra_dirs: Iterable[Path] = ()) -> dict[str, Recipe]:
 
 def find_recipe(name: str, extra_dirs: Iterable[Path] = ()) -> Recipe:
     """Return the recipe with this name or package name, in any letter case."""
+    roots = tuple(extra_dirs)
+    if recipe := recipe_named(name, roots):
+        return recipe
+    raise unknown_recipe(name, roots)
+
+
+def recipe_named(name: str, extra_dirs: Iterable[Path]) -> Recipe | None:
+    """Return the recipe as `find_recipe` does, or None if there is none."""
     folders = recipe_folders(extra_dirs)
     if name.lower() in folders:
         return load_recipe(folders[name.lower()])
-    known: list[str] = []
-    for recipe in map(load_recipe, reversed(folders.values())):  # the user's first
-        known += recipe.name, *recipe.packages
-        if name.lower().replace("_", "-") in known:
-            return recipe
-    raise InputError(
+    recipes = map(load_recipe, reversed(folders.values()))  # the user's first
+    return next((one for one in recipes if name.lower().replace("_", "-") in (one.name, *one.packages)), None)
+
+
+def unknown_recipe(name: str, extra_dirs: Iterable[Path], also_known: Iterable[str] = ()) -> InputError:
+    """Return the error for a name that no recipe has. It may suggest one of the `also_known` names too."""
+    recipes = load_recipes(extra_dirs)
+    known = [other for recipe in recipes.values() for other in (recipe.name, *recipe.packages)]
+    return InputError(
         f"There is no recipe for {name!r}.",
-        f"{did_you_mean(name, known)}The frameworks are {', '.join(sorted(folders))}.",
+        f"{did_you_mean(name, [*known, *also_known])}The frameworks are {', '.join(sorted(recipes))}.",
     )
 
 

@@ -57,10 +57,15 @@ class Trial:
 
     def check_reference(self, outputs: Any, filter_gradient: Any, weight_gradient: Any) -> None:
         """Check the network's outputs and gradients before any training, as arrays or nested lists."""
+        self.check_outputs(outputs)
         _, *expected = reference.evaluate(reference.FILTER_VALUES, reference.WEIGHTS)
-        self.compare("The forward pass", outputs, expected[0])
         self.compare("The gradient of the convolution", filter_gradient, expected[1])
         self.compare("The gradient of the matrix product", weight_gradient, expected[2])
+
+    def check_outputs(self, outputs: Any) -> None:
+        """Check the network's outputs alone, for a package that computes no gradients."""
+        expected = reference.evaluate(reference.FILTER_VALUES, reference.WEIGHTS)[1]
+        self.compare("The forward pass", outputs, expected)
 
     def compare(self, what: str, actual: Any, expected: Any, tolerance: float = reference.TOLERANCE) -> None:
         """Check a result against one from the CPU, for a framework that cannot express the network."""
@@ -93,9 +98,17 @@ class Trial:
         self._done["extension"] = "built a CUDA extension"
         return module
 
+    def loaded_only(self, what: str) -> None:
+        """Report that a package with no CPU mode only loaded `what`. This never passes on a GPU."""
+        self._done["compiled_only"] = f"has no CPU mode; loaded {what}"
+
     def compiled_only(self, what: str) -> None:
         """Report that a framework with no CPU mode compiled `what`. This never passes on a GPU."""
         self._done["compiled_only"] = f"has no CPU mode; compiled {what}"
+
+    def does_not_train(self) -> None:
+        """Report that the package only runs models or processes data, so `train` does not apply."""
+        self._done["does_not_train"] = ""
 
     def note(self, text: str) -> None:
         """Add a few words to the stage's summary, such as why a check does not apply."""
@@ -103,7 +116,7 @@ class Trial:
 
     def conclude(self) -> str:
         """Return a summary of the checks, or raise if the script left one out. The probe calls this."""
-        needed = ["loaded", "ran_on", "compare", "train"]
+        needed = ["loaded", "ran_on", "compare", *([] if "does_not_train" in self._done else ["train"])]
         if "compiled_only" in self._done and not self.on_gpu:
             needed = ["loaded", "compiled_only"]
         missing = [name for name in needed if name not in self._done]

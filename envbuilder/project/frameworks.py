@@ -20,6 +20,7 @@ from envbuilder.planning.constraints import (
 )
 from envbuilder.planning.recipes import Recipe
 from envbuilder.project.model import Dependency, Location, Notes, Project
+from envbuilder.project.standalone import works_without_framework
 
 # Matches cu113, cuda11.0.221, cuda-11.8, cuda12, cuda11x, cuda92 and cu12.
 _CUDA_TAG = re.compile(r"(?<![a-z])cu(?:da-?)?(1[0-9]|[89])\.?([0-9])?(?![0-9])")
@@ -35,6 +36,10 @@ def choose_recipe(project: Project, recipes: Sequence[Recipe]) -> Recipe:
     if project.nvcc_lines or project.unpackaged_cuda or project.toolkit_lines:
         for recipe in recipes:
             if any(name in conda_table().cuda_version for name in recipe.packages):
+                return recipe
+    if any(map(works_without_framework, deps)):
+        for recipe in recipes:
+            if recipe.without_framework:
                 return recipe
     raise InputError(
         "The project names no framework that envbuilder has a recipe for.",

@@ -20,6 +20,7 @@ from envbuilder.planning.apply_rules import broken_rules
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import Constraints, allows, overlap
 from envbuilder.planning.recipes import Recipe
+from envbuilder.planning.standalone import needs_earlier_cuda, runs_in
 from envbuilder.project.frameworks import (
     cuda_hint_of,
     cuda_in,
@@ -30,6 +31,7 @@ from envbuilder.project.frameworks import (
     variant_of,
 )
 from envbuilder.project.model import Dependency, Located, Location, Notes, Project
+from envbuilder.project.standalone import is_standalone, variant_named
 
 # What the packages mean for the plan
 
@@ -50,6 +52,8 @@ def cuda_hints(project: Project, recipe: Recipe) -> Iterator[Located]:
     for dep in project.dependencies:
         if len(versions := {row.cuda for row in _releases_of(dep) if row.cuda}) == 1:
             yield Located(str(versions.pop()), dep.origin)
+        elif variant := variant_named(dep):
+            yield Located(str(variant), dep.origin)
 
 
 def framework_range(dep: Dependency, recipe: Recipe) -> str | None:
@@ -71,7 +75,8 @@ def _releases_of(dep: Dependency) -> list[Release]:
 
 
 def _fitting_releases(dep: Dependency, stack: Stack) -> list[Release]:
-    return [row for row in _releases_of(dep) if row.fits(stack.version, stack.cuda, stack.cudnn)]
+    extension = find_extension(dep.name)
+    return [row for row in _releases_of(dep) if extension and runs_in(extension, row, stack)]
 
 
 # Checking the packages against a stack
@@ -90,7 +95,8 @@ def check_packages(
     The GPU code of the `read` packages is in the lock, and is judged from there.
     """
     as_wheels = [Dependency(dep.requirement, dep.origin) for dep in deps]  # a wheel has no conda build string
-    for dep in (dep for dep in deps if dep.name not in skip):
+    earlier = _earlier_cudas(deps, stack)
+    for dep in (dep for dep in deps if dep.name not in skip and not _is_library_of(dep, earlier)):
         extension = find_extension(dep.name)
         recipe = next(iter(_second_frameworks(dep, stack, recipes)), None)
         need = extension.oldest_gpu if extension and not stack.archs_assumed else None
@@ -129,6 +135,16 @@ def check_packages(
             and dep.name not in wheel_table().nvidia_libraries
         ):
             _warn_of_unchecked(notes, dep.origin)
+
+
+def _earlier_cudas(deps: Iterable[Dependency], stack: Stack) -> set[str]:
+    """Return the earlier CUDA versions whose libraries a standalone package needs beside the stack's."""
+    rows = (row for dep in filter(is_standalone, deps) for row in _releases_of(dep))
+    return {str(row.cuda) for row in rows if needs_earlier_cuda(row, stack.cuda)}
+
+
+def _is_library_of(dep: Dependency, cudas: Container[str | None]) -> bool:
+    return dep.name in wheel_table().nvidia_libraries and cuda_in(dep.name) in cudas
 
 
 def _second_frameworks(dep: Dependency, stack: Stack, recipes: Sequence[Recipe]) -> list[Recipe]:

@@ -60,6 +60,7 @@ from envbuilder.project.readers.discover import read_project
 from envbuilder.project.readers.entries import add_entry, is_path_or_url
 from envbuilder.project.readers.local_packages import local_sources
 from envbuilder.project.repairs import apply_repairs
+from envbuilder.project.standalone import add_gpu_parts, cudas_of, shared_cudas, with_variants
 
 
 def read_project_request(
@@ -85,6 +86,7 @@ def read_project_request(
     recipe = recipe or code.choose_recipe(project, recipes)
     settle_pins(project, lambda dep: is_from_recipe(dep, recipe))
     add_spare_packages(project, lambda dep: code.imports(dep.name) and not is_from_recipe(dep, recipe))
+    add_gpu_parts(project, recipe.module is not None, code.uses_module)
     code.pin_framework(project, recipe, targets, asked)
     asked = apply_repairs(project, recipe, asked, repairs)
     asked = replace(asked, imported=code.undeclared(project, recipe))
@@ -231,6 +233,7 @@ class ProjectRequest:
             )
         in_build = {spec.partition("=")[0] for spec in plan.build.spec.pip}
         others = [dep for dep in self._deps if not is_from_recipe(dep, self.recipe)]
+        plan, others = with_variants(plan, others, notes)
         check_packages(notes, others, stack, self._recipes, skip=in_build, read=read)
         pins = plan.constraints.pip_constraints + fitting_constraints(others, stack)
         conda, platform = plan.constraints.conda, plan.build.platform
@@ -393,6 +396,10 @@ class ProjectRequest:
                 version = _intersection(version, needed)
                 self._deciding_lines.append(dep.origin)
         cuda = Version(self._cuda_pin.value) if self._cuda_pin else asked.cuda
+        served = shared_cudas(self._deps)
+        if recipe.without_framework and len(served) == 1 and not (cuda or version):
+            cuda = served[0]  # Nothing else would use the GPU, so another CUDA is of no use.
+            self._deciding_lines += (dep.origin for dep in self._deps if cudas_of(dep))
         nvcc_lines = self._lines_needing_nvcc(cuda)
         self._deciding_lines += nvcc_lines[:1]
         return replace(
@@ -402,6 +409,7 @@ class ProjectRequest:
             python_hint=Version(project.python_hints[0].value) if project.python_hints else None,
             cuda=cuda,
             cuda_hint=Version(self._hint.value) if self._hint else None,
+            cudas_served=served,
             # Only `lock` can see whether a package from an address has CUDA code, so keep its last answer.
             nvcc=asked.nvcc or bool(nvcc_lines or (self._direct and asked.locked and asked.locked.nvcc)),
             pip=tuple(dict.fromkeys(pip)),

@@ -37,6 +37,7 @@ from envbuilder.resolve.packages import Framework
 from envbuilder.resolve.reasons import PROJECT, conda_limits, needs_of, stated_limits
 from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES
 from envbuilder.resolve.source_builds import BuildTools, prepare_builds
+from envbuilder.resolve.standalone import conda_libraries
 from envbuilder.resolve.wheels import Packages, WheelResolver, glibc_need
 
 _OLDEST_GLIBC = Version("2.17")  # conda-forge's baseline
@@ -77,7 +78,7 @@ class Assembler:
             package.name: resolver.read(package) for package in project.packages if not package.is_wheel
         }
         final, project, local = prepare_builds(plan, project, sdists, local, self.progress)
-        added = conda_additions(final, packages, list(sdists.values()))
+        added = [*conda_additions(final, packages, list(sdists.values())), *conda_libraries(final, packages)]
         shared = framework.conda if final is plan else self.conda.solve(final)
         records, findings = self.conda.solve_as_of(final, added, shared) if added else (shared, [])
         wheels = (

@@ -17,6 +17,7 @@ from envbuilder.core.progress import SILENT
 from envbuilder.model.lock import Lock, PythonPackage
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
+from envbuilder.planning.standalone import replaced_packages
 from envbuilder.resolve.choice import on_python
 from envbuilder.resolve.conflict import Retries
 from envbuilder.resolve.direct import DirectPackage
@@ -107,6 +108,7 @@ def _are_plain(new: Packages, lock: Lock) -> bool:
     }
     return (
         all(p.is_wheel and p.name not in tools and not find_extension(p.name) for p in new)
+        and replaced_packages(p.name for p in old).keys().isdisjoint(p.name for p in new)
         and libraries[0] == libraries[1]
         and list(exceeded_bounds(old)) == list(exceeded_bounds(old + new))
     )

@@ -49,6 +49,7 @@ from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.packages import Framework, PackageResolver
 from envbuilder.resolve.prebuilt import Extensions
 from envbuilder.resolve.reasons import describe
+from envbuilder.resolve.standalone import fit_to_stack, without_replaced
 from envbuilder.resolve.today import Today, held_back
 from envbuilder.resolve.wheels import Packages, Resolution
 from envbuilder.sources.private import IndexFinder
@@ -120,12 +121,15 @@ class Locker:
         )
         split = follower.move_pins(split, opened, names | elsewhere, self._solver.pythons)
         withheld = [text for text in split[0].constraints.pip if package_name(text) in names]
-        kept = [text for text in split[0].constraints.pip if text not in withheld]
-        pip = (*kept, *(line for package in self._direct for line in package.requirements))
+        direct = [line for package in self._direct for line in package.requirements]
+
+        def pip_of(plan: Plan) -> list[str]:  # Plans differ in the variants of standalone packages.
+            return [*(text for text in plan.constraints.pip if text not in withheld), *direct]
+
         later = self._newest.undated if split[0].constraints.as_of and not added_choose else frozenset()
         later -= {*split[0].build.recipe.packages, *split[0].build.recipe.companions}
-        aside = [text for text in pip if package_name(text) in later]
-        split = [plan.constrained(pip=tuple(text for text in pip if text not in aside)) for plan in split]
+        aside = [text for text in pip_of(split[0]) if package_name(text) in later]
+        split = [plan.constrained(pip=tuple(t for t in pip_of(plan) if t not in aside)) for plan in split]
         early = self._packages.start_framework(split[0], self._last_lock)
         choice = follower.choose(split, lambda some: self._choose([_within(one, limits) for one in some]))
         planned = next(plan for plan in plans if plan.build is choice.plan.build)
@@ -216,6 +220,12 @@ class Locker:
         """Apply the known bounds and the prebuilt wheels to the resolved packages, and make the lock."""
         resolver = self._packages.resolver(plan)
 
+        def resolve_again(changed: Plan, earlier: Resolution) -> Resolution:
+            choice = Choice(changed, earlier.packages, earlier.cutoff, settled=earlier.packages)
+            return self._packages.resolve_project(choice, framework)
+
+        plan, found = fit_to_stack(plan, found, resolve_again)
+
         def resolve_within(bounds: list[str], settled: Packages = found.packages) -> Packages:
             choice = Choice(_within(plan, bounds), settled, found.cutoff, settled=settled)
             return self._packages.resolve_project(choice, framework).packages
@@ -226,6 +236,7 @@ class Locker:
 
         usable = self._extensions.with_usable_releases(found.packages, plan, resolver, resolve_within)
         packages, findings = within_known_bounds(usable, unless_more_is_compiled)
+        packages, replaced = without_replaced(packages)
         packages = self._extensions.in_place_of_sdists((*packages, *prebuilt), plan, resolver)
         lock, conda_findings = self._assembler.make_lock(
             plan, framework, packages, resolver, plan_digest(planned)
@@ -234,6 +245,7 @@ class Locker:
         findings = [
             *_toolchain_findings(plan, framework.packages, packages),
             *findings,
+            *replaced,
             *resolver.replaced_placeholders(packages),
             *self._extensions.findings,
             *(finding for package in self._direct for finding in package.findings),

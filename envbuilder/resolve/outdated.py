@@ -38,9 +38,8 @@ _ALWAYS_DIGESTED = {*migrations.FORMAT_1_BUILD_FIELDS, *migrations.FORMAT_1_CONS
 def plan_digest(plan: Plan) -> str:
     """Return the SHA-256 of everything that decides which packages the plan is locked to."""
     direct = tuple(replace(source, login_url=None) for source in plan.constraints.direct)
-    parts = to_plain(
-        [plan.build.spec, replace(plan.constraints, direct=direct, locked=None, python_hint=None)]
-    )
+    deciding = replace(plan.constraints, direct=direct, locked=None, python_hint=None, cudas_served=())
+    parts = to_plain([plan.build.spec, deciding])
     machine = plan.build.platform.machine
     parts[1]["platform"] = machine != X86_64.machine and machine
     inputs = [

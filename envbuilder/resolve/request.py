@@ -18,7 +18,6 @@ from envbuilder.planning.constraints import (
     Constraints,
     package_name,
     parse_allowed,
-    parse_framework,
     parse_gcc,
     parse_range,
     parse_requirement,
@@ -26,8 +25,9 @@ from envbuilder.planning.constraints import (
 from envbuilder.planning.fleet import split_fleet
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds, make_plan, possible_plans
-from envbuilder.planning.recipes import Recipe, find_recipe, load_recipes
+from envbuilder.planning.recipes import Recipe, load_recipes
 from envbuilder.planning.refusal import Refusal
+from envbuilder.resolve.framework_option import is_known_package, read_framework_option
 from envbuilder.resolve.options import as_saved, as_typed, combined, entry_name, names_another_project
 from envbuilder.resolve.targets import resolve_targets
 from envbuilder.resolve.undo import undoes_stack
@@ -167,8 +167,8 @@ def read_request(
     request = as_typed(saved)
     folders, recipe, asked = list(map(user_path, request.recipes)), None, Constraints()
     if request.framework is not None:
-        name, asked = parse_framework(request.framework)
-        recipe = find_recipe(name, folders)
+        recipe, asked, packages = read_framework_option(request.framework, folders)
+        request = replace(request, with_=(*packages, *request.with_))
     shared = (p for p in PLATFORMS.values() if {target.machine for target in targets} == {p.machine})
     asked = replace(
         asked,
@@ -184,7 +184,8 @@ def read_request(
     )
     if (request.extra or request.group) and request.from_ is None:
         raise InputError("--extra and --group choose among a project's dependencies.", "Pass --from too.")
-    if request.from_ is not None or (recipe and (request.with_ or request.repair)):
+    has_stack = recipe or any(map(is_known_package, map(package_name, request.with_)))
+    if request.from_ is not None or (has_stack and (request.with_ or request.repair)):
         resolved = _with_project(request, recipe, targets, asked)
     elif recipe:
         resolved = ResolvedRequest(recipe, targets, asked, asked, asked)

@@ -185,7 +185,10 @@ def prepare_builds(
 ) -> tuple[Plan, PythonLayer, LocalLayer]:
     """Return the layers with each package's build variables, and the plan with nvcc if a package needs it."""
     recipe, stack = plan.build.recipe, plan.stack
-    builds = {name: source_build(name, sdist, recipe, stack) for name, sdist in sdists.items()}
+    versions = {package.name: package.version for package in project.packages}
+    builds = {
+        name: source_build(name, sdist, recipe, stack, versions[name]) for name, sdist in sdists.items()
+    }
     for package in local.packages:
         sdist = read_folder(in_project(package.path))
         builds[f"{package.path}/"] = source_build(sdist.name, sdist, recipe, stack)
@@ -215,13 +218,18 @@ def _with_nvcc_if_possible(plan: Plan, builds: Mapping[str, SourceBuild]) -> Pla
     return plan
 
 
-def source_build(name: str, sdist: Sdist, recipe: Recipe, stack: Stack) -> SourceBuild:
-    """Return how to build a package, by its row in the table of extensions, or else by its source code."""
+def source_build(name: str, sdist: Sdist, recipe: Recipe, stack: Stack, version: str = "") -> SourceBuild:
+    """Return how to build a package, by its row in the table of extensions, or else by its source code.
+
+    A package whose `version` is unknown is built as the newest releases are.
+    """
     if not stack.cuda or stack.api != "cuda":
         return SourceBuild({})
     if (extension := find_extension(name)) and (extension.nvcc or sdist.has_cuda_files):
-        variables = {key: _filled(value, stack) for key, value in extension.build_env.items()}
-        is_required = extension.tie == "compiled"
+        release = extension.release(version) if version else next(reversed(extension.releases), None)
+        switches = extension.build_env | (release.build_env if release else {})
+        variables = {key: _filled(value, stack) for key, value in switches.items()}
+        is_required = extension.tie == "compiled" or bool(release and release.build_env)
     elif sdist.has_cuda_files and recipe.module and _imports(sdist.setup_py, recipe.module):
         facts = next(filter(None, map(extension_traits, recipe.packages)), None)
         code = re.sub(r"(?m)^\s*(#|from |import ).*", "", sdist.setup_py)

@@ -26,12 +26,12 @@ from envbuilder.model.layout import DEFAULT_GLIBC
 from envbuilder.model.lock import Base, Checks, Lock, check_glibc, lock_digest, pushed_image
 from envbuilder.model.platform import Platform
 from envbuilder.model.request import Request
-from envbuilder.planning.constraints import allows, parse_framework
+from envbuilder.planning.constraints import parse_framework
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds
-from envbuilder.planning.recipes import find_recipe
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve import outdated
+from envbuilder.resolve.framework_option import lock_has, read_framework_option
 from envbuilder.resolve.gpu_code import is_settled_for, judge_recorded_code, package_rows
 from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
@@ -329,7 +329,8 @@ def _check_same_project(given: Request, own: Request, *, drops_packages: bool = 
     names = {parse_framework(spec)[0].lower() for spec in specs}
     if len(names) > 1:  # a recipe also goes by the names of its packages
         folders = [in_project(user_path(name)) for name in given.recipes or own.recipes]
-        names = {find_recipe(name, folders).name for name in names}
+        recipes = (read_framework_option(spec, folders).recipe for spec in specs)
+        names = {recipe.name for recipe in recipes if recipe}
     if drops_packages or names_another_project(given, own) or len(names) > 1:
         raise InputError(
             f"This folder belongs to the project in {root}, and these options would replace its lock.",
@@ -344,15 +345,11 @@ def _check_nothing_is_chosen(lock: Lock, given: Request, mode: LockMode) -> None
             f"--locked uses {lock_path()} as it is, so nothing can be chosen.",
             "Drop --locked, or the other options.",
         )
-    if given.framework:
-        name, constraints = parse_framework(given.framework)
-        if name.lower() != lock.stack.framework:
-            name = find_recipe(name, map(user_path, as_typed(given).recipes)).name
-        if name.lower() != lock.stack.framework or not allows(constraints.version, lock.stack.version):
-            raise InputError(
-                f"{lock_path()} has {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
-                "Drop --locked to lock that instead.",
-            )
+    if given.framework and not lock_has(lock, given.framework, list(map(user_path, as_typed(given).recipes))):
+        raise InputError(
+            f"{lock_path()} has {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
+            "Drop --locked to lock that instead.",
+        )
 
 
 def _rebased(lock: Lock, mode: LockMode, workspace: Workspace) -> Lock:

@@ -12,11 +12,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from envbuilder.core.findings import Finding
-from envbuilder.core.paths import in_project, lock_path, project_root
+from envbuilder.core.paths import in_project, lock_path, project_root, shipped
 from envbuilder.environment.start.own_code import OwnCode
 from envbuilder.model.lock import Lock
 from envbuilder.model.stack import SMOKE_SCRIPT, with_prefix
 from envbuilder.planning.recipes import Recipe
+from envbuilder.planning.standalone import Installed, standalone_packages
 from envbuilder.probe.config import USUAL_LIBRARIES, Config, ProjectChecks, Statement
 from envbuilder.project.imports.code import Code, Use
 from envbuilder.project.imports.submodules import EmptySubmodules
@@ -25,6 +26,8 @@ from envbuilder.smoke.faults import lacks_gpu_pattern
 # Finds the library in names such as libcublas and cuda-nvrtc (conda-forge), or nvidia-cublas-cu12 (PyPI).
 _PACKAGE = re.compile(r"(?:lib|nvidia-)?(?:cuda-)?(?P<library>.+?)(?:-cu[0-9]+)?")
 _ALSO_PROVIDES = {"cudatoolkit": ("cudart", "nvrtc"), "runtime": ("cudart",), "cublas": ("cublaslt",)}
+
+_PACKAGE_CHECKS = "package-checks"
 
 # The project's code may not set these variables, because the test chooses the GPUs.
 _OUR_VARIABLES = ("CUDA_VISIBLE_DEVICES",)
@@ -37,6 +40,9 @@ def locked_config(lock: Lock, prefix: str) -> Config:
     # If the recipe lists no libraries, check the usual ones that the lock contains.
     usual = USUAL_LIBRARIES if stack.api == "cuda" else ()
     libraries = list(stack.libraries) or [name for name in usual if name in locked]
+    packages = list(standalone_packages({package.name: package.version for package in lock.python_packages}))
+    loaded = (name for package in packages if package.is_built_for(stack.cuda) for name in package.libraries)
+    libraries = list(dict.fromkeys((*libraries, *loaded)))
     versions = {name: locked[name] for name in libraries if name in locked}
     if stack.cuda and stack.api == "cuda":
         versions["cuda"] = str(stack.cuda)
@@ -49,14 +55,22 @@ def locked_config(lock: Lock, prefix: str) -> Config:
         nvcc=bool(stack.nvcc),
         libraries=libraries,
         versions=versions | dict.fromkeys(scripts, stack.version),
-        scripts=scripts,
+        scripts=scripts | _package_checks(packages),
         cpu_env=with_prefix(stack.cpu_env, prefix),
     )
+
+
+def _package_checks(packages: Iterable[Installed]) -> dict[str, str]:
+    """Return the text of each script that checks one of these packages, by the script's name."""
+    paths = (shipped("recipes") / _PACKAGE_CHECKS / one.needs.check for one in packages if one.needs.check)
+    return {path.stem: path.read_text("utf-8") for path in paths}
 
 
 def _library_versions(lock: Lock) -> dict[str, str]:
     """Return each library's locked version. A wheel wins over a conda package, as it does in the probe."""
     wheels = [package for package in lock.python_packages if package.name.lower().startswith("nvidia")]
+    if cuda := lock.stack.cuda:  # A package may bring an earlier CUDA's libraries, but the stack's own win.
+        wheels.sort(key=lambda package: not re.search(rf"-cu(?!{cuda.major}$)[0-9]+$", package.name))
     versions = {}
     for package in (*lock.conda, *wheels):
         if match := _PACKAGE.fullmatch(package.name.lower().replace("_", "-")):

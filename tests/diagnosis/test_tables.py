@@ -5,7 +5,7 @@ from envbuilder.core.causes import causes
 from envbuilder.diagnosis.case import match_signatures
 from envbuilder.diagnosis.catalog import TABLES, all_patterns, fact_rows, fix_rows, signatures
 from envbuilder.diagnosis.patterns import Text
-from envbuilder.planning.recipes import recipe_folders
+from envbuilder.planning.recipes import load_recipes
 from tests.diagnosis.logs import FAULTY, HEALTHY
 
 FACT_TAGS = ("gpu-known", "gpu-covered", "framework-known")
@@ -50,4 +50,5 @@ def test_every_pattern_compiles_and_needs_some_text():
 
 
 def test_every_recipe_can_be_recognised():
-    assert set(recipe_folders(())) <= {row.name for row in log_traits()}
+    frameworks = {name for name, recipe in load_recipes().items() if not recipe.without_framework}
+    assert frameworks <= {row.name for row in log_traits()}

@@ -138,11 +138,10 @@ misnamed:
     pil: pillow
     yaml: pyyaml
 
-# RAPIDS: beside NVIDIA's own index, these names on the default one are placeholders that cannot be installed.
+# RAPIDS for CUDA 11: beside NVIDIA's own index, these names on the default one are placeholders that cannot be installed.
 placeholders:
   source: *labelled
-  names: ["cuml-cu1*", "cudf-cu1*", "cugraph-cu1*", "cuspatial-cu1*", "cuvs-cu1*", "dask-cudf-cu1*", "pylibraft-cu1*",
-          "raft-dask-cu1*", "rmm-cu1*"]
+  names: [cuml-cu11, cudf-cu11, cugraph-cu11, cuspatial-cu11, cuvs-cu11, dask-cudf-cu11, pylibraft-cu11, raft-dask-cu11, rmm-cu11]
 
 # A framework's build pins these itself, so their versions in another tool's lock are ignored.
 follow_the_framework:

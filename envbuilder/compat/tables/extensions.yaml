@@ -182,6 +182,7 @@ packages:
     tie: cuda
     source: The metadata of the wheels of 1.14.3 to 1.15.1
 
+  # These need no framework. Beside one, they get the same.
   - names: [onnxruntime-gpu]
     modules: [onnxruntime]
     tie: cuda
@@ -190,6 +191,85 @@ packages:
       - {versions: ">=1.7,<1.18.2", cuda: 11, cudnn: 8}
       - {versions: ">=1.19,<1.27", cuda: 12, cudnn: 9}
       - {versions: ">=1.27,<1.33", cuda: 13, cudnn: 9}
+    standalone: {libraries: [cudart, cublas, cufft, curand, nvrtc], replaces: [onnxruntime], check: onnxruntime.py}
     source: >-
       ONNX Runtime's table of requirements for its CUDA execution provider, and the extras `cuda` and `cudnn` of
-      1.21.1, 1.24.4, 1.25.1, 1.26.0, 1.28.0 and 1.32.0
+      1.21.1, 1.24.4, 1.25.1, 1.26.0, 1.28.0 and 1.32.0; the libraries that the provider links in 1.18.1, 1.19.2, 1.22.0 and 1.26.0
+
+  - names: [ctranslate2]
+    modules: [ctranslate2]
+    tie: cuda
+    releases:
+      - {versions: ">=3,<4", cuda: 11, cudnn: 8}
+      - {versions: ">=4,<4.5", cuda: 12, cudnn: 8}
+      - {versions: ">=4.5,<4.6.3", cuda: 12, cudnn: 9}
+      - {versions: ">=4.6.3,<5", cuda: 12}
+    standalone: {libraries: [cublas], check: ctranslate2.py}
+    source: The libraries that are named in the wheels of 3.24.0, 4.0.0, 4.4.0, 4.5.0, 4.6.2, 4.6.3 and 4.9.5
+
+  - names: [faster-whisper]  # computes with CTranslate2
+    modules: [faster_whisper]
+    tie: cuda
+    releases:
+      - {versions: ">=0.2,<1", cuda: 11}
+      - {versions: ">=1", cuda: 12}
+    standalone: {}
+    source: The range of CTranslate2 in the metadata of 0.10.1, 1.0.0 and 1.2.1
+
+  - names: [llama-cpp-python]
+    modules: [llama_cpp]
+    tie: cuda
+    nvcc: build
+    build_env:  # where cuBLAS is, if it came as a framework's wheel
+      CPATH: "{prefix}/cuda/include"
+      CMAKE_LIBRARY_PATH: "{prefix}/cuda/lib64"
+    # NATIVE would compile for the processor that builds. With NO_VMM the library loads where there is no driver.
+    releases:
+      - versions: ">=0.1.40,<0.2.58"
+        build_env:
+          CMAKE_ARGS: -DLLAMA_CUBLAS=ON -DLLAMA_NATIVE=OFF -DCMAKE_CUDA_ARCHITECTURES={arch_digits}
+      - versions: ">=0.2.58,<0.2.80"
+        build_env:
+          CMAKE_ARGS: -DLLAMA_CUDA=ON -DLLAMA_NATIVE=OFF -DLLAMA_CUDA_NO_VMM=ON -DCMAKE_CUDA_ARCHITECTURES={arch_digits}
+      - versions: ">=0.2.80"
+        build_env:
+          CMAKE_ARGS: >-
+            -DGGML_CUDA=ON -DGGML_NATIVE=OFF -DGGML_SSE42=ON -DGGML_AVX=ON -DGGML_AVX2=ON -DGGML_BMI2=ON -DGGML_FMA=ON
+            -DGGML_F16C=ON -DGGML_CUDA_NO_VMM=ON -DCMAKE_CUDA_ARCHITECTURES={arch_digits}
+    standalone: {libraries: [cudart, cublas], check: llama_cpp.py}
+    source: The CMakeLists.txt of llama.cpp in the sdists of 0.2.56, 0.2.57, 0.2.58, 0.2.79, 0.2.80 and 0.3.38
+
+  - names: [cudf, cuml, cugraph, cuvs, dask-cudf, nx-cugraph, raft-dask, rmm, pylibcudf, pylibcugraph, pylibraft, libcudf,
+            libcugraph, libcuml, libcuvs, libkvikio, libraft, librmm]
+    modules: [cudf, cuml, cugraph, cuvs, rmm]
+    tie: cuda
+    oldest_gpu: {sm: 7.0, versions: ">=24.2"}
+    standalone: {variants: {11: "<25.8", 12: ">=23.6", 13: ">=25.10"}, check: rapids.py}
+    source: >-
+      The releases of cudf-cu11, cudf-cu12, cudf-cu13 and cuml-cu12 on PyPI, whose wheels require the libraries that they
+      load; the other names and the oldest GPU are model-labelled.
+
+  - names: [numba-cuda]
+    modules: [numba_cuda]
+    tie: cuda
+    standalone:
+      variants: {11: ">=0.15,<0.19", 12: ">=0.15", 13: ">=0.19"}
+      variant_is: extra
+      gpu_part: {of: numba, versions: ">=0.60", module: numba.cuda}
+      check: numba.py
+    source: The extras in the metadata of 0.15.2, 0.18.1, 0.19.1 and 0.30.4
+
+  - names: [tensorrt]  # from 10.13.2 the plain name requires tensorrt-cu13, whatever the driver
+    modules: [tensorrt]
+    tie: cuda
+    oldest_gpu: {sm: 7.5, versions: ">=10.5"}
+    standalone: {libraries: [cudart], variants: {11: ">=10,<11", 12: ">=10", 13: ">=10.13.2"}, check: tensorrt.py}
+    source: >-
+      The metadata of tensorrt 10.13.0.35, 10.13.2.6 and 11.4.0.106, and the releases of its variants on PyPI; the oldest
+      GPU is model-labelled.
+
+# What these names mean after --framework.
+aliases:
+  llama-cpp: [llama-cpp-python]
+  onnxruntime: [onnxruntime-gpu]
+  rapids: [cudf, cuml]

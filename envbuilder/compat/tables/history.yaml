@@ -101,6 +101,10 @@ lenient_tools:
 # Upper bounds that the packages `of` lack in their metadata. A date does not help a project that pinned one after the break.
 missing_bounds:
   - {of: [librosa<0.8], needs: numba<0.50, why: numba.decorators was removed, source: *labelled}
+  - of: [faster-whisper<=1.2.1]
+    needs: av<19
+    why: av.open no longer takes metadata_errors
+    source: faster-whisper 1.2.1 cannot read a WAV file with av 19; the argument is in the stubs of 18.1.1, and not of 19.0.0.
   - of: [librosa<0.9, chumpy<=0.70, networkx<2.4]
     needs: numpy<1.24
     why: np.int and similar aliases were removed

@@ -60,6 +60,10 @@ class CodeNeeds:
         """Return whether the main code imports a module with the package's name."""
         return package in self._imported_names
 
+    def uses_module(self, module: str) -> bool:
+        """Return whether the main code imports a module such as `numba.cuda`, or a name from it."""
+        return any(f"{use.item.dotted}.".startswith(f"{module}.") for use in self._uses)
+
     @cached_property
     def _imported_names(self) -> set[str]:
         uses = (*self._uses, *(self._code.fallback_uses() if self._code else ()))
