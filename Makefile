@@ -62,8 +62,7 @@ lint: $(VENV)/installed
 	$(BIN)/mypy --strict envbuilder dockerfiles benchmarks
 
 docs: $(VENV)/installed
-	$(BIN)/envbuilder recipes --markdown > docs/support.md.new
-	mv docs/support.md.new docs/support.md
+	$(BIN)/python scripts/write-reference
 
 $(VENV)/installed: pyproject.toml
 	scripts/system-packages python

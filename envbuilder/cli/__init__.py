@@ -116,7 +116,7 @@ def _envbuilder(
     """
 
 
-def _application(arguments: list[str]) -> typer.Typer:
+def application(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(
         _envbuilder
@@ -144,7 +144,7 @@ def main() -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _application(sys.argv[1:])(prog_name="envbuilder")
+        application(sys.argv[1:])(prog_name="envbuilder")
     except (BrokenPipeError, SystemExit) as ending:
         # For a closed pipe, exit with the status of SIGPIPE. typer would exit with 1, which means "no".
         if not isinstance(ending, BrokenPipeError) and not isinstance(ending.__context__, BrokenPipeError):

@@ -38,13 +38,15 @@ class Option(Struct, frozen=True):
 class Repair(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename=option_name):
     """A change to the environment that `up` found to help: one `[[repair]]` of envbuilder.toml."""
 
-    with_: tuple[str, ...] = ()
-    with_conda: tuple[str, ...] = ()
-    build_with: tuple[str, ...] = ()  # requirements for the build of `package`, or else for every build
-    package: str | None = None
-    env: tuple[str, ...] = ()  # NAME=VALUE
-    python: str | None = None
-    because: str | None = None
+    with_: Annotated[tuple[str, ...], Option("Hold a package back, move it on, or add it.")] = ()
+    with_conda: Annotated[tuple[str, ...], Option("Add a library or a program from conda-forge.")] = ()
+    build_with: Annotated[
+        tuple[str, ...], Option("Build sdists with this tool, such as 'setuptools<66'.")
+    ] = ()
+    package: Annotated[str | None, Option("The sdist that `build-with` is for. [default: all]")] = None
+    env: Annotated[tuple[str, ...], Option("Set NAME=VALUE in the environment.")] = ()
+    python: Annotated[str | None, Option("Use this Python.")] = None
+    because: Annotated[str | None, Option("The reason, which has no effect.")] = None
 
     def entries(self) -> dict[str, str | tuple[str, ...]]:
         """Return the keys and values as envbuilder.toml has them. A list of one item is that item."""

@@ -25,7 +25,7 @@ _TRIED = {
 _INTRODUCTION = """\
 # Supported builds
 
-Generated from the recipes by `make docs`. **SM** is the range of GPUs that a build has machine code for, and
+**SM** is the range of GPUs that a build has machine code for, and
 **Driver** the oldest that runs it; a newer GPU may need a newer one. **Coverage** is *measured* where it was
 read from the real binaries or sources, *inferred* where a neighbouring release was, and *documented* where it
 rests on the vendor's word. **Tried** says how far that version and CUDA were taken: installed, through

@@ -12,6 +12,7 @@ from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
 from envbuilder.core.paths import SETTINGS_NAME, settings_path
 from envbuilder.model.request import (
+    Option,
     Repair,
     Request,
     RunSettings,
@@ -31,7 +32,10 @@ format = {FORMAT}
 
 
 class SmokeSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    commands: tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...] = ()  # each is run by `sh -c`
+    commands: Annotated[
+        tuple[Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")], ...],
+        Option("A shell command of your own, which `smoke` runs after the project's imports."),
+    ] = ()
 
 
 class Settings(Struct, frozen=True):

@@ -5,8 +5,6 @@ import pytest
 
 from envbuilder.core.errors import InputError
 from envbuilder.planning.recipes import find_recipe, load_recipes
-from envbuilder.planning.support_table import markdown_page
-from tests.conftest import ROOT
 
 FIXED_KEYS = {"schema", "ok", "framework", "version", "python", "cuda", "cudnn", "gcc", "findings"}
 
@@ -148,8 +146,8 @@ def test_limits(recipe, tmp_path, text):
         find_recipe("mine", [tmp_path / "recipes"])
 
 
-def test_the_support_page_is_current():
-    assert (ROOT / "docs/support.md").read_text().strip() == markdown_page(load_recipes().values())
+def test_the_markdown_tables_have_every_recipe(envbuilder):
+    assert re.findall(r"(?m)^## (.*)", envbuilder("recipes", "--markdown").stdout) == list(load_recipes())
 
 
 def test_a_recipes_range_spans_its_builds_for_every_processor(envbuilder):
