@@ -1,6 +1,6 @@
 """Check whether the libraries that a scan found run on given GPUs and drivers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -88,6 +88,7 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     for gpu, driver in cards:
         loaded = loaded_variants(loadable, gpu.sm, facts.cuda)
         findings += _check_libraries(loaded, gpu, driver)
+        findings += (_check_runtime(library, facts.cuda, driver) for library in loaded)
         findings += _check_versions(facts, gpu, driver) if not cpu_only else ()
         notes += _notes(contents, loaded, gpu)
     found = by_severity(dict.fromkeys(filter(None, findings)))
@@ -106,15 +107,32 @@ def cards_of(targets: Iterable[Target], archs: Iterable[Sm] = ()) -> list[Card]:
     return list(dict.fromkeys((*cards, *((Gpu("", sm), None) for sm in archs))))
 
 
-def package_faults(libraries: Iterable[Library], cuda: Version | None, cards: Iterable[Card]) -> list[Fault]:
-    """Return what `check_scan` will find in one package's libraries, once they are beside a framework's."""
+def package_faults(
+    libraries: Iterable[Library], cuda: Version | None, cards: Iterable[Card], runtimes: Collection[int] = ()
+) -> list[Fault]:
+    """Return what `check_scan` will find in one wheel's libraries, once they are beside a framework's.
+
+    `runtimes` are the majors of the CUDA runtimes that are installed besides that of `cuda`.
+    """
     needed = [library for library in libraries if not library.is_optional]
-    return [
-        Fault(library, gpu, finding)
-        for gpu, driver in cards
-        for library in loaded_variants(needed, gpu.sm, cuda)
-        if (finding := _check_library(library, gpu, driver))
-    ]
+    majors = {*runtimes, *([cuda.major] if cuda else [])}
+    modules = {
+        one.path: Module(
+            f"/site-packages/{one.path}",
+            libraries=(one.runtime,) if one.runtime and one.cuda_major not in majors else (),
+        )
+        for one in needed
+    }
+    links = LinkCheck([*modules.values()], (f"libcudart.so.{major}" for major in sorted(majors)), {})
+    loadable = [library for library in needed if modules[library.path].path not in links.unused_variants]
+    faults = []
+    for gpu, driver in cards:
+        for library in loaded_variants(loadable, gpu.sm, cuda):
+            finding = _check_library(library, gpu, driver) or _check_runtime(library, cuda, driver)
+            if not finding and (unlinked := links.fault_in(modules[library.path].path)):
+                finding = replace(unlinked, evidence=(library.path,))
+            faults += [Fault(library, gpu, finding)] if finding else []
+    return faults
 
 
 def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | None:
@@ -163,6 +181,17 @@ def _check_library(library: Library, gpu: Gpu, driver: Driver | None) -> Finding
     if not finding:
         return None
     message = f"{library.name} has only PTX for the {gpu}. {finding.message}"
+    return replace(finding, message=message, evidence=(library.path,))
+
+
+def _check_runtime(library: Library, cuda: Version | None, driver: Driver | None) -> Finding | None:
+    """Check the driver against a library that links to a later CUDA than the environment's own."""
+    if not (driver and library.cuda_major) or (cuda and library.cuda_major <= cuda.major):
+        return None
+    toolkit = next((one for one in toolkits() if one.version.major == library.cuda_major), None)
+    if not (finding := toolkit and rules.driver_runs_toolkit(driver, toolkit)):
+        return None
+    message = f"{library.name} needs {library.runtime}. {finding.message}"
     return replace(finding, message=message, evidence=(library.path,))
 
 

@@ -63,6 +63,7 @@ class Library(Struct, frozen=True):
     path: str
     fatbins: tuple[Fatbins, ...]
     ptx_isa: Version | None = None
+    runtime: str | None = None  # the CUDA runtime that it links to, such as libcudart.so.12
 
     @property
     def name(self) -> str:
@@ -107,6 +108,10 @@ class Library(Struct, frozen=True):
         rows = _table().ptx_isa.items()
         known = [cuda for isa, cuda in rows if self.ptx_isa and Version(isa) <= self.ptx_isa]
         return max(known, default=None)
+
+    @property
+    def cuda_major(self) -> int | None:
+        return int(self.runtime.split(".")[2]) if self.runtime else None
 
     def runs_on(self, gpu: Sm) -> bool:
         return self._is_covered(lambda group: group.serves(gpu), gpu)

@@ -82,6 +82,9 @@ class LinkCheck:
             evidence = (*first.evidence, *(fault.evidence[0] for fault in rest[:4]))
             yield replace(first, evidence=evidence)
 
+    def fault_in(self, path: str) -> Finding | None:
+        return None if path in self.unused_variants else self._faults.get(path)
+
     def _owner_of(self, path: str) -> str:
         return str(self._owners.get(path) or Module(path).package)
 

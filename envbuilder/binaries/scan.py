@@ -6,6 +6,7 @@ one pass saves every header that the parser could ask for, and the parser then r
 
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -18,7 +19,7 @@ from typing import IO, Any
 from envbuilder.core.errors import InputError
 from envbuilder.probe import elf
 from envbuilder.probe.elf import Damaged, Elf, Read, file_reader, needed_libraries, sonames
-from envbuilder.probe.fatbin import MAX_HEADERS, SECTION_NAMES, SIGNATURE, Tally
+from envbuilder.probe.fatbin import MAX_HEADERS, RUNTIME, SECTION_NAMES, SIGNATURE, Tally
 from envbuilder.probe.scan import (
     MAX_CLUE_FILE_BYTES,
     NEVER_LOADED,
@@ -83,6 +84,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeE
 
 CHUNK_BYTES = 2**20
 
+_RUNTIME_NAME = re.compile(rf"({RUNTIME.pattern})\0".encode())
 _OVERLAP = 64  # longer than anything that is searched for
 
 
@@ -184,7 +186,7 @@ def tally_stream(stream: IO[bytes], size: int) -> Tally:
     if elf.is_64_bit(header):
         headers = _HeaderCache(stream, header)
         headers.fill(size)
-        tally.add_elf(headers.read_saved, size)
+        tally.add_elf(headers.read_saved, size, headers.needed_runtimes)
     return tally
 
 
@@ -200,6 +202,7 @@ class _HeaderCache:
         self._position = 0  # of the latest read
         self._table_offset, self._table_size = elf.section_table_span(header)
         self._table = bytearray()
+        self._runtimes: dict[int, str] = {}  # each name of a CUDA runtime in the file, by its offset
 
     def fill(self, size: int) -> None:
         trial = Tally()
@@ -214,6 +217,11 @@ class _HeaderCache:
     def read_saved(self, offset: int, size: int) -> bytes:
         known = self._table if offset == self._table_offset else self._pieces.get(offset, b"")
         return bytes(known[:size]).ljust(size, b"\xff")  # 0xff is never a valid header, name or padding
+
+    def needed_runtimes(self, file: Elf) -> list[str]:
+        """Return the runtimes among the dynamic names. A name elsewhere is only text."""
+        names = elf.dynamic_names(file)
+        return [name for at, name in self._runtimes.items() if names and 0 <= at - names.offset < names.size]
 
     def _read(self, offset: int, size: int) -> bytes:
         self._position = offset
@@ -240,6 +248,8 @@ class _HeaderCache:
             missing = self._table_size - len(self._table)
             self._table += chunk[max(0, self._table_offset - offset) :][:missing]
         self._save_section_names()
+        for match in _RUNTIME_NAME.finditer(self._window) if len(self._runtimes) < MAX_HEADERS else ():
+            self._runtimes[self._start + match.start()] = match[1].decode()
         return bool(chunk)
 
     def _save_section_names(self) -> None:

@@ -88,6 +88,7 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     unchecked: Names
     gpu_code: Names
     not_read: Names
+    cuda_runtimes: Names
     extensions: tuple[ExtensionNames, ...]
 
 

@@ -152,6 +152,7 @@ class CountedCode(GpuCode, frozen=True):
 class ScannedLibrary(_Section, frozen=True, kw_only=True):
     path: str  # in its wheel
     ptx_isa: Version | None = None
+    runtime: Annotated[str, Meta(pattern=r"^libcudart\.so\.[1-9][0-9]?(\.[0-9])?\Z")] | None = None
     fatbins: tuple[CountedCode, ...]
 
 

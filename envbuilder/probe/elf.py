@@ -118,11 +118,16 @@ def sonames(file: Elf) -> list[str]:
     return _dynamic_entries(file, _SONAME)
 
 
-def _dynamic_entries(file: Elf, wanted: int) -> list[str]:
+def dynamic_names(file: Elf) -> Section | None:
+    """Return the section that has the names of the needed libraries."""
     table = _section_of_type(file, _DYNAMIC)
-    if table is None:
+    return file.checked(file.sections[table.link]) if table else None
+
+
+def _dynamic_entries(file: Elf, wanted: int) -> list[str]:
+    table, names = _section_of_type(file, _DYNAMIC), dynamic_names(file)
+    if table is None or names is None:
         return []
-    names = file.checked(file.sections[table.link])
     entries = _ENTRY.iter_unpack(file.read(table.offset, min(table.size // _ENTRY.size, 1000) * _ENTRY.size))
     return [
         file.read(names.offset + offset, min(256, names.size - offset)).partition(b"\0")[0].decode("latin-1")

@@ -6,15 +6,17 @@ publish the layout. The offsets below were checked against `fatbinary` and `cuob
 
 from __future__ import annotations
 
+import re
 import struct
 from collections import Counter
-from typing import Any
+from typing import Any, Callable
 
-from .elf import Damaged, Elf, Read
+from .elf import Damaged, Elf, Read, needed_libraries
 
 SIGNATURE = struct.pack("<IHH", 0xBA55ED50, 1, 16)  # magic, version, size of the header
 # Like cuobjdump, read relocatable code only if there is no linked code, which is what the driver loads.
 SECTION_NAMES = (b".nv_fatbin", b"__nv_relfatbin")
+RUNTIME = re.compile(r"libcudart\.so\.[1-9][0-9]?(\.[0-9])?")
 
 MAX_HEADERS = 500_000  # for one file; limits the time that a corrupt file can take
 MAX_CODE_SETS = 2_000  # for one file; limits the memory used
@@ -34,11 +36,14 @@ class Tally:
         self._counts: Counter[frozenset[tuple[int, int, str]]] = Counter()
         self._ptx_isa = (0, 0)
         self._headers = 0
+        self._runtime: str | None = None  # the CUDA runtime that it links to by its usual name
 
-    def add_elf(self, read: Read, size: int) -> None:
+    def add_elf(self, read: Read, size: int, needed: Callable[[Elf], list[str]] = needed_libraries) -> None:
         elf = Elf(read, size)
         for section in next(filter(None, map(elf.named, SECTION_NAMES)), []):
             self.add_run(read, section.offset, section.offset + section.size)
+        if self._counts:
+            self._runtime = next(filter(RUNTIME.fullmatch, needed(elf)), None)
 
     def add_run(self, read: Read, offset: int, end: int) -> None:
         """Count fatbins that follow each other, with zeros between them for alignment."""
@@ -64,6 +69,7 @@ class Tally:
                 for code, count in self._counts.most_common()
             ],
             "ptx_isa": "{}.{}".format(*self._ptx_isa) if self._ptx_isa[0] else None,
+            **({"runtime": self._runtime} if self._runtime else {}),
         }
 
     def _add_fatbin(self, read: Read, start: int, limit: int) -> int:

@@ -51,7 +51,7 @@ class Scan:
     def to_plain(self) -> dict[str, Any]:
         """Return the scan as JSON data.
 
-        `libraries`: each `path`, `ptx_isa` and `fatbins` (each `sass`, `ptx` and their `count`).
+        `libraries`: each `path`, `ptx_isa`, any `runtime`, and `fatbins` (each `sass`, `ptx` and `count`).
         `damaged`: what is wrong, by path. `clues`: file names, and lines as `PATH: LINE`.
         `machine`: the processor of most binaries. `owners`: the distributions of modules, by path.
         """

@@ -18,7 +18,7 @@ from envbuilder.model.lockfile import LOCK_FILE
 from envbuilder.model.stack import Stack
 from envbuilder.planning.apply_rules import broken_rules
 from envbuilder.planning.builds import builds_of
-from envbuilder.planning.constraints import Constraints, allows, overlap
+from envbuilder.planning.constraints import Constraints, allows, overlap, package_name
 from envbuilder.planning.recipes import Recipe
 from envbuilder.planning.standalone import needs_earlier_cuda, runs_in
 from envbuilder.project.frameworks import (
@@ -194,9 +194,20 @@ def _warn_of_unchecked(notes: Notes, origin: Location) -> None:
 
 
 def locked_dependencies(lock: Lock) -> list[Dependency]:
-    """Return the lock's project packages as exact pins."""
-    pins = (f"{package.name}=={package.version}" for package in lock.project.packages)
+    """Return the lock's project packages as exact pins, less the variants that serve another CUDA."""
+    unused = set(_variants_for_other_cudas(lock))
+    pins = (f"{p.name}=={p.version}" for p in lock.project.packages if p.name not in unused)
     return [Dependency(Requirement(pin), Location(LOCK_FILE, text=pin)) for pin in pins]
+
+
+def _variants_for_other_cudas(lock: Lock) -> Iterator[str]:
+    """Yield `NAME-cu13` if the package that needs it also needs `NAME-cu12`, and the lock has CUDA 12."""
+    for needs in lock.reasons.needs.values() if lock.reasons else ():
+        names = set(map(package_name, needs))
+        for name in names if lock.stack.cuda else ():
+            own = re.sub(r"(?<=-cu)1[0-9]$", str(lock.stack.cuda).partition(".")[0], name)
+            if own != name and own in names:
+                yield name
 
 
 def judge_packages(lock: Lock, recipes: Sequence[Recipe], targets: Sequence[Target]) -> tuple[Finding, ...]:
@@ -209,10 +220,11 @@ def judge_packages(lock: Lock, recipes: Sequence[Recipe], targets: Sequence[Targ
     read = lock.with_gpu_code()
     check_packages(notes, deps, replace(lock.stack, archs=archs, archs_assumed=False), recipes, read=read)
     was_planned = not lock.stack.archs_assumed and all(map(GpuCode(lock.stack.archs, ()).has_sass_for, archs))
-    for package, dep in zip(lock.project.packages, deps, strict=True):
+    wheels = {package.name for package in lock.project.packages if package.is_wheel}
+    for dep in deps:
         # Earlier releases checked the GPU code in a prebuilt wheel only for the GPUs that they planned for.
         extension = find_extension(dep.name)
-        is_prebuilt = package.is_wheel and extension and extension.tie == "compiled"
+        is_prebuilt = dep.name in wheels and extension and extension.tie == "compiled"
         if is_prebuilt and not was_planned and dep.name not in read:
             _warn_of_unchecked(notes, dep.origin)
     for conda in lock.conda:

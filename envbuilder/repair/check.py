@@ -36,7 +36,7 @@ from envbuilder.repair.behaviours import changed_behaviours
 from envbuilder.repair.build_steps import BuildSteps, title
 from envbuilder.repair.commands import run_command
 from envbuilder.repair.state import State, Step
-from envbuilder.resolve.fitting import MisfitError
+from envbuilder.resolve.misfits import MisfitError
 from envbuilder.resolve.request import ResolvedRequest
 from envbuilder.smoke.launch import SmokeOptions, smoke_environment
 from envbuilder.workspace import Workspace

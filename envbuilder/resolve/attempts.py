@@ -53,6 +53,7 @@ class Attempt:
     added_choose: bool = False  # the packages that the user added have a say in the choice of a build
     builds: tuple[Build, ...] = ()  # if given, only these are tried, in this order
     limits: tuple[str, ...] = ()  # constraints that hold packages to the releases whose GPU code may run
+    cuda_major: int | None = None  # a package's GPU code needs this CUDA
 
     @property
     def dated(self) -> ResolvedRequest:
@@ -67,6 +68,8 @@ class Attempt:
 
     def allows(self, plan: Plan) -> bool:
         """Return whether the plan's build is still to be tried. A clash rules out its whole version."""
+        if self.cuda_major and not plan.build.has_cuda(Version(str(self.cuda_major))):
+            return False
         return not any(
             failed.build.version == plan.build.version if conflict.is_clash else failed.build == plan.build
             for conflict in self.failed
@@ -222,8 +225,8 @@ def lock_request(
                     stricter, solve, [] if name in attempt.opened else [_take_next_build]
                 )
 
-        def lock_within(limits: tuple[str, ...]) -> Locked:
-            limited = replace(attempt, limits=limits, failed=(), builds=())
+        def lock_within(limits: tuple[str, ...], cuda_major: int | None) -> Locked:
+            limited = replace(attempt, limits=limits, cuda_major=cuda_major, failed=(), builds=())
             return retries.until_solved(limited, solve, _KEEPING_PINS)[1]
 
         locked = Fitter(request, sources, glibc, workspace).fit(locked, lock_within)

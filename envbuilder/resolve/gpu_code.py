@@ -15,6 +15,8 @@ from envbuilder.core.findings import Finding
 from envbuilder.model.lock import Lock, PythonPackage, ScannedLibrary
 from envbuilder.planning.constraints import package_name
 
+OTHER_CUDA = "library-missing"  # the cause, if a library links to a CUDA runtime that the lock lacks
+
 _LIBRARIES_SHOWN = 3
 
 
@@ -39,7 +41,7 @@ def wheels_to_read(lock: Lock) -> list[PythonPackage]:
 
 def faults_in(libraries: Iterable[ScannedLibrary], lock: Lock, targets: Sequence[Target]) -> list[Fault]:
     """Return the faults that these libraries of one package have on the targets, beside the lock's stack."""
-    return package_faults(_as_libraries(libraries), lock.stack.cuda, cards_of(targets))
+    return package_faults(as_libraries(libraries), lock.stack.cuda, cards_of(targets), _runtimes(lock))
 
 
 def judge_recorded_code(lock: Lock, targets: Sequence[Target]) -> tuple[Finding, ...]:
@@ -62,10 +64,17 @@ def is_settled_for(lock: Lock, targets: Sequence[Target], allowed: Iterable[str]
     return not is_new_target or all(map(lock.scan_of, wheels_to_read(lock)))
 
 
+def main_fault(faults: Sequence[Fault]) -> Fault:
+    """Return the fault of the library with the most kernels, which speaks for the package."""
+    return max(faults, key=lambda fault: fault.library.count())
+
+
 def finding_for(package: PythonPackage, faults: Sequence[Fault]) -> Finding:
-    """Return one finding for a package's faults. Its largest library speaks for the others."""
-    first, *rest = sorted(faults, key=lambda fault: -fault.library.count())
-    others = dict.fromkeys(fault.finding.message for fault in rest)
+    """Return one finding for a package's faults."""
+    first = main_fault(faults)
+    others = dict.fromkeys(
+        one.finding.message for one in faults if one.finding.message != first.finding.message
+    )
     return replace(
         first.finding,
         message=f"{package.name} {package.version} does not run on the target. {first.finding.message}",
@@ -78,7 +87,7 @@ def package_rows(lock: Lock, targets: Sequence[Target]) -> Iterator[tuple[str, s
     archs = {gpu.sm for target in targets for gpu in target.gpus}
     for name, package in lock.with_gpu_code().items():
         scan = lock.gpu_code[name]
-        needed = [library for library in _as_libraries(scan.libraries) if not library.is_optional]
+        needed = [library for library in as_libraries(scan.libraries) if not library.is_optional]
         loaded = ((library, sm) for sm in archs for library in loaded_variants(needed, sm, lock.stack.cuda))
         if not archs:
             why = "its GPU code is recorded; there is no target to judge it for"
@@ -93,5 +102,11 @@ def package_rows(lock: Lock, targets: Sequence[Target]) -> Iterator[tuple[str, s
         yield name, package.version, f"{why}; {scan.held}" if scan.held else why
 
 
-def _as_libraries(libraries: Iterable[ScannedLibrary]) -> list[Library]:
+def _runtimes(lock: Lock) -> set[int]:
+    """Return the major of each CUDA runtime that the lock installs."""
+    packages = (p for p in (*lock.python_packages, *lock.conda) if p.name in wheel_table().cuda_runtimes)
+    return {int(major) for package in packages if (major := package.version.partition(".")[0]).isdecimal()}
+
+
+def as_libraries(libraries: Iterable[ScannedLibrary]) -> list[Library]:
     return msgspec.convert(list(libraries), list[Library], from_attributes=True)

@@ -16,9 +16,9 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion, Version as PackageVersion
 
 from envbuilder.binaries.abi import read_abi_needs
-from envbuilder.binaries.check import read_scan
+from envbuilder.binaries.check import Contents
 from envbuilder.binaries.links import ABI_MISMATCH
-from envbuilder.binaries.scan import ZIP_ERRORS, scan_wheel
+from envbuilder.binaries.scan import ZIP_ERRORS
 from envbuilder.binaries.variants import loaded_variants
 from envbuilder.compat.extensions import extensions, find_extension, span
 from envbuilder.compat.versions import Version
@@ -41,6 +41,8 @@ from envbuilder.planning.plan import Plan
 from envbuilder.probe.elf import Damaged
 from envbuilder.resolve.conflict import Conflict, ConflictError
 from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.gpu_code import as_libraries
+from envbuilder.resolve.scans import libraries_in
 from envbuilder.resolve.sdists import read_folder, read_wheel_metadata
 from envbuilder.resolve.wheels import Packages, WheelResolver
 from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
@@ -237,8 +239,7 @@ def _flaw(
 
 
 def _archs_without_code(wheel: Path, name: str, stack: Stack) -> list[str]:
-    with wheel.open("rb") as file:
-        libraries = read_scan(scan_wheel(file)).needed
+    libraries = Contents(tuple(as_libraries(libraries_in(wheel))), {}, ()).needed
     if not libraries and (extension := find_extension(name)) and extension.tie == "compiled":
         return list(map(str, stack.archs))
     loaded = {sm: loaded_variants(libraries, sm, stack.cuda) for sm in stack.archs}

@@ -13,7 +13,7 @@ from envbuilder.compat.hardware import Target
 from envbuilder.compat.versions import Version
 from envbuilder.core.progress import Progress
 from envbuilder.model.lock import Lock, PythonPackage
-from envbuilder.resolve.gpu_code import faults_in
+from envbuilder.resolve.gpu_code import OTHER_CUDA, faults_in, main_fault
 from envbuilder.resolve.scans import sampled_libraries
 from envbuilder.resolve.wheels import supported_tags
 from envbuilder.sources.download import file_name
@@ -52,7 +52,7 @@ class ReleaseFinder:
         """Return the nearest releases without these faults. Other builds of the same release come first."""
         if package.origin and not package.origin.index:
             return Search(None, looked=f"The project takes {package.file} from a fixed address.")
-        locked, forward = PackageVersion(package.version), _needs_later_release(faults)
+        locked, forward = PackageVersion(package.version), _needs_later_release(faults, lock)
         releases = sorted(self._releases(package, lock), reverse=not forward)
         variants = [one for one in releases if _public(one.version) == _public(locked)]
         # The library with the fewest kernels is likely to be the smallest download.
@@ -121,9 +121,11 @@ def first_that(passes: Callable[[int], bool], count: int) -> int | None:
     return None
 
 
-def _needs_later_release(faults: Sequence[Fault]) -> bool:
-    """Return whether the code is too old for a GPU. Otherwise it is too new for a GPU or for its driver."""
-    fault = max(faults, key=lambda fault: fault.library.count())
+def _needs_later_release(faults: Sequence[Fault], lock: Lock) -> bool:
+    """Return whether the code is too old for a GPU or for the lock's CUDA, and not too new."""
+    fault = main_fault(faults)
+    if fault.finding.cause == OTHER_CUDA and fault.library.cuda_major and lock.stack.cuda:
+        return fault.library.cuda_major < lock.stack.cuda.major
     lacking = [group for group in fault.library.fatbins if not group.serves(fault.gpu.sm)]
     if fault.finding.cause != "arch-not-in-build" or not lacking:
         return False

@@ -25,7 +25,7 @@ from envbuilder.sources.download import Downloader, file_name, local_path, open_
 Libraries = tuple[ScannedLibrary, ...]
 
 _INSTALLED_AS_MODULE = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
-_FORMAT = 1  # of a saved scan; raise it when the scanner finds something new
+_FORMAT = 2  # of a saved scan; raise it when the scanner finds something new
 
 
 def stored_libraries(digest: str) -> Libraries | None:
@@ -36,6 +36,14 @@ def stored_libraries(digest: str) -> Libraries | None:
         return _save(digest, scan_folders([str(tree.root / store.MODULES)]), f"{tree.root / store.MODULES}/")
     path = store.stored_file(digest)
     return _save(digest, _scan_file(path)) if path else None
+
+
+def libraries_in(stored: Path) -> Libraries:
+    """Return the libraries with GPU code in a wheel that is in the store. Raises Damaged."""
+    if (saved := _saved(stored.parent.name)) is not None:
+        return saved
+    with stored.open("rb") as file:
+        return _save(stored.parent.name, scan_wheel(file))
 
 
 def download_libraries(
@@ -98,6 +106,9 @@ def _save(key: str, scan: Mapping[str, Any], root: str = "") -> Libraries:
         (_INSTALLED_AS_MODULE.sub("", one["path"].removeprefix(root)), one) for one in scan["libraries"]
     )
     plain = [one | {"path": path} for path, one in sorted(places) if not re.match(r"[^/]+\.data/", path)]
+    for library in plain:  # A wheel that brings its own runtime asks nothing of the environment.
+        if any(f"/{clue}".endswith(f"/{library.get('runtime')}") for clue in scan["clues"]):
+            del library["runtime"]
     _place(key).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(_place(key), msgspec.json.encode(plain))
     return _libraries(plain)

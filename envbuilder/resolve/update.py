@@ -197,9 +197,7 @@ def _solve(
         warnings += (_date_holds(request, written),)
     is_brief = previous is not None and mode.is_small_change  # The user has seen the plan and its notes.
 
-    def show(plan: Plan, lock: Lock | None, findings: tuple[Finding, ...]) -> None:
-        if not is_brief or (previous and lock and _chosen(previous) != _chosen(lock)):
-            _show(plan, package_rows(lock, resolved.targets) if lock else (), progress)
+    def warn(findings: tuple[Finding, ...]) -> None:
         progress.warn([finding for finding in findings if not is_brief or _is_news(finding)])
 
     # The packages may choose another build than the best, so the plan is shown only when it is locked.
@@ -225,12 +223,14 @@ def _solve(
             solved = _with_dates(solved, taken, resolved, newest)
             taken = _compared_with(best, taken, newest)
     except EnvbuilderError:
-        show(best, None, warnings + best.findings)
+        warn(warnings + best.findings)
         raise
     taken = resolved.as_locked(taken, solved)
     allowed = (replace(one, severity="warning") for one in judge_recorded_code(solved, resolved.targets))
     warnings += (*taken.findings, *notes, *allowed)
-    show(taken, solved, warnings)
+    if not (is_brief and previous and _chosen(previous) == _chosen(solved)):
+        _show(taken, package_rows(solved, resolved.targets), progress)
+    warn(warnings)
     new = replace(solved, base=base)
     if solved is not previous or previous.request:  # A format-1 lock that is up to date stays as it is.
         new = _with_request(new, request.fit_to_save(), resolved)
@@ -242,7 +242,7 @@ def _solve(
             names = ", ".join(mode.upgrade_packages)
             progress.step(f"There is no later release of {names}." if names else "No package has changed.")
     late = resolved.review(new)
-    progress.warn([finding for finding in late if not is_brief or _is_news(finding)])
+    warn(late)
     return LockUpdate(new, previous, warnings + late)
 
 

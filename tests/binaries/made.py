@@ -58,6 +58,15 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> Path:
     return folder
 
 
+def linked_library(folder: Path, code: bytes, runtime: str) -> bytes:
+    """Returns a real library with this fatbin that needs `runtime`, and names another one as mere text."""
+    source = f"""
+        __attribute__((used, section(".nv_fatbin"))) const unsigned char code[] = {{{str(list(code))[1:-1]}}};
+        const char *text = "libcudart.so.99";
+    """
+    return compile_library(folder / "linked.so", source, compile_library(folder / runtime, "")).read_bytes()
+
+
 def compile_library(path, source, *libraries):
     path.parent.mkdir(parents=True, exist_ok=True)
     flags = [f"-Wl,--no-as-needed,-soname,{path.name}", *(f"-Wl,-rpath,{lib.parent}" for lib in libraries)]

@@ -6,7 +6,7 @@ from envbuilder.binaries.check import check_scan
 from envbuilder.binaries.scan import scan_path
 from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.versions import Version
-from tests.binaries.made import fatbin, library, wheel, write_files
+from tests.binaries.made import fatbin, library, linked_library, wheel, write_files
 
 WIDE = fatbin("5.0 6.0 7.0 8.0 9.0")
 # The counts of torch 1.12.1, whose own kernels start at 3.7 and whose built-in cuDNN starts at 3.5.
@@ -136,6 +136,16 @@ def test_versions_are_held_against_the_target(check):
     assert check(files, "6.1").runs
     assert causes(check(files, "6.1", "470")) == ["driver-too-old"]
     assert causes(check({"libcudnn.so.9.11.0": ""}, "6.1")) == ["cudnn-mismatch"]
+
+
+def test_a_library_for_a_later_cuda_needs_its_driver(check, tmp_path_factory):
+    linked = linked_library(folder := tmp_path_factory.mktemp("made"), WIDE, "libcudart.so.13")
+    files = {"x/version.py": "cuda = '12.8'", "y/_ops.so": linked}
+    assert check(files, "9.0", "580").runs
+    (finding,) = check(files, "9.0", "570").findings
+    assert (finding.cause, finding.evidence[0].endswith("y/_ops.so")) == ("driver-too-old", True)
+    packed = scan_path(write_files(folder, {"y.whl": wheel(files)}) / "y.whl")
+    assert packed["libraries"][0]["runtime"] == "libcudart.so.13"
 
 
 def test_cpu_only_builds(check):

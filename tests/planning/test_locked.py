@@ -11,7 +11,7 @@ from envbuilder import api
 from envbuilder.compat.gpu_names import find_gpu
 from envbuilder.compat.hardware import Driver, Sm, Target
 from envbuilder.compat.versions import Version
-from envbuilder.model.lock import CondaPackage, LocalLayer, LocalPackage, PythonLayer, PythonPackage
+from envbuilder.model.lock import CondaPackage, LocalLayer, LocalPackage, PythonLayer, PythonPackage, Reasons
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from envbuilder.model.request import Request
 
@@ -160,3 +160,10 @@ def test_several_locks_get_a_verdict_each(envbuilder):
 def test_a_path_that_is_not_judged_is_an_error(options):
     with pytest.raises(api.InputError):
         api.plan(driver="590", **options)
+
+
+def test_a_variant_for_another_cuda_beside_the_one_for_this_cuda_is_no_fault():
+    add("ops-cu12==1.0", "ops-cu13==1.0")
+    assert errors("A100", "550") == {"driver-too-old", "gpu-package-mismatch"}
+    change(reasons=Reasons(needs={"ops": ("ops-cu12==1.0", "ops-cu13==1.0")}))
+    assert errors("A100", "550") == set()

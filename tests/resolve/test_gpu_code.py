@@ -11,13 +11,20 @@ from msgspec.structs import replace
 from envbuilder import api
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.progress import Progress
+from envbuilder.environment.install.fetch import Fetcher
 from envbuilder.environment.install.unpack import unpack_wheel
+from envbuilder.environment.start.starter import StartOptions
 from envbuilder.model.lock import lock_digest
 from envbuilder.model.lockfile import LOCK_FILE, format_lock
+from envbuilder.repair.candidates import Candidates
+from envbuilder.repair.check import Checker
 from envbuilder.resolve.releases import STEPS, first_that
+from envbuilder.resolve.request import read_request, targets_for
 from envbuilder.resolve.scans import stored_libraries
+from envbuilder.resolve.update import LockMode, relock
 from envbuilder.sources import store
-from tests.binaries.made import fatbin, library, write_files
+from envbuilder.workspace import Workspace
+from tests.binaries.made import fatbin, library, linked_library, write_files
 from tests.fixtures.mirror import wheel
 
 FITS = fatbin("8.0 9.0")
@@ -37,7 +44,7 @@ def compiled_wheel(name, version, libraries, requires=()):
     buffer = io.BytesIO(wheel(name, version, requires)[1])
     with zipfile.ZipFile(buffer, "a") as archive:
         for path, code in libraries.items():
-            archive.writestr(path, library(code))
+            archive.writestr(path, code if code.startswith(b"\x7fELF") else library(code))
     return f"{name}-{version}-py3-none-manylinux2014_x86_64.whl", buffer.getvalue()
 
 
@@ -67,6 +74,9 @@ def test_the_nearest_release_that_fits_is_locked_with_its_own_framework(world):
     assert (versions["serve"], versions["frame"]) == ("1.7", "2.0")
     assert downloaded(world) == ["1.19", "1.7"]
     assert [path.name.split("-")[1] for path in store.store_dir().glob("files/*/serve-*")] == ["1.7"]
+
+    (locked,) = (package for package in world.locked.project.packages if package.name == "serve")
+    assert Fetcher(world.locked, Workspace()).trees([locked]) and downloaded(world) == ["1.19", "1.7"]
 
     (table,) = shown.tables
     assert table["mine"][0] == "2.0"
@@ -155,6 +165,45 @@ def test_another_build_of_the_same_release_comes_first(world):
     for version, code in (("1.0", FITS), ("2.0+cu124", FITS), ("2.0+cu129", NEW_PTX)):
         world.publish_code(version, code)
     assert world.lock()["serve"] == "2.0+cu124"
+
+
+def test_a_wheel_for_another_cuda_moves_or_else_the_framework_does(world):
+    world.publish_conda("cuda-version", "11.8")
+    code = {"sass": ["8.6"]}
+    builds = [
+        {"version": "2.0", "cuda": ["11.8"], "code": code},
+        {"version": "3.0", "cuda": ["12.4"], "code": code},
+    ]
+    world.write_recipe(builds=builds, conda=[])
+    for version, runtime in (("1.0", "libcudart.so.11.0"), ("2.0", "libcudart.so.13")):
+        world.publish_code(version, linked_library(world.folder / "made", FITS, runtime))
+    world.require("frame", "serve<2")
+    assert world.lock()["frame"] == "2.0"
+    (held,) = (finding.message for finding in world.result.findings if finding.cause == "held-back")
+    assert held.endswith("in place of 3.0 with CUDA 12.4, because serve 1.0 is built for CUDA 11.")
+    with pytest.raises(IncompatibleError, match=r"needs libcudart\.so\.11\.0"):
+        world.lock(cuda="12")
+
+    world.publish_code("1.5", linked_library(world.folder / "made", FITS, "libcudart.so.12"))
+    world.require("frame", "serve")
+    assert world.lock(upgrade=True).items() >= {("frame", "3.0"), ("serve", "1.5")}
+
+
+def test_up_gets_the_range_that_would_mend_a_pin_of_the_project(world):
+    world.publish_code("1.0", EARLIER)
+    world.publish_code("2.0", FITS)
+    world.require("frame", "serve==1.0")
+    assert api.init(**world.options()).ok
+    settings = (workspace := Workspace()).settings
+    request, project = (
+        settings.request,
+        read_request(settings.request, targets_for(settings.request, None), None),
+    )
+    state = Checker(settings, project, StartOptions(), (), workspace).check(request, None)
+    (candidate,) = Candidates(project, settings.run, workspace).for_state(state)
+    assert state.failures and candidate.repair.with_ == ("serve>=2.0",)
+    Workspace().save_lock(relock(replace(request, repair=(candidate.repair,)), LockMode(), workspace).lock)
+    assert "serve-2.0-" in LOCK_FILE.read_text()
 
 
 def test_code_for_other_gpus_and_cudas_is_no_fault_and_other_wheels_are_not_read(world):

@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from envbuilder.binaries.check import check_scan
+from envbuilder.binaries.check import Inspection, cards_of, check_scan, package_faults
 from envbuilder.core.findings import Finding
 from envbuilder.model.lock import Lock
 from envbuilder.probe import elf
@@ -25,10 +25,18 @@ def judge_gpu_code(lock: Lock, scan: Mapping[str, Any]) -> tuple[tuple[Finding, 
     errors = {finding.cause for finding in inspection.findings if finding.severity == "error"}
     allowed = {*(lock.request.allow if lock.request else ()), *(["arch-not-in-build"] * stack.archs_assumed)}
     if inspection.runs is not False:
-        return tuple(finding for finding in inspection.findings if finding.severity != "error"), True
+        warnings = (finding for finding in inspection.findings if finding.severity != "error")
+        return (*warnings, *_too_new_for_drivers(lock, inspection)), True
     if errors and errors <= allowed:
         return tuple(msgspec.structs.replace(f, severity="warning") for f in inspection.findings), False
     return inspection.findings, False
+
+
+def _too_new_for_drivers(lock: Lock, inspection: Inspection) -> Iterator[Finding]:
+    """Warn of code that the drivers of the lock's targets cannot run. Other hosts may have later ones."""
+    faults = package_faults(inspection.libraries, inspection.cuda, cards_of(lock.targets))
+    findings = dict.fromkeys(fault.finding for fault in faults if fault.finding.cause == "driver-too-old")
+    return (msgspec.structs.replace(one, severity="warning") for one in findings if lock.stack.cuda)
 
 
 class FileScan(msgspec.Struct, omit_defaults=True):

@@ -47,7 +47,8 @@ def check_gpu_code(
     are the same in every install of a lock. A compiled wheel may differ, so a new install of it is scanned.
     """
     lock, compiles = environment.lock, bool(wheel_builds(environment.lock))
-    key = sha256(os.fsencode(f"{lock_digest(lock)} {environment.name if compiles else ''}")).hexdigest()
+    subject = f"{lock_digest(lock)} {environment.name if compiles else ''} {lock.targets}"
+    key = sha256(os.fsencode(subject)).hexdigest()
     saved = cache_folder("built") / f"{key}.checked"
     if no_cache or (is_new and compiles):
         saved.unlink(missing_ok=True)
