@@ -40,7 +40,7 @@ def passed_over(
         if name in movable and name in chosen and Version(version) > Version(chosen[name])
     )
     names = {name for name, others in later if others.isdisjoint(declared)}
-    return [f"{name}>{chosen[name]}" for name in sorted(names)[:_MAX_PACKAGES]]
+    return [f"{name}>{Version(chosen[name]).public}" for name in sorted(names)[:_MAX_PACKAGES]]
 
 
 def is_no_older(

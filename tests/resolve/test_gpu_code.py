@@ -101,6 +101,7 @@ def test_the_nearest_release_that_fits_is_locked_with_its_own_framework(world):
     assert world.lock(driver="575", upgrade=True)["serve"] == "1.19"
 
 
+@pytest.mark.integration
 def test_the_record_answers_for_other_hosts_and_a_new_target_locks_again(world):
     world.publish_code("1.0", FITS)
     world.publish_code("2.0", NEW_PTX)
@@ -117,7 +118,9 @@ def test_the_record_answers_for_other_hosts_and_a_new_target_locks_again(world):
     assert world.lock()["serve"] == "1.0"
 
 
-@pytest.mark.parametrize("options", [{}, {"with_": ["serve==2.0"]}], ids=["in a file", "typed"])
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"with_": ["serve==2.0"]}, marks=pytest.mark.integration)]
+)
 def test_a_pin_is_never_overruled(world, options):
     world.publish_code("1.0", FITS)
     world.publish_code("2.0", LATER)
@@ -134,6 +137,7 @@ def test_a_pin_is_never_overruled(world, options):
     assert "serve/_ops.so" in world.evidence("arch-not-in-build")
 
 
+@pytest.mark.integration
 def test_a_package_that_never_fits_is_refused_after_one_download(world):
     world.publish("serve", "0.1")  # It needs no kernels, and so has nothing to serve with.
     for minor in range(40):
@@ -145,6 +149,7 @@ def test_a_package_that_never_fits_is_refused_after_one_download(world):
     assert downloaded(world) == ["1.39"]
 
 
+@pytest.mark.integration
 def test_a_release_without_gpu_code_is_no_way_out(world):
     world.publish_code("1.0", {})
     world.publish_code("2.0", LATER)
@@ -153,6 +158,7 @@ def test_a_release_without_gpu_code_is_no_way_out(world):
     assert raised.value.finding.evidence[-1].endswith("would have no wheel of serve with GPU code.")
 
 
+@pytest.mark.integration
 def test_code_that_is_too_old_for_the_gpu_moves_past_the_date(world):
     world.publish_code("1.0", EARLIER)
     for version, code, day in (("2.0", EARLIER, "2024-01-01"), ("3.0", FITS, "2024-06-01")):
@@ -161,12 +167,14 @@ def test_code_that_is_too_old_for_the_gpu_moves_past_the_date(world):
     assert world.lock(as_of="2023-06-01")["serve"] == "3.0"
 
 
+@pytest.mark.integration
 def test_another_build_of_the_same_release_comes_first(world):
     for version, code in (("1.0", FITS), ("2.0+cu124", FITS), ("2.0+cu129", NEW_PTX)):
         world.publish_code(version, code)
     assert world.lock()["serve"] == "2.0+cu124"
 
 
+@pytest.mark.integration
 def test_a_wheel_for_another_cuda_moves_or_else_the_framework_does(world):
     world.publish_conda("cuda-version", "11.8")
     code = {"sass": ["8.6"]}
@@ -189,6 +197,7 @@ def test_a_wheel_for_another_cuda_moves_or_else_the_framework_does(world):
     assert world.lock(upgrade=True).items() >= {("frame", "3.0"), ("serve", "1.5")}
 
 
+@pytest.mark.integration
 def test_up_gets_the_range_that_would_mend_a_pin_of_the_project(world):
     world.publish_code("1.0", EARLIER)
     world.publish_code("2.0", FITS)
@@ -216,6 +225,7 @@ def test_code_for_other_gpus_and_cudas_is_no_fault_and_other_wheels_are_not_read
     assert (downloaded(world), list(world.locked.gpu_code)) == (["2.0"], ["serve"])
 
 
+@pytest.mark.integration
 def test_add_reads_the_new_package_and_nothing_is_called_unchecked(world):
     world.publish_code("1.0", FITS, name="xformers")
     world.publish_code("2.0", LATER, name="xformers")
@@ -226,6 +236,7 @@ def test_add_reads_the_new_package_and_nothing_is_called_unchecked(world):
     assert "held-back" in causes and "gpu-package-unchecked" not in causes
 
 
+@pytest.mark.integration
 def test_a_lock_without_a_record_stays_until_its_target_changes(world):
     world.publish_code("1.0", FITS)
     world.publish_code("2.0", NEW_PTX)
