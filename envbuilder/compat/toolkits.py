@@ -28,6 +28,7 @@ class Toolkit(Struct, frozen=True):
     floor: MinimumDriver  # the oldest driver that runs its machine code
     newest_gcc: int
     archs: frozenset[Sm]
+    conda_gcc: int | None = None  # the newest beside which its nvcc can be locked, if that is an older one
 
     def __str__(self) -> str:
         return f"CUDA {self.version}"
@@ -66,6 +67,7 @@ class _ToolkitRow(MinimumDriver, frozen=True, forbid_unknown_fields=True):
     version: Version
     gcc: int
     source: str
+    conda_gcc: int | None = None
     adds: frozenset[Sm] = frozenset()
     drops: frozenset[Sm] = frozenset()
 
@@ -95,7 +97,7 @@ def toolkits() -> tuple[Toolkit, ...]:
     for row in table.toolkits:
         archs = (archs | row.adds) - row.drops
         floor = min(floors.get(row.version.major, row), row, key=lambda minimum: minimum.driver)
-        result.append(Toolkit(row.version, row, floor, row.gcc, archs))
+        result.append(Toolkit(row.version, row, floor, row.gcc, archs, row.conda_gcc))
     return tuple(result)
 
 

@@ -78,7 +78,7 @@ def measure_toolchain(build: Build, recipe_dirs: Iterable[Path], progress: Progr
     failed: list[Version] = []
     errors: list[str] = []
     cache_folder("toolchains").mkdir(parents=True, exist_ok=True)
-    for gcc in _gcc_candidates(planned.major, nvcc.newest_gcc):
+    for gcc in _gcc_candidates(planned.major, nvcc.conda_gcc or nvcc.newest_gcc):
         progress.step(f"Compiling an extension for {build}, with gcc {gcc}")
         with TemporaryDirectory(dir=cache_folder("toolchains")) as name:
             folder = Path(name)

@@ -217,8 +217,8 @@ def gcc_for(build: Build, constraints: Constraints) -> Version | None:
     if nvcc and not constraints.gcc:
         if measured := measured_toolchain(build):
             return measured.gcc.cut(1)
-        limits = (major or DEFAULT_GCC, nvcc.newest_gcc, safest_gcc(build.recipe.toolchains, nvcc.version))
-        major = min(filter(None, limits))
+        safest = safest_gcc(build.recipe.toolchains, nvcc.version)
+        major = min(filter(None, (major or DEFAULT_GCC, nvcc.newest_gcc, nvcc.conda_gcc, safest)))
     if major and not constraints.gcc:
         major = max(major, build.platform.oldest_gcc)
     return Version(str(major)) if major else None

@@ -8,6 +8,8 @@ from envbuilder.core.errors import InputError
 from envbuilder.measuring.store import store_toolchain
 from envbuilder.measuring.toolchains import builds_to_measure
 from envbuilder.planning.apply_rules import measured_toolchain
+from envbuilder.planning.constraints import Constraints
+from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import Toolchain, find_recipe
 
 RECIPE = """
@@ -104,3 +106,8 @@ def test_a_package_that_needs_a_newer_gpu_is_named(gpu, package, warned):
 def test_every_pytorch_series_on_the_default_index_has_compiled_an_extension():
     builds = [b for b in builds_to_measure(find_recipe("pytorch"), [">=1"]) if not b.spec.index]
     assert len(builds) >= 18 and [str(build) for build in builds if not measured_toolchain(build)] == []
+
+
+@pytest.mark.parametrize(("cuda", "gcc"), [("12.4", "12"), ("12.6", "13")])
+def test_the_gcc_is_one_that_condas_nvcc_accepts(cuda, gcc):
+    assert make_plan(find_recipe("cuda"), [], Constraints(cuda=Version(cuda))).stack.gcc == Version(gcc)

@@ -1,5 +1,6 @@
 # One row a CUDA release. `driver` is the Linux driver released with it, `gcc` the newest major that nvcc
-# accepts, and `adds` and `drops` change the previous row's list of architectures.
+# accepts, and `adds` and `drops` change the previous row's list of architectures. `conda_gcc` is a stricter limit that
+# conda-forge's cuda-nvcc-tools sets, as read from that package's records.
 sources:
   notes: >-
     Drivers: NVIDIA's CUDA release notes, as copied in pmeier/light-the-torch (_cb.py). Architectures:
@@ -40,7 +41,7 @@ toolkits:
   - {version: 12.1, driver: 530.30.02, windows_driver: 531.14, gcc: 12, source: notes}
   - {version: 12.2, driver: 535.54.03, windows_driver: 536.25, gcc: 12, source: notes}
   - {version: 12.3, driver: 545.23.06, windows_driver: 545.84, gcc: 12, source: notes}
-  - {version: 12.4, driver: 550.54.14, windows_driver: 551.61, gcc: 13, source: notes}
+  - {version: 12.4, driver: 550.54.14, windows_driver: 551.61, gcc: 13, conda_gcc: 12, source: notes}
   - {version: 12.5, driver: 555.42.02, windows_driver: 555.85, gcc: 13, source: notes}
   - {version: 12.6, driver: 560.28.03, windows_driver: 560.76, gcc: 13, source: notes}
   - {version: 12.8, driver: 570.26, windows_driver: 570.65, gcc: 14, adds: [10.0, 10.1, 12.0], source: notes}
