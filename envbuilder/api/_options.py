@@ -1,4 +1,4 @@
-"""Type hints for the API's keywords. scripts/write-plan-options generates this file from `Request`."""
+"""Type hints for the API's keywords. scripts/write-plan-options writes them from `Request`."""
 
 from collections.abc import Sequence
 from datetime import date
