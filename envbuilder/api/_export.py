@@ -35,13 +35,16 @@ def export(
     rdma_resource: str | None = None,
     thorough: bool = False,
     nodes: int | None = None,
+    claim: Sequence[str] = (),
+    without: Sequence[str] = (),
     trust: bool = False,
     ask: Ask | None = None,
     progress: Progress = SILENT,
 ) -> ExportResult:
     """Write the environment for another tool, asking for GPUs in that tool's own way.
 
-    A format that starts commands takes `[run]` from envbuilder.toml, with consent as for `run`.
+    A format that starts commands takes `[run]` from envbuilder.toml, with consent as for `run`. It
+    refuses the settings that it cannot hold, unless `without` names them.
     """
     keywords = dict(locals())
     name, workspace = keywords.pop("format").lower(), Workspace(keywords.pop("progress"))

@@ -22,7 +22,7 @@ def command(
     ],
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- COMMAND...]", help="What the Compose service or Kubernetes Job runs."),
+        typer.Argument(metavar="[-- COMMAND...]", help="What the job or the Compose service runs."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write into this folder, or a bundle to NAME.tar.")
@@ -51,7 +51,18 @@ def command(
         bool, typer.Option("--thorough", help="Include the memory, bandwidth and burn-in tests.")
     ] = False,
     nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="Run the all-reduce test across N nodes. [default: 2]")
+        int | None, typer.Option(metavar="N", help="Run the job on N nodes. [default: 1; the all-reduce: 2]")
+    ] = None,
+    claim: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[/DIR][:INSIDE]",
+            help="Mount this Kubernetes claim. With no INSIDE it holds the project. Can be repeated.",
+        ),
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SETTING", help="Leave out this setting of envbuilder.toml. Can be repeated."),
     ] = None,
     trust: TrustFlag = False,
     json: JsonFlag = False,
@@ -61,7 +72,7 @@ def command(
     \b
     Examples:
       envbuilder export compose -- python train.py
-      envbuilder export slurm --gpus 4
+      envbuilder export slurm --nodes 2 --gpus 4 -- torchrun train.py
       envbuilder export kubernetes --pushed-as registry.example/lab/env:1
       envbuilder export bundle --out /media/disk    # for a machine with no network
       envbuilder export sbom

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from envbuilder.core.paths import in_project, user_path
 from envbuilder.environment.render.output_folder import check_folder, write_export
 from envbuilder.environment.start.consent import require_consent
-from envbuilder.environment.start.options import saved_settings, without_secrets
+from envbuilder.environment.start.options import without_secrets
 from envbuilder.exporting.formats import find_format
 from envbuilder.exporting.options import Export, ExportOptions
 from envbuilder.workspace import Workspace
@@ -32,7 +32,7 @@ def export_environment(
         return [path], export
     export = getattr(module, f"export_{name}")(options)
     if "cpu" in chosen.options:  # the formats that start commands take [run]
-        _, warnings = without_secrets(saved_settings(workspace))
+        _, warnings = without_secrets(options.kept_settings)
         export = replace(export, findings=export.findings + warnings)
     if export.needs_consent and not options.trust:
         require_consent(export.needs_consent, options.ask, local=True)

@@ -13,25 +13,25 @@ class Format(NamedTuple):
     options: tuple[str, ...]  # the keywords that it takes, apart from those that every format takes
 
 
-_CONTAINER = ("cpu", "pushed_as", "driver_capability")
+_CONTAINER = ("cpu", "without", "pushed_as", "driver_capability")
 _WORKSTATION = (*_CONTAINER, "infiniband", "ulimit")
-_CLUSTER = ("gpus", "thorough", "nodes")
+_CLUSTER = ("command", "gpus", "thorough", "nodes")
 
 # Apptainer and Slurm share a folder, and therefore one SIF file.
 FORMATS = {
-    "apptainer": Format("hpc", "envbuilder-hpc", ("cpu", "ulimit", "thorough")),
+    "apptainer": Format("hpc", "envbuilder-hpc", ("cpu", "without", "ulimit", "thorough")),
     "bundle": Format("bundle", ".", ("prefix",)),
     "compose": Format("workstation", ".", ("command", "gpus", *_WORKSTATION)),
     "devcontainer": Format("workstation", ".devcontainer", _WORKSTATION),
     "kubernetes": Format(
         "kubernetes",
         "envbuilder-kubernetes",
-        ("command", "runtime_class", "rdma_resource", *_CONTAINER, *_CLUSTER),
+        ("claim", "ulimit", "runtime_class", "rdma_resource", *_CONTAINER, *_CLUSTER),
     ),
     "pylock": Format("python_packages", ".", ("prefix",)),
     "requirements": Format("python_packages", ".", ("prefix",)),
     "sbom": Format("sbom", ".", ("prefix",)),
-    "slurm": Format("hpc", "envbuilder-hpc", ("cpu", "prefix", "ulimit", *_CLUSTER)),
+    "slurm": Format("hpc", "envbuilder-hpc", ("cpu", "without", "prefix", "ulimit", *_CLUSTER)),
 }
 
 

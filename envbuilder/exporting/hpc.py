@@ -3,7 +3,9 @@
 The scripts come first in this file. The SIF file, which is Apptainer's form of an image, comes after them.
 """
 
+import os
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,21 +14,28 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from envbuilder.core.errors import InputError, UnavailableError
-from envbuilder.core.findings import Finding
+from envbuilder.core.paths import project_root
 from envbuilder.engine.client import engine_errors
 from envbuilder.environment.kinds import Environment, Image, Managed
-from envbuilder.environment.start.options import needs_container, process_limits, unapplied_warnings
-from envbuilder.environment.start.own_code import find_own_code, missing_code_warnings
+from envbuilder.environment.start.options import needs_container, process_limits
+from envbuilder.environment.start.own_code import OwnCode, find_own_code, missing_code_warnings
 from envbuilder.environment.start.process import RESTRICTED
-from envbuilder.exporting.files import ALL_REDUCE_CONFIG, as_script, probe_files
+from envbuilder.exporting.files import ALL_REDUCE_CONFIG, ARCHIVE, as_script, probe_files
+from envbuilder.exporting.launchers import MPI_PROGRAMS, launcher_variables
 from envbuilder.exporting.options import Export, ExportOptions, Sif, chosen_environment, chosen_image
-from envbuilder.exporting.sharing import Sharing, read_sharing
+from envbuilder.exporting.sharing import Sharing, read_sharing, refuse_settings
 from envbuilder.model import layout
+from envbuilder.model.request import RunSettings
 from envbuilder.probe import confine
 from envbuilder.smoke.collect import RESULTS
 
 # These variables would put the host's packages and libraries before the locked ones.
 _HIDING_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "LD_PRELOAD")
+
+_BOUND_ARCHIVE = "/envbuilder-probe.pyz"  # Apptainer may not share the export's folder
+
+_COPY_THE_CODE = "# Copy the whole project to storage that the nodes share, and start each job in its folder."
+_SHARE_THE_CODE = "# The nodes must see the project and the folder install at this machine's paths."
 
 _SIF_MAGIC, _SIF_MAGIC_OFFSET = b"SIF_MAGIC", 32
 # Apptainer 1.4.5 turns an image's variables into a script, and fails to escape these characters.
@@ -37,6 +46,7 @@ def export_apptainer(options: ExportOptions) -> Export:
     export = _node_scripts(chosen_image(options), options)
     del export.files[ALL_REDUCE_CONFIG]  # the all-reduce needs a scheduler
     steps = [
+        _COPY_THE_CODE,
         f"{options.shell_path('probe')} > probe.log; {options.smoke_command('--from probe.log')}",
         f"{options.shell_path('run')} python train.py",
     ]
@@ -51,21 +61,41 @@ def export_slurm(options: ExportOptions) -> Export:
             cause="not-built",
         )
     export, stack = _node_scripts(environment, options), environment.lock.stack
-    values = {"gpus": options.scheduled_gpus, "name": stack.framework, "results": RESULTS, "cpu": options.cpu}
-    across = {
+    offline = options.saved.network == "none"
+    if offline and options.job_nodes > 1:
+        refuse_settings(RunSettings(network="none"), "A job on several nodes")
+    values = {
+        "gpus": options.scheduled_gpus,
+        "results": RESULTS,
+        "cpu": options.cpu,
+        "across_nodes": launcher_variables("${%s}", across_nodes=True),
+    }
+    job = {
+        "name": stack.framework,
+        "nodes": options.job_nodes,
+        "command": options.command,
+        "run": options.shell_path("run"),
+        "offline": offline,
+        "on_one_node": launcher_variables("${%s}", across_nodes=False),
+        "mpi_programs": MPI_PROGRAMS,
+        "archive": _BOUND_ARCHIVE if export.sif else options.shell_path(ARCHIVE),
+    }
+    all_reduce = {
         "nodes": options.all_reduce_nodes,
         "folder": options.shell_path("."),
         "config": ALL_REDUCE_CONFIG,
     }
     scripts = {
         "smoke": as_script("slurm-smoke", stack, **values),
-        "job.sbatch": as_script("job.sbatch", stack, run=options.shell_path("run"), **values),
-        "all-reduce.sbatch": as_script("all-reduce.sbatch", stack, **across, **values),
+        "job.sbatch": as_script("job.sbatch", stack, **job, **values),
+        "all-reduce.sbatch": as_script("all-reduce.sbatch", stack, **all_reduce, **values),
     }
+    example = "" if options.command else f" {'torchrun' if options.job_nodes > 1 else 'python'} train.py"
     steps = [
+        _COPY_THE_CODE if export.sif else _SHARE_THE_CODE,
         f"{options.shell_path('smoke')}  # one job on every {'node' if options.cpu else 'GPU node'}",
         options.smoke_command("--collect"),
-        f"sbatch {options.shell_path('job.sbatch')} python train.py",
+        f"sbatch {options.shell_path('job.sbatch')}{example}",
     ]
     return replace(export, files=export.files | scripts, next_steps=steps)
 
@@ -73,7 +103,10 @@ def export_slurm(options: ExportOptions) -> Export:
 def _node_scripts(environment: Environment, options: ExportOptions) -> Export:
     """Return the files that both formats have: the script `run`, and the probe with its script."""
     lock, sharing = environment.lock, read_sharing(options.saved, on_this_machine=False)
-    prefix = str(environment.local_folder or layout.IMAGE_PREFIX)
+    prefix, code = (
+        str(environment.local_folder or layout.IMAGE_PREFIX),
+        find_own_code(lock, options.workspace),
+    )
     values: dict[str, object] = {
         "enter": f"{prefix}/{layout.ENTER}",
         "device": options.device,
@@ -82,20 +115,37 @@ def _node_scripts(environment: Environment, options: ExportOptions) -> Export:
         "variables": [f"{name}={value}" for name, value in sharing.values.items()],
     }
     files = {"probe": as_script("probe", lock.stack), **probe_files(lock, prefix, options)}
+    lost = needs_container(options.saved)
     if environment.local_folder:  # the nodes see the folder, and so the project, at this machine's paths
-        variables = find_own_code(lock, options.workspace).process_variables()
+        refuse_settings(lost, "A job in a folder install", "The job has the node's own files and network. ")
+        variables = code.process_variables()
         own_code = [f"{name}={value}" for name, value in variables.items() if name not in sharing.passed]
         if restriction := process_limits(options.saved):
             files |= {path.name: path.read_bytes() for path in (RESTRICTED, Path(confine.__file__))}
         values |= {"own_code": own_code, "restriction": restriction, "python": f"{prefix}/bin/python"}
-        run = as_script("folder-run", lock.stack, **values)
-        return Export(files={"run": run, **files}, findings=_unapplied(options, has_container=False))
+        return Export(files={"run": as_script("folder-run", lock.stack, **values), **files})
+    refuse_settings(replace(lost, volume=()), "Apptainer", "The job has the node's own network. ")
     sif = name_sif(environment.as_image("A SIF file"), options)
-    flags, offline = _apptainer_flags(sharing), sharing.network == "none"
-    run = as_script("apptainer-run", lock.stack, sif=sif.file, flags=flags, offline=offline, **values)
-    fix = "Copy the project, with its lock, to the cluster, and start each job in the project's folder."
-    findings = (*_unapplied(options, has_container=True), *missing_code_warnings(lock, fix))
+    values |= {
+        "flags": _apptainer_flags(sharing),
+        "offline": sharing.network == "none",
+        "project": os.path.relpath(project_root().resolve(), options.out.resolve()),
+        "own_code": _movable_variables(code, sharing),
+        "bound_archive": _BOUND_ARCHIVE,
+    }
+    run = as_script("apptainer-run", lock.stack, sif=sif.file, **values)
+    findings = missing_code_warnings(lock, _COPY_THE_CODE.removeprefix("# "))
     return Export(files={"run": run, **files}, sif=sif, findings=findings, needs_consent=options.saved)
+
+
+def _movable_variables(code: OwnCode, sharing: Sharing) -> list[str]:
+    """Return the shell's assignments that make the code importable from the folder `$project`."""
+    mark = "\0"  # no path has it
+    return [
+        f"{name}=" + '"$project"'.join(part and shlex.quote(part) for part in value.split(mark))
+        for name, value in code.mounted_variables(Path(mark)).items()
+        if name not in sharing.passed
+    ]
 
 
 def _apptainer_flags(sharing: Sharing) -> list[str]:
@@ -106,15 +156,6 @@ def _apptainer_flags(sharing: Sharing) -> list[str]:
             "Share that folder through a link that has no comma in its name.",
         )
     return [word for bind in binds for word in ("--bind", bind)]
-
-
-def _unapplied(options: ExportOptions, *, has_container: bool) -> tuple[Finding, ...]:
-    """Return a warning of the settings that a job cannot apply, since it uses the node's own network."""
-    lost = needs_container(options.saved)
-    if has_container:
-        lost = replace(lost, volume=())
-    seen = "network" if has_container else "files and network"
-    return unapplied_warnings(lost, "This export", f"Check that the job works with the node's own {seen}.")
 
 
 def name_sif(image: Image, options: ExportOptions) -> Sif:

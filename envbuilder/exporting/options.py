@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from envbuilder.core.errors import InputError, at_most_one
+from envbuilder.core.errors import InputError, at_most_one, did_you_mean
 from envbuilder.core.findings import Finding
 from envbuilder.engine.container_spec import Access, container_user
 from envbuilder.engine.image_names import check_name
@@ -17,8 +17,10 @@ from envbuilder.environment.start.consent import Ask
 from envbuilder.environment.start.options import parse_access, saved_settings, without_secrets
 from envbuilder.model import layout
 from envbuilder.model.lock import Lock, pushed_image
-from envbuilder.model.request import RunSettings
+from envbuilder.model.request import RunSettings, option_name
 from envbuilder.workspace import Workspace
+
+_SETTINGS = tuple(map(option_name, RunSettings.__struct_fields__))
 
 
 class ExportOptions(Struct, frozen=True, kw_only=True):
@@ -39,19 +41,33 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
     rdma_resource: str | None
     thorough: bool
     nodes: int | None
+    claim: Sequence[str]
+    without: Sequence[str]
     trust: bool
     ask: Ask | None
 
     def __post_init__(self) -> None:
         at_most_one({"--cpu": self.cpu, "--gpus": self.gpus})
-        if self.nodes is not None and self.nodes < 2:
-            raise InputError(f"--nodes is {self.nodes}.", "An all-reduce across nodes needs at least 2.")
+        if self.nodes is not None and self.nodes < 1:
+            raise InputError(f"--nodes is {self.nodes}.", "A job needs at least 1.")
+        for name in self.without:
+            if name not in _SETTINGS:
+                raise InputError(
+                    f"[run] has no setting named {name!r}.",
+                    f"{did_you_mean(name, _SETTINGS)}The settings are {', '.join(_SETTINGS)}.",
+                )
         parse_access(self.driver_capability, self.infiniband, self.ulimit)  # fail before the engine is asked
 
     @property
     def saved(self) -> RunSettings:
-        """`[run]` of the project's envbuilder.toml. A variable with a secret value is passed by its name."""
-        return without_secrets(saved_settings(self.workspace))[0]
+        """The settings to export. A variable with a secret value is passed by its name."""
+        return without_secrets(self.kept_settings)[0]
+
+    @property
+    def kept_settings(self) -> RunSettings:
+        """`[run]` of the project's envbuilder.toml, less the settings that --without names."""
+        given: dict[str, Any] = saved_settings(self.workspace).given()
+        return RunSettings(**{key: given[key] for key in given if option_name(key) not in self.without})
 
     @property
     def access(self) -> Access:
@@ -76,8 +92,12 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
         return 0 if self.cpu else self.gpus or 1
 
     @property
+    def job_nodes(self) -> int:
+        return self.nodes or 1
+
+    @property
     def all_reduce_nodes(self) -> int:
-        return self.nodes or 2
+        return max(2, self.job_nodes)
 
     def shell_path(self, name: str) -> str:
         """Return an exported file's path for a shell, which must not take it for a program or an option."""

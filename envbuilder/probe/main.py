@@ -1,6 +1,6 @@
 """The zipapp's entry point: `CONFIG_JSON` runs the stages, `scan FOLDER` and `inventory PREFIX` print JSON.
 
-`can-confine` exits 0 if this system can confine a process.
+`can-confine` exits 0 if this system can confine a process. `mpirun COMMAND...` joins an MPI job.
 Imports are late, because each stage's child process starts here too, and because a scanned image may lack
 parts of the standard library.
 """
@@ -25,6 +25,10 @@ def main() -> None:
         from .confine import Confinement
 
         sys.exit(0 if Confinement().is_possible() else 1)
+    elif arguments[:1] == ["mpirun"]:
+        from .mpirun import join_mpirun
+
+        join_mpirun(arguments[1:])
     else:
         sys.exit(_run_stages(arguments))
 

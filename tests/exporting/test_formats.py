@@ -111,15 +111,21 @@ def test_a_smoke_script_refuses_bad_arguments_before_it_asks_the_cluster(tmp_pat
         ("kubernets", {}, "mean kubernetes"),
         ("sbom", {"gpus": 2}, "does not apply"),
         ("devcontainer", {"gpus": 2}, "does not apply"),
-        ("slurm", {"words": ["python"]}, "does not apply"),
+        ("apptainer", {"words": ["python"]}, "does not apply"),
         ("compose", {"gpus": 2, "cpu": True}, "exclude each other"),
         ("compose", {"pushed_as": "lab/env:1\nprivileged: true"}, "not the name"),
         ("devcontainer", {"pushed_as": "${localEnv:HOME}"}, "not the name"),
         ("kubernetes", {"pushed_as": PUSHED, "runtime_class": "a b"}, "not a name"),
         ("kubernetes", {"pushed_as": PUSHED, "words": ["caf\udce9"]}, "UTF-8"),
         ("kubernetes", {"pushed_as": PUSHED, "rdma_resource": "hca"}, "not a name"),
-        ("kubernetes", {"ulimit": ["core=0"]}, "does not apply"),
-        ("slurm", {"nodes": 1}, "at least 2"),
+        ("slurm", {"claim": ["code"]}, "does not apply"),
+        ("slurm", {"nodes": 0}, "at least 1"),
+        ("slurm", {"without": ["volumes"]}, "mean volume"),
+        *(
+            ("kubernetes", {"pushed_as": PUSHED, "claim": [claim]}, "Cannot read --claim")
+            for claim in ("", "Code", "a:data", "a:/", "a/../b", "a//b", "a:/data:rw", "a b")
+        ),
+        ("kubernetes", {"pushed_as": PUSHED, "claim": ["a", "b"]}, "Two claims"),
         ("sbom", {"out": LOCK_FILE}, "not a folder"),
     ],
 )

@@ -1,6 +1,7 @@
 """Exports make the project's own packages importable, as `run` does, or say that they lack the code."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -10,9 +11,13 @@ from msgspec.structs import replace
 
 from envbuilder import api
 from envbuilder.core.files import write_atomically
+from envbuilder.environment.kinds import Image
+from envbuilder.exporting import hpc
+from envbuilder.exporting.options import Sif
 from envbuilder.model import layout
 from envbuilder.model.lock import Checks, LocalLayer, LocalPackage
 from envbuilder.model.lockfile import format_lock
+from tests.exporting.tools import AWKWARD_FOLDER, run
 from tests.smoke.folders import make_lock
 
 PUSHED = "registry.example/lab/env:1"
@@ -78,3 +83,27 @@ def test_kubernetes_says_that_it_lacks_the_code(project):
     project()
     (warning,) = api.export("kubernetes", pushed_as=PUSHED).findings
     assert (warning.cause, warning.evidence) == ("not-reproduced", ("tools",))
+
+
+def test_a_claim_gives_a_pod_the_code(project):
+    project()
+    assert not api.export("kubernetes", pushed_as=PUSHED, claim="code").findings
+    _, job = yaml.safe_load_all(Path("envbuilder-kubernetes/job.yaml").read_text())
+    variables = {one["name"]: one["value"] for one in job["spec"]["template"]["spec"]["containers"][0]["env"]}
+    assert variables["ENVBUILDER_PROJECT"] == "/workspace"
+    assert "/workspace/src" in variables["PYTHONPATH"].split(":")
+
+
+def test_a_sif_finds_the_code_after_the_project_is_copied(project, tmp_path, monkeypatch):
+    root = project()
+    monkeypatch.setattr(hpc, "chosen_image", lambda options: Image("image", options.workspace.lock))
+    monkeypatch.setattr(hpc, "name_sif", lambda image, options: Sif("env.sif", "id"))
+    monkeypatch.setattr(hpc, "make_sif", lambda sif, options: options.out / sif.file)
+    program = '#!/bin/sh\nprintf "%s|%s" "${ENVBUILDER_PROJECT:-}" "${PYTHONPATH:-}"\n'
+    write_atomically(tmp_path / "bin/apptainer", program, executable=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    api.export("apptainer")
+    moved = root.rename(tmp_path / AWKWARD_FOLDER)
+    named, path = run(moved / "envbuilder-hpc/run").split("|")
+    assert named == str(moved) and str(moved / "src") in path.split(":")
+    assert run(moved / "envbuilder-hpc/probe") == "|"

@@ -1,10 +1,10 @@
-"""Exports carry `[run]` of envbuilder.toml, or name what they cannot hold."""
+"""Exports carry `[run]` of envbuilder.toml, or refuse what they cannot hold."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +44,7 @@ def project(no_engine, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["compose", "devcontainer", "kubernetes"])
 def test_it_takes_consent_and_writes_no_value_of_the_users(name):
+    Path("../envbuilder.toml").write_text(SAVED.replace("volume =", "# volume ="))
     with pytest.raises(api.InputError, match="not agreed"):
         api.export(name, pushed_as=PUSHED)
     assert sorted(path.name for path in Path("..").iterdir()) == [
@@ -87,18 +88,45 @@ def test_a_dev_container_stops_before_it_would_pull_a_local_name(tmp_path, monke
     assert subprocess.call(["/bin/sh", "-c", check], env={"PATH": str(tmp_path / "bin")}) == status
 
 
-def test_kubernetes_names_what_a_pod_cannot_have():
-    (warning,) = api.export("kubernetes", pushed_as=PUSHED, trust=True).findings
-    assert warning.evidence == ("volume ../sets:/sets:ro", "publish 8080:8888", "ulimit nofile=512")
+def test_kubernetes_refuses_what_a_pod_cannot_have():
+    Path("../envbuilder.toml").write_text(f'{SAVED}network = "none"\ncaches = true\n')
+    with pytest.raises(api.InputError) as refusal:
+        api.export("kubernetes", pushed_as=PUSHED, trust=True, nodes=2)
+    finding = refusal.value.finding
+    assert finding.evidence == ("volume ../sets:/sets:ro", "publish 8080:8888", "network none", "caches")
+    assert not Path("../envbuilder-kubernetes").exists()
+    without = re.findall(r"--without (\w+)", finding.fix)
+    assert api.export("kubernetes", pushed_as=PUSHED, trust=True, nodes=2, without=without).ok
+
+
+def test_kubernetes_holds_the_rest_with_claims():
+    Path("../envbuilder.toml").write_text(
+        SAVED.replace('"../sets', '"./weights:ro", "./logs:/logs", "../sets')
+    )
+    result = api.export("kubernetes", "true", pushed_as=PUSHED, trust=True, claim=["lab/me", "lab/all:/sets"])
+    assert result.next[-1] == "kubectl port-forward --address 127.0.0.1 job/envbuilder-jittor 8080:8888"
+    _, job = yaml.safe_load_all(Path("../envbuilder-kubernetes/job.yaml").read_text())
+    pod = job["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert container["args"] == ["prlimit", "--nofile=512:512", "--", "true"]
+    assert container["workingDir"] == "/workspace/scripts"
+    assert {"name": "GREETING", "value": "it's $$(here)"} in container["env"]
+    assert pod["volumes"][2:] == [{"name": "claim-1", "persistentVolumeClaim": {"claimName": "lab"}}]
+    assert {one["mountPath"]: (one["subPath"], one["readOnly"]) for one in container["volumeMounts"][2:]} == {
+        "/workspace": ("me", False),
+        "/workspace/weights": ("me/weights", True),
+        "/logs": ("me/logs", False),
+        "/sets": ("all", True),
+    }
 
 
 def test_a_slurm_job_in_a_folder_gets_the_variables_and_limits(tmp_path):
     write_atomically(tmp_path / "env" / layout.LOCK, LOCK.read_text())
     write_atomically(tmp_path / "env" / layout.ENTER, '#!/bin/sh\nexec "$@"\n', executable=True)
-    (tmp_path / "env/bin").mkdir()
-    (tmp_path / "env/bin/python").symlink_to(sys.executable)  # it makes the volume read-only
-    (warning,) = api.export("slurm", prefix=tmp_path / "env").findings
-    assert warning.evidence == ("volume ../sets:/sets:ro", "publish 8080:8888")
+    with pytest.raises(api.InputError) as refusal:
+        api.export("slurm", prefix=tmp_path / "env")
+    assert refusal.value.finding.evidence == ("volume ../sets:/sets:ro", "publish 8080:8888")
+    api.export("slurm", prefix=tmp_path / "env", without=["volume", "publish"])
     command = ["../envbuilder-hpc/run", "sh", "-c", 'echo "$GREETING $TOKEN $(ulimit -n)"']
     assert subprocess.check_output(command, text=True) == f"it's $(here) {SECRET} 512\n"
 
@@ -109,8 +137,19 @@ def test_apptainer_is_given_the_volumes_and_variables(tmp_path, monkeypatch):
     monkeypatch.setattr(hpc, "make_sif", lambda sif, options: options.out / sif.file)
     write_atomically(tmp_path / "bin/apptainer", '#!/bin/sh\nprintf "%s\\n" "$@"\n', executable=True)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
-    api.export("apptainer", cpu=True, trust=True)
+    api.export("apptainer", cpu=True, trust=True, without="publish")
     assert subprocess.check_output(["../envbuilder-hpc/run", "true"], text=True).splitlines()[-8:] == [
         *("--bind", f"{tmp_path}/sets:/sets:ro", "../envbuilder-hpc/env.sif"),
         *("env", "--", "GREETING=it's $(here)", "/opt/env/envbuilder/enter", "true"),
     ]
+
+
+def test_a_job_with_no_network_is_refused_on_several_nodes(tmp_path):
+    Path("../envbuilder.toml").write_text('[run]\nnetwork = "none"\n')
+    write_atomically(tmp_path / "env" / layout.LOCK, LOCK.read_text())
+    write_atomically(tmp_path / "env" / layout.ENTER, "#!/bin/sh\n", executable=True)
+    with pytest.raises(api.InputError, match="several nodes"):
+        api.export("slurm", prefix=tmp_path / "env", nodes=2)
+    api.export("slurm", prefix=tmp_path / "env")
+    on_two_nodes = {**os.environ, "SLURM_JOB_NUM_NODES": "2"}  # as after `sbatch --nodes=2`
+    assert subprocess.call(["../envbuilder-hpc/job.sbatch", "true"], env=on_two_nodes) == 2

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.engines import wait_for
-from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, ECHO, free_port, run, serving, verdicts
+from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, ECHO, MPI_SUM, free_port, run, serving, verdicts
+from tests.fixtures.images import SMALL
 from tests.smoke.folders import make_folder, make_lock
 from tests.standins.driver import build_libraries
 
@@ -138,3 +140,125 @@ def test_an_all_reduce_across_two_nodes_on_the_cpu(envbuilder, slurm, install, p
     assert (result.returncode, verdicts(result)) == (0, {"gpu1": "cpu-only", "gpu2": "cpu-only"})
     for node in json.loads(result.stdout)["nodes"]:
         assert node["stages"][-1]["summary"].startswith("the sum over 2 nodes is exact")
+
+
+def submit(project, *arguments, status=0):
+    """Run the exported job to its end, and return what its nodes printed."""
+    log = project / "job.log"
+    job = subprocess.run(["sbatch", "--wait", "-pgpu", "-t5", "-ojob.log", *arguments], cwd=project)
+    assert job.returncode == status, log.read_text()
+    return log.read_text()
+
+
+def test_each_node_gets_its_rank_its_gpus_and_the_arguments(envbuilder, slurm, install, tmp_path):
+    words = [*AWKWARD, ":", "-n", "."]
+    script = (
+        "import json, os, sys; json.dump([dict(os.environ), sys.argv[1:]], open(os.environ['RANK'], 'w'))"
+    )
+    options = ["--prefix", install, "--nodes", 2, "--", "python", "-c", script, *words]
+    assert envbuilder("export", "slurm", *options).returncode == 0
+    submit(tmp_path, "envbuilder-hpc/job.sbatch")
+    for rank in "01":
+        variables, arguments = json.loads((tmp_path / rank).read_text())
+        wanted = {"PET_NODE_RANK": rank, "PET_NNODES": "2", "PET_NPROC_PER_NODE": "1", "WORLD_SIZE": "2"}
+        assert (
+            variables.items() >= {**wanted, "CUDA_VISIBLE_DEVICES": "0", "JAX_LOCAL_DEVICE_IDS": "0"}.items()
+        )
+        assert arguments == words
+    assert not list(tmp_path.rglob("pwned"))
+
+    one_node = ["--nodes=1", "--gres=gpu:2", "envbuilder-hpc/job.sbatch"]
+    assert submit(tmp_path, *one_node, "sh", "-c", "echo $PET_NPROC_PER_NODE ${RANK-none}") == "2 none\n"
+
+
+def test_one_nodes_failure_ends_the_job(envbuilder, slurm, install, tmp_path):
+    assert envbuilder("export", "slurm", "--prefix", install, "--cpu").returncode == 0
+    command = ["sh", "-c", '[ "$RANK" = 0 ] || exit 7; sleep 100; echo survived']
+    job = subprocess.run(
+        ["sbatch", "-WN2", "-pgpu", "-oout", "envbuilder-hpc/job.sbatch", *command], cwd=tmp_path
+    )
+    assert job.returncode != 0 and "survived" not in (tmp_path / "out").read_text()
+
+
+SETTINGS = """\
+framework = "pytorch==2.4.1"
+gpu = ["A100"]
+driver = "570"
+with = ["numpy"]
+
+[run]
+env = ["GLOO_SOCKET_IFNAME=lo", "RATE=0.1"]
+
+[[repair]]
+env = "STEPS=100"
+"""
+# Each node sees only one of the two inputs, so it learns the other weight only from the other node.
+TRAIN = """\
+import os, torch
+torch.distributed.init_process_group("gloo")
+rank = torch.distributed.get_rank()
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 1, bias=False))
+optimizer = torch.optim.SGD(model.parameters(), lr=float(os.environ["RATE"]))
+for _ in range(int(os.environ["STEPS"])):
+    optimizer.zero_grad()
+    ((model(torch.eye(2)[rank]) - (3, -5)[rank]) ** 2).sum().backward()
+    optimizer.step()
+weights = [round(weight, 2) for weight in model.module.weight[0].tolist()]
+os.write(1, f"{os.environ['SLURMD_NODENAME']}: rank {rank} learnt {weights}\\n".encode())
+torch.distributed.destroy_process_group()
+"""
+
+
+def test_torchrun_trains_on_two_nodes_on_the_cpu(envbuilder, slurm, tmp_path):
+    (tmp_path / "envbuilder.toml").write_text(SETTINGS)
+    (tmp_path / "train.py").write_text(TRAIN)
+    try:
+        run(sys.executable, "-m", "envbuilder", "build", "--prefix", "env", cwd=tmp_path)
+        run(sys.executable, "-m", "envbuilder", "export", "slurm", "--nodes", 2, "--cpu", cwd=tmp_path)
+        log = submit(tmp_path, "envbuilder-hpc/job.sbatch", "torchrun", "train.py")
+    finally:
+        shutil.rmtree(tmp_path / "env", ignore_errors=True)
+    assert "gpu1: rank 0 learnt [3.0, -5.0]" in log and "gpu2: rank 1 learnt [3.0, -5.0]" in log
+
+
+MPI_ON_LOOPBACK = ["PRTE_MCA_prte_if_include=lo", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl_tcp_if_include=lo"]
+JAX_SUM = """\
+import jax, os
+from jax.experimental.multihost_utils import process_allgather
+jax.distributed.initialize()
+os.write(1, f"{jax.process_index()} has {process_allgather(jax.process_index() + 10).tolist()}\\n".encode())
+"""
+
+
+@pytest.fixture(scope="module")
+def launchers(tmp_path_factory):
+    """A project whose folder install has Open MPI, and JAX for the CPU."""
+    folder = tmp_path_factory.mktemp("launchers")
+    (folder / "envbuilder.toml").write_text(f"[run]\nenv = {json.dumps(MPI_ON_LOOPBACK)}\n")
+    packages = ["--with=jax", "--with-conda=openmpi=5", "--with-conda=mpi4py"]
+    run(sys.executable, "-m", "envbuilder", "build", *SMALL, *packages, "--prefix", "env", cwd=folder)
+    run(
+        sys.executable,
+        "-m",
+        "envbuilder",
+        "export",
+        "slurm",
+        "--prefix=env",
+        "--nodes=2",
+        "--cpu",
+        cwd=folder,
+    )
+    yield folder
+    shutil.rmtree(folder / "env")
+
+
+def test_jax_finds_the_other_node_with_no_arguments(slurm, launchers):
+    log = submit(launchers, "envbuilder-hpc/job.sbatch", "python", "-c", JAX_SUM)
+    assert "0 has [10, 11]" in log and "1 has [10, 11]" in log
+
+
+def test_mpirun_starts_one_process_on_each_node(slurm, launchers):
+    mpirun = ["envbuilder-hpc/job.sbatch", "mpirun", "--allow-run-as-root"]
+    log = submit(launchers, *mpirun, "python", "-c", MPI_SUM)
+    assert "rank 0 on node 0: 21" in log and "rank 1 on node 1: 21" in log
+    submit(launchers, *mpirun, "sh", "-c", "exit 7", status=7)

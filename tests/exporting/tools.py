@@ -11,6 +11,11 @@ AWKWARD = [
 ]
 AWKWARD_FOLDER = 'it\'s "a" $(touch pwned) ${HOME} %j\nfolder'
 ECHO = ["python", "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+MPI_SUM = """\
+import os
+from mpi4py.MPI import COMM_WORLD as world
+print(f"rank {world.rank} on node {os.environ['ENVBUILDER_NODE']}: {world.allreduce(world.rank + 10)}")
+"""
 
 
 def run(*command, status=0, **options):

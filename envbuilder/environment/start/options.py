@@ -200,12 +200,17 @@ def needs_container(saved: RunSettings) -> RunSettings:
     )
 
 
-def unapplied_warnings(lost: RunSettings, subject: str, fix: str) -> tuple[Finding, ...]:
-    """Return a warning that `subject` cannot apply the settings in `lost`, or nothing if it has none."""
-    lines = tuple(
+def setting_lines(settings: RunSettings) -> tuple[str, ...]:
+    """Return a line for each value that is set, such as `volume /data:ro`."""
+    return tuple(
         option_name(field) + ("" if item is True else f" {item}")
-        for field, value in lost.given().items()
+        for field, value in settings.given().items()
         for item in (value if isinstance(value, tuple) else [value])
     )
+
+
+def unapplied_warnings(lost: RunSettings, subject: str, fix: str) -> tuple[Finding, ...]:
+    """Return a warning that `subject` cannot apply the settings in `lost`, or nothing if it has none."""
+    lines = setting_lines(lost)
     message = f"{subject} cannot apply these settings of [run] in envbuilder.toml."
     return (Finding("not-reproduced", message, fix, lines, "warning"),) if lines else ()
