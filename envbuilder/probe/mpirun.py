@@ -10,6 +10,7 @@ Source of the parameters: src/mca/plm/ssh of https://github.com/openpmix/prrte, 
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -23,6 +24,7 @@ from .rendezvous import exchange, node_count, node_number
 
 _START_SECONDS = 120  # for mpirun to ask for the other nodes
 _MEET_SECONDS = 900  # a pod may have to wait for its image
+_DAEMON = "prted"
 _AGENT = 'file=${0%/*}/$1; shift; printf %s "$*" >"$file.new" && mv "$file.new" "$file"\n'
 # Each of these would give all processes of a node one rank. mpirun sets its own.
 _NODE_RANKS = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "SLURM_PROCID", "SLURM_LOCALID", "JAX_LOCAL_DEVICE_IDS")
@@ -33,10 +35,12 @@ def join_mpirun(command: list[str]) -> NoReturn:
     for name in _NODE_RANKS:
         os.environ.pop(name, None)
     try:
-        if not shutil.which(command[0]):
+        program = shutil.which(command[0])
+        if not program:
             raise Fault("package-missing", f"{command[0]} is missing. Run: envbuilder add --conda openmpi")
         if node_number():
-            command = ["sh", "-c", exchange("", _MEET_SECONDS)[0][node_number() - 1]]
+            daemon = shutil.which(_DAEMON, path=str(Path(program).parent)) or _DAEMON
+            command = [daemon, *exchange("", _MEET_SECONDS)[0][node_number() - 1]]
         else:
             _prepare_first_node()
     except Fault as fault:
@@ -57,7 +61,6 @@ def _prepare_first_node() -> None:
         "plm_ssh_agent": f"sh {folder}/agent",
         "plm_ssh_no_tree_spawn": "1",  # all daemons are started from this node
         "prte_default_hostfile": f"{folder}/hosts",
-        "prte_leave_session_attached": "1",  # a daemon stays in the foreground, so its task or pod lives on
     }
     os.environ.update({f"PRTE_MCA_{name}": value for name, value in parameters.items()})
     # By default a process is bound to one core, which its data loaders would have to share.
@@ -72,18 +75,29 @@ def _relay(files: list[Path], mpirun: int) -> NoReturn:
     deadline = time.monotonic() + _START_SECONDS
     try:
         while not all(file.exists() for file in files):
-            if os.getppid() != mpirun or time.monotonic() > deadline:
+            if os.getppid() != mpirun:
+                raise Fault("node-absent", "mpirun ended before it had started the other nodes.")
+            if time.monotonic() > deadline:
                 raise Fault(
                     "node-absent",
                     "mpirun did not ask for the other nodes. It must be Open MPI 5 or later, and be given "
                     "no --host or --hostfile.",
                 )
             time.sleep(0.05)
-        exchange([file.read_text() for file in files], _MEET_SECONDS)
+        exchange([_daemon_options(file.read_text()) for file in files], _MEET_SECONDS)
     except Fault as fault:
         print(f"envbuilder: {fault}", file=sys.stderr, flush=True)
         if os.getppid() == mpirun:
-            os.kill(mpirun, signal.SIGTERM)
+            os.kill(mpirun, signal.SIGKILL)  # it does not end on SIGTERM while it waits for a daemon
     finally:
         shutil.rmtree(files[0].parent, ignore_errors=True)
     os._exit(0)
+
+
+def _daemon_options(line: str) -> list[str]:
+    """Return the daemon's options from a line for a shell, in which mpirun has not quoted its own folder."""
+    _, found, options = line.partition(f"{_DAEMON} --")
+    if not found:
+        raise Fault("node-absent", f"mpirun does not start {_DAEMON}. It must be Open MPI 5 or later.")
+    # The daemon stays in the foreground, so that its task or pod lives on.
+    return [word for word in shlex.split(f"--{options}") if word != "--daemonize"]

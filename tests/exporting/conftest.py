@@ -14,13 +14,11 @@ from tests.standins.driver import SCRIPT, build_driver
 TOOLS = ("apptainer", "docker-compose", "etcd", "kubernetes-client", "kubernetes-server")
 
 
-@pytest.fixture(scope="session")
-def tools(tmp_path_factory):
-    """A folder install of conda-forge's builds. It is kept for the next run."""
-    prefix = cache_dir() / "tests" / "cluster-tools"
+def kept_install(name, options, tmp_path_factory):
+    """Return a folder install of the small recipe with more packages. It is kept for the next run."""
+    prefix = cache_dir() / "tests" / name
     if not (prefix / layout.LOCK).exists():
-        scratch = tmp_path_factory.mktemp("tools")
-        wanted = [f"--with-conda={name}" for name in TOOLS]
+        scratch = tmp_path_factory.mktemp(name)
         env = {**os.environ, "ENVBUILDER_CACHE_DIR": str(scratch)}  # so that it is nobody's "last built"
         run(
             sys.executable,
@@ -28,12 +26,26 @@ def tools(tmp_path_factory):
             "envbuilder",
             "build",
             *SMALL,
-            *wanted,
+            *options,
             "--prefix",
             prefix,
             cwd=scratch,
             env=env,
         )
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def launchers(tmp_path_factory):
+    """A folder install with Open MPI, and JAX for the CPU."""
+    options = ["--with=jax", "--with-conda=openmpi=5", "--with-conda=mpi4py"]
+    return kept_install("launchers", options, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    """Puts conda-forge's builds of the tools on PATH."""
+    prefix = kept_install("cluster-tools", [f"--with-conda={name}" for name in TOOLS], tmp_path_factory)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
         yield

@@ -2,19 +2,22 @@
 
 import base64
 import json
+import os
 import re
 import signal
 import ssl
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from envbuilder.model import layout
 from tests.engines import wait_for
 from tests.exporting.logs import log as passing_log
-from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, free_port, run, serving, verdicts
+from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, JAX_SUM, MPI_SUM, free_port, run, serving, verdicts
 from tests.standins.driver import build_driver
 
 pytestmark = pytest.mark.slow
@@ -131,24 +134,49 @@ def expand(word, variables):
     return re.sub(r"\$\$|\$\((.*?)\)", lambda m: "$" if m[0] == "$$" else variables.get(m[1], m[0]), word)
 
 
-def run_pod(pod, folder):
-    """On Docker, from what the API server holds, with the stand-in driver where a device plugin puts one."""
-    (probe,) = (entry for entry in listed("configmaps") if "binaryData" in entry)
+def variables_of(pod):
+    """As a kubelet resolves them: in order, so that a text may name an earlier variable."""
+    variables = {}
+    for entry in pod["spec"]["containers"][0]["env"]:
+        source = entry.get("valueFrom", {})
+        if field := source.get("fieldRef"):
+            kind, key = re.fullmatch(r"metadata\.(\w+)\['(.*)'\]", field["fieldPath"]).groups()
+            value = pod["metadata"][kind][key]
+        elif key := source.get("configMapKeyRef"):
+            value = config_map(key["name"])["data"][key["key"]]
+        else:
+            value = expand(entry.get("value", ""), variables)
+        variables[entry["name"]] = value
+    return variables
+
+
+def config_map(name):
+    return json.loads(kubectl("get", "configmap", name, "-o", "json"))
+
+
+def run_pod(pod, folder, *options):
+    """On Docker, from what the API server holds. The folder takes the files of the pod's ConfigMap."""
     (container,) = pod["spec"]["containers"]
-    volume = next(volume["name"] for volume in pod["spec"]["volumes"] if "configMap" in volume)
-    target = next(mount["mountPath"] for mount in container["volumeMounts"] if mount["name"] == volume)
-    build_driver(folder)
-    for name, content in probe["binaryData"].items():
-        (folder / name).write_bytes(base64.b64decode(content))
-    variables = {
-        entry["name"]: entry.get("value") or probe["data"][entry["valueFrom"]["configMapKeyRef"]["key"]]
-        for entry in container["env"]
-    }
+    user, variables = pod["spec"]["securityContext"]["runAsUser"], variables_of(pod)
+    volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
+    folder.mkdir(exist_ok=True)
+    for mount in container["volumeMounts"]:
+        if probe := volumes[mount["name"]].get("configMap"):
+            for name, content in config_map(probe["name"])["binaryData"].items():
+                (folder / name).write_bytes(base64.b64decode(content))
+            options += (f"--volume={folder}:{mount['mountPath']}:ro",)
     return run(
-        *("docker", "run", "--rm", "--network=none", "--cap-drop=ALL"),
-        f"--user={pod['spec']['securityContext']['runAsUser']}",
-        *(f"--volume={folder}:{inside}:ro" for inside in (target, "/usr/local/nvidia/lib64")),
+        *(
+            "docker",
+            "run",
+            "--rm",
+            "--cap-drop=ALL",
+            f"--user={user}",
+            f"--hostname={pod['spec']['hostname']}",
+        ),
+        f"--workdir={container['workingDir']}",
         *(f"--env={name}={value}" for name, value in variables.items()),
+        *options,
         container["image"],
         *(expand(word, variables) for word in container["args"]),
     )
@@ -185,6 +213,64 @@ def test_the_server_accepts_the_job_and_keeps_its_command_as_text(envbuilder, cl
     assert pod["volumes"][0]["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"]
 
 
+def run_job(folder, name, *options):
+    """Apply an exported Job, run its two pods on a private network, and return their outputs by index."""
+    manifest, network = folder / "envbuilder-kubernetes" / name, f"envbuilder-pods-{os.getpid()}"
+    with ExitStack() as stack:
+        made = json.loads(kubectl("apply", "-o", "json", "-f", manifest))["items"]
+        stack.callback(kubectl, "delete", "--cascade=foreground", "-f", manifest)
+        service, job = made[-2:]
+        assert service["spec"]["clusterIP"] == "None"
+
+        def both_pods():
+            label = f"--selector=batch.kubernetes.io/controller-uid={job['metadata']['uid']}"
+            pods = json.loads(kubectl("get", "pods", label, "-o", "json"))["items"]
+            return len(pods) == 2 and sorted(pods, key=lambda pod: pod["spec"]["hostname"])
+
+        def start(pod):
+            # The cluster's DNS has this name only for a pod that the Service of that name selects.
+            assert service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+            assert pod["spec"]["subdomain"] == service["metadata"]["name"]
+            alias = f"--network-alias={pod['spec']['hostname']}.{pod['spec']['subdomain']}"
+            return run_pod(pod, folder / pod["spec"]["hostname"], f"--network={network}", alias, *options)
+
+        pods = wait_for(both_pods, "the Job's pods")
+        run("docker", "network", "create", "--internal", network)
+        stack.callback(run, "docker", "network", "rm", network)
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(start, pods))
+
+
+JAX_RANKS = 'num_processes=int(os.environ["WORLD_SIZE"]), process_id=int(os.environ["RANK"])'
+SHOW = "import os; print(*map(os.getenv, 'PET_NODE_RANK PET_NNODES PET_MASTER_ADDR PET_MASTER_PORT'.split()))"
+LEADER = "envbuilder-small-0.envbuilder-small 29500"
+
+
+@pytest.mark.parametrize(
+    ("command", "first", "second"),
+    [
+        (["python", "-c", SHOW], f"0 2 {LEADER}", f"1 2 {LEADER}"),
+        (["python", "-c", JAX_SUM % JAX_RANKS], "0 has [10, 11]", "1 has [10, 11]"),
+        (["mpirun", "python", "-c", MPI_SUM], "rank 1 on node 1: 21", ""),  # mpirun prints for all
+    ],
+    ids=["variables", "jax", "mpirun"],
+)
+def test_a_jobs_pods_find_each_other(
+    envbuilder, cluster, plain_image, launchers, tmp_path, command, first, second
+):
+    options = ["--image", plain_image, "--nodes", 2, "--cpu", "--claim", "lab/paper", "--ulimit", "core=0"]
+    assert envbuilder("export", "kubernetes", *options, "--", *command).returncode == 0
+    borrowed = [f"--volume={launchers}:{launchers}:ro", f"--entrypoint={launchers / layout.ENTER}"]
+    outputs = run_job(tmp_path, "job.yaml", *borrowed)
+    assert first in outputs[0] and second in outputs[1]
+
+
+def test_the_all_reduce_is_such_a_job(envbuilder, cluster, plain_image, tmp_path):
+    assert envbuilder("export", "kubernetes", "--image", plain_image, "--cpu").returncode == 0
+    kubectl("apply", "-f", tmp_path / "envbuilder-kubernetes/probe.yaml")
+    assert all("the sum over 2 nodes is exact" in log for log in run_job(tmp_path, "all-reduce.yaml"))
+
+
 def test_one_job_on_every_gpu_node(envbuilder, cluster, plain_image, tmp_path):
     assert envbuilder("export", "kubernetes", "--image", plain_image, "--out", AWKWARD_FOLDER).returncode == 0
     script = tmp_path / AWKWARD_FOLDER / "smoke"
@@ -193,7 +279,8 @@ def test_one_job_on_every_gpu_node(envbuilder, cluster, plain_image, tmp_path):
             add_node(name, port, gpus)
         with subprocess.Popen([script, "-t", "120", "gpu1"], cwd=tmp_path) as smoke:
             (pod,) = wait_for(lambda: [p for p in listed("pods") if "nodeName" in p["spec"]], "the scheduler")
-            logs[pod["metadata"]["name"]] = run_pod(pod, tmp_path / "node")
+            driver = f"--volume={build_driver(tmp_path / 'driver').parent}:/usr/local/nvidia/lib64:ro"
+            logs[pod["metadata"]["name"]] = run_pod(pod, tmp_path / "node", "--network=none", driver)
             kubectl("patch", "pod", pod["metadata"]["name"], "--subresource=status", "-p", SUCCEEDED)
         assert (smoke.returncode, pod["spec"]["nodeName"]) == (0, "gpu1")
         result = envbuilder("smoke", "--collect", "--json")

@@ -12,8 +12,17 @@ from pathlib import Path
 import pytest
 
 from tests.engines import wait_for
-from tests.exporting.tools import AWKWARD, AWKWARD_FOLDER, ECHO, MPI_SUM, free_port, run, serving, verdicts
-from tests.fixtures.images import SMALL
+from tests.exporting.tools import (
+    AWKWARD,
+    AWKWARD_FOLDER,
+    ECHO,
+    JAX_SUM,
+    MPI_SUM,
+    free_port,
+    run,
+    serving,
+    verdicts,
+)
 from tests.smoke.folders import make_folder, make_lock
 from tests.standins.driver import build_libraries
 
@@ -142,11 +151,11 @@ def test_an_all_reduce_across_two_nodes_on_the_cpu(envbuilder, slurm, install, p
         assert node["stages"][-1]["summary"].startswith("the sum over 2 nodes is exact")
 
 
-def submit(project, *arguments, status=0):
+def submit(project, *arguments, fails=False):
     """Run the exported job to its end, and return what its nodes printed."""
     log = project / "job.log"
     job = subprocess.run(["sbatch", "--wait", "-pgpu", "-t5", "-ojob.log", *arguments], cwd=project)
-    assert job.returncode == status, log.read_text()
+    assert bool(job.returncode) == fails, log.read_text()
     return log.read_text()
 
 
@@ -168,16 +177,15 @@ def test_each_node_gets_its_rank_its_gpus_and_the_arguments(envbuilder, slurm, i
     assert not list(tmp_path.rglob("pwned"))
 
     one_node = ["--nodes=1", "--gres=gpu:2", "envbuilder-hpc/job.sbatch"]
-    assert submit(tmp_path, *one_node, "sh", "-c", "echo $PET_NPROC_PER_NODE ${RANK-none}") == "2 none\n"
+    script = "import os; print(os.getenv('PET_NPROC_PER_NODE'), os.getenv('RANK'))"
+    assert submit(tmp_path, *one_node, "python", "-c", script) == "2 None\n"
 
 
 def test_one_nodes_failure_ends_the_job(envbuilder, slurm, install, tmp_path):
     assert envbuilder("export", "slurm", "--prefix", install, "--cpu").returncode == 0
-    command = ["sh", "-c", '[ "$RANK" = 0 ] || exit 7; sleep 100; echo survived']
-    job = subprocess.run(
-        ["sbatch", "-WN2", "-pgpu", "-oout", "envbuilder-hpc/job.sbatch", *command], cwd=tmp_path
-    )
-    assert job.returncode != 0 and "survived" not in (tmp_path / "out").read_text()
+    script = "import os, time; assert os.environ['RANK'] == '0'; time.sleep(100); open('survived', 'w')"
+    log = submit(tmp_path, "--nodes=2", "envbuilder-hpc/job.sbatch", "python", "-c", script, fails=True)
+    assert "AssertionError" in log and not (tmp_path / "survived").exists()
 
 
 SETTINGS = """\
@@ -221,44 +229,42 @@ def test_torchrun_trains_on_two_nodes_on_the_cpu(envbuilder, slurm, tmp_path):
     assert "gpu1: rank 0 learnt [3.0, -5.0]" in log and "gpu2: rank 1 learnt [3.0, -5.0]" in log
 
 
-MPI_ON_LOOPBACK = ["PRTE_MCA_prte_if_include=lo", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl_tcp_if_include=lo"]
-JAX_SUM = """\
-import jax, os
-from jax.experimental.multihost_utils import process_allgather
-jax.distributed.initialize()
-os.write(1, f"{jax.process_index()} has {process_allgather(jax.process_index() + 10).tolist()}\\n".encode())
-"""
-
-
-@pytest.fixture(scope="module")
-def launchers(tmp_path_factory):
-    """A project whose folder install has Open MPI, and JAX for the CPU."""
-    folder = tmp_path_factory.mktemp("launchers")
-    (folder / "envbuilder.toml").write_text(f"[run]\nenv = {json.dumps(MPI_ON_LOOPBACK)}\n")
-    packages = ["--with=jax", "--with-conda=openmpi=5", "--with-conda=mpi4py"]
-    run(sys.executable, "-m", "envbuilder", "build", *SMALL, *packages, "--prefix", "env", cwd=folder)
-    run(
-        sys.executable,
-        "-m",
-        "envbuilder",
-        "export",
-        "slurm",
-        "--prefix=env",
-        "--nodes=2",
-        "--cpu",
-        cwd=folder,
-    )
-    yield folder
-    shutil.rmtree(folder / "env")
-
-
-def test_jax_finds_the_other_node_with_no_arguments(slurm, launchers):
-    log = submit(launchers, "envbuilder-hpc/job.sbatch", "python", "-c", JAX_SUM)
+def test_jax_finds_the_other_node_with_no_arguments(envbuilder, slurm, launchers, tmp_path):
+    assert envbuilder("export", "slurm", "--prefix", launchers, "--nodes", 2, "--cpu").returncode == 0
+    log = submit(tmp_path, "envbuilder-hpc/job.sbatch", "python", "-c", JAX_SUM % "")
     assert "0 has [10, 11]" in log and "1 has [10, 11]" in log
 
 
-def test_mpirun_starts_one_process_on_each_node(slurm, launchers):
-    mpirun = ["envbuilder-hpc/job.sbatch", "mpirun", "--allow-run-as-root"]
-    log = submit(launchers, *mpirun, "python", "-c", MPI_SUM)
+@pytest.fixture
+def mpi_variables():
+    """Open MPI's daemons refuse loopback, so they get an interface that leads nowhere."""
+    name = f"mpi{os.getpid()}"
+    run("ip", "link", "add", name, "up", "type", "veth", "peer", "name", f"{name}b")
+    try:
+        run("ip", "link", "set", f"{name}b", "up")
+        run("ip", "address", "add", "198.18.0.1/32", "dev", name)
+        yield [
+            *(f"PRTE_MCA_prte_if_include={name}", f"OMPI_MCA_btl_tcp_if_include={name}"),
+            *("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp"),  # these nodes would mix up their shared memory
+            *(f"{tool}_ALLOW_RUN_AS_ROOT{end}=1" for tool in ("OMPI", "PRTE") for end in ("", "_CONFIRM")),
+        ]
+    finally:
+        run("ip", "link", "delete", name)
+
+
+@pytest.mark.parametrize("kind", ["folder", "sif"])
+def test_mpirun_starts_a_process_on_each_node(
+    envbuilder, slurm, launchers, mpi_variables, tmp_path, request, kind
+):
+    settings = f"[run]\nenv = {json.dumps(mpi_variables)}\nvolume = {json.dumps([str(launchers)])}\n"
+    (tmp_path / "envbuilder.toml").write_text(settings)
+    chosen = ["--prefix", launchers]
+    if kind == "sif":  # the image has no MPI, so it borrows the folder's
+        shutil.copytree(request.getfixturevalue("hpc"), tmp_path / "envbuilder-hpc", copy_function=os.link)
+        chosen = ["--image", request.getfixturevalue("plain_image")]
+    assert envbuilder("export", "slurm", *chosen, "--nodes", 2, "--cpu", "--trust").returncode == 0
+    mpirun = ["envbuilder-hpc/job.sbatch", launchers / "bin/mpirun"]
+    log = submit(tmp_path, *mpirun, launchers / "bin/python", "-c", MPI_SUM)
     assert "rank 0 on node 0: 21" in log and "rank 1 on node 1: 21" in log
-    submit(launchers, *mpirun, "sh", "-c", "exit 7", status=7)
+    submit(tmp_path, *mpirun, "false", fails=True)
+    assert "mpirun ended before" in submit(tmp_path, *mpirun, "--no-such-option", fails=True)

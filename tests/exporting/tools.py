@@ -11,6 +11,12 @@ AWKWARD = [
 ]
 AWKWARD_FOLDER = 'it\'s "a" $(touch pwned) ${HOME} %j\nfolder'
 ECHO = ["python", "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+JAX_SUM = """\
+import jax, os
+from jax.experimental.multihost_utils import process_allgather
+jax.distributed.initialize(%s)
+os.write(1, f"{jax.process_index()} has {process_allgather(jax.process_index() + 10).tolist()}\\n".encode())
+"""
 MPI_SUM = """\
 import os
 from mpi4py.MPI import COMM_WORLD as world
