@@ -1,5 +1,10 @@
 """Ask an engine for GPUs in each way that it offers, and recognise its refusals.
 
+The usual order is the `nvidia` runtime, a device request, and then CDI by UUID and by index. Podman has only
+CDI. A MIG instance is asked for only by UUID, which CDI specs have by default from toolkit 1.15. Our images
+have no cuda-compat libraries and set no NVIDIA_REQUIRE_* variable, so the toolkit neither replaces the host's
+driver nor refuses it.
+
 One fault affects the order. NVIDIA's hook gives a container's cgroup the GPUs without telling runc. If
 systemd manages the cgroups, `systemctl daemon-reload` then takes the GPUs away again. Devices that come by
 CDI, or that the request lists, are not affected.

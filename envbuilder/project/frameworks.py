@@ -57,13 +57,26 @@ def _uses_framework(dep: Dependency, recipe: Recipe) -> bool:
 
 
 def _rank(recipe: Recipe, candidates: Sequence[Recipe], deps: Sequence[Dependency]) -> tuple[object, ...]:
-    """Return a sort key that is highest for the likeliest framework. docs/projects.md lists these tests."""
+    """Return a sort key that is highest for the likeliest framework.
+
+    The first test that tells two recipes apart decides:
+
+    1. The project lists the framework itself or a companion, and not only an extension.
+    2. It is a framework, and not the plain CUDA toolkit.
+    3. It is built on another candidate.
+    4. The project asks for its CUDA build.
+    5. The recipe has the version that the project pins.
+    6. More of the listed packages extend it.
+    7. It is not listed as a CPU-only package.
+    8. Its version is pinned.
+    9. It comes first in the project's files.
+    """
     own = [dep for dep in deps if is_from_recipe(dep, recipe)]
     pins = [SpecifierSet(plain_versions(dep)) for dep in own if is_framework(dep, recipe)]
     builds = list(builds_of(recipe))
     return (
         bool(own),
-        recipe.module is not None,  # any framework wins over the plain CUDA toolkit
+        recipe.module is not None,
         any(is_built_on(recipe, other) for other in candidates),
         any(map(_asks_for_gpu, own)),
         any(all(str(build.version) in pin for pin in pins) for build in builds),

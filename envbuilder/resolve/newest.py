@@ -1,4 +1,9 @@
-"""Decide which packages take the newest release that fits, whatever the project's date and the lock say."""
+"""Decide which packages take the newest release that fits, whatever the project's date and the lock say.
+
+They are the packages of `add` and `--upgrade-package`. The lock lists them as `undated`, so they stay of
+today on any machine, until a different --as-of is typed. With --from, the entries of `with` and `with-conda`
+count too, unless the date is typed. Without a project, a date holds the entries that `add` did not make.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

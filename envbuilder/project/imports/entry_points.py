@@ -1,4 +1,9 @@
-"""Find the files at which a project's main code starts. docs/imports.md gives the rules."""
+"""Find the files at which a project's main code starts.
+
+docs/concepts/projects.md#main-code lists the usual entry points. If those import no package, these are added
+in turn: what the README's examples import or run, the topmost files, and all files. table.yaml has the words
+that mark a file as a test, an example or a demo.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,17 @@
-"""Find a project's dependency files, and pass each to its reader. docs/projects.md gives the rules."""
+"""Find a project's dependency files, and pass each to its reader.
+
+A folder is read in these steps:
+
+1. The lists and the extras that the instructions install, and the folder's own package.
+2. If they install neither a list nor the package, the first of: environment.yml, requirements.txt, the best
+   other list (see lists.py), pixi.toml, a Pipfile, and the packages in direct subfolders that have main code.
+3. Another tool's lock, which pins the result.
+4. The Dockerfile, if the instructions name no package, and either nothing is declared so far or they only
+   build an image.
+5. The other commands of the instructions, and then the PEP 723 headers of the entry points.
+
+to_request.py later adds a package of a skipped command, if the main code imports a module of its name.
+"""
 
 import os
 import re
