@@ -111,16 +111,16 @@ def format_1_digests(lock: Lock, text: str) -> list[str]:
 
 # Locks from before recipes declared their patches.
 
-# Each digest is of a shipped finish.sh of release 0.1, and of the script and patches that do the same today.
+# Each digest is of a shipped finish.sh of release 0.1, and of the script and patches that replace it.
 _SCRIPTS_THAT_BECAME_PATCHES = (
-    "fe0878ae28a1514b",  # jittor
+    "959767d1f848b12f",  # jittor
     "f669aad795f9e64a",  # lava-dl
     "9c0203c0842c3cfa",  # pytorch
 )
 
 
 def with_patching_script(stack: Stack, locked: Stack) -> Stack | None:
-    """Return the stack with the lock's finish.sh in place of its patches, or None if the two differ."""
+    """Return the stack with the lock's finish.sh in place of the patches that replaced it, or else None."""
     script = locked.files.get("finish.sh", "")
     both = json.dumps([script, stack.files.get("finish.sh"), without_defaults(stack.patches)])
     if sha256(both.encode()).hexdigest()[:16] not in _SCRIPTS_THAT_BECAME_PATCHES:

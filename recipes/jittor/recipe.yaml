@@ -4,8 +4,8 @@ summary: Jittor, which compiles its core and every kernel on first use
 packages: [jittor]
 module: jittor
 limit: >-
-  Jittor compiles for SM 9.0 at most, with no PTX, and loads cuDNN 8 by file name, so no release of it
-  runs on GPUs after Hopper.
+  Jittor compiles with no PTX, and for SM 9.0 at most. Only 1.3.11.0 is patched to compile for Blackwell,
+  up to SM 12.0.
 
 python: [3.7, 3.8, 3.9, 3.10, 3.11]
 gcc: 12
@@ -46,6 +46,12 @@ patches:
     file: jittor/compile_extern.py
     old: get("use_mpi", "1")
     new: get("use_mpi", "1" if inside_mpi() else "0")
+  # Its cache is named after the git branch around the package, so a folder install inside a project would
+  # compile the core again on every branch.
+  - package: jittor
+    file: jittor_utils/__init__.py
+    old: 'if "cache_name" in os.environ:'
+    new: 'if os.environ.setdefault("cache_name", cache_name):'
 
 default: {version: 1.3.11.0, cuda: 12.4}
 tested:
@@ -65,6 +71,36 @@ builds:
       - libcurand-dev
       - libcusparse-dev
       - libnpp-dev  # every fused kernel includes npp.h, for its integer limits
+  - version: 1.3.11.0
+    code: {sass: [5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 12.0]}
+    cuda: 12.9
+    cudnn: 9.10.2
+    conda: *cuda-12-packages
+    caveat: >-
+      is patched for Blackwell and cuDNN 9, and has been compiled but not run on a GPU. Its RNN layers use
+      Jittor's own code in place of cuDNN's
+    patches:
+      - {package: jittor, file: jittor/compiler.py, old: max_arch = 90, new: max_arch = 120}
+      # cuDNN 9 has other libraries (Jittor/jittor issue 666).
+      - package: jittor
+        file: jittor/compile_extern.py
+        old: '"libcudnn_ops_infer.so", "libcudnn_ops_train.so", "libcudnn_cnn_infer.so", "libcudnn_cnn_train.so"'
+        new: '"libcudnn_graph.so", "libcudnn_ops.so", "libcudnn_cnn.so"'
+      # The RNN operators use calls that cuDNN 9 dropped. They are left out, and the layers take the code that
+      # they use on a CPU.
+      - package: jittor
+        file: jittor/compile_extern.py
+        old: "in f:\n            culib_src_files"
+        new: "in (name for name in f if not name.startswith('cudnn_rnn')):\n            culib_src_files"
+      - package: jittor
+        file: jittor/nn.py
+        old: jt.cudnn and self.proj_size == 0
+        new: hasattr(jt.cudnn, "cudnn_rnn_weight_offset") and self.proj_size == 0
+      # That code never drops out between layers, whereas cuDNN does so in training.
+      - package: jittor
+        file: jittor/nn.py
+        old: dropout(output, p=self.dropout)
+        new: dropout(output, p=self.dropout, is_train=self.is_training())
   - version: *newer
     code: *to-hopper
     cuda: 11.8

@@ -13,7 +13,7 @@ from envbuilder.model import layout
 from envbuilder.planning.builds import builds_of
 from envbuilder.planning.planner import make_plan
 from envbuilder.planning.recipes import find_recipe
-from tests.recipes.trials import plan
+from tests.recipes.trials import plan, versions
 
 # Runs its arguments once the new network namespace has a loopback device, which mpirun needs.
 LOOPBACK_ONLY = """
@@ -41,16 +41,27 @@ def test_older_drivers_get_nvcc_11_8(driver):
     assert (str(stack.nvcc), str(stack.gcc)) == ("11.8", "11")
 
 
-@pytest.mark.parametrize("sm", ["10.0", "12.0"])
-def test_blackwell_is_refused_with_the_reason(sm):
-    refusal = answer(sm, "580.95.05")
-    assert refusal.min_driver is None
-    assert refusal.findings[0].cause == "arch-not-in-build"
-    assert "SM 9.0 at most" in refusal.findings[0].fix
+@pytest.mark.parametrize(("sm", "driver"), [("10.0", "570.86"), ("10.3", "580.65"), ("12.0", "580.65")])
+def test_blackwell_gets_the_patched_build_and_is_told_so(sm, driver):
+    chosen = answer(sm, driver)
+    assert versions(chosen) == ("1.3.11.0", "12.9", "9.10.2")
+    assert any(patch.old == "max_arch = 90" for patch in chosen.stack.patches)
+    (caveat,) = (finding for finding in chosen.findings if finding.cause == "build-caveat")
+    assert "compiled but not run on a GPU" in caveat.message
+
+
+def test_a_host_with_blackwell_and_an_older_gpu_gets_one_build_for_both():
+    target = Target(Driver(Version("580.65")), (Gpu("", Sm("8.6")), Gpu("", Sm("12.0"))))
+    assert versions(make_plan(find_recipe("jittor"), [target])) == ("1.3.11.0", "12.9", "9.10.2")
 
 
 @pytest.mark.parametrize(
-    ("version", "gpu", "nearest"), [("1.3.9.14", "H100", "1.3.10.0"), ("1.3.8.5", "GTX 1080", "1.3.9.14")]
+    ("version", "gpu", "nearest"),
+    [
+        ("1.3.10.0", "RTX 5090", "1.3.11.0"),
+        ("1.3.9.14", "H100", "1.3.10.0"),
+        ("1.3.8.5", "GTX 1080", "1.3.9.14"),
+    ],
 )
 def test_older_releases_are_refused_on_gpus_that_they_cannot_compile_for(version, gpu, nearest):
     refusal = plan(f"jittor=={version}", gpu, "580")
@@ -60,8 +71,12 @@ def test_older_releases_are_refused_on_gpus_that_they_cannot_compile_for(version
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("framework", "driver", "archs"),
-    [("jittor", "550", ["6.1", "8.9", "9.0"]), ("jittor==1.3.8.5", "470", ["7.0"])],
-    ids=["newest", "oldest"],
+    [
+        ("jittor", "550", ["6.1", "8.9", "9.0"]),
+        ("jittor==1.3.8.5", "470", ["7.0"]),
+        ("jittor", "580", ["10.0", "12.0"]),
+    ],
+    ids=["newest", "oldest", "blackwell"],
 )
 def test_the_gpu_set_up_compiles_machine_code_for_the_target(
     envbuilder, pytestconfig, framework, driver, archs
@@ -97,6 +112,8 @@ def test_the_gpu_set_up_compiles_machine_code_for_the_target(
         "python",
         "-",
     ]
+    is_patched = "12.0" in archs
+    command += ["--every-library"] * is_patched
     script = Path(__file__).with_name("jittor_gpu_compile.py").read_text()
     log = subprocess.run(
         command, input=script, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -113,6 +130,8 @@ def test_the_gpu_set_up_compiles_machine_code_for_the_target(
     assert any("jittor_core" in library["path"] for library in libraries), log[-5000:]
     kernels = " ".join(path.name for path in cache.glob("**/jit/*.so"))
     assert all(name in kernels for name in ("cudnn_conv", "cublas_matmul", "curand")), kernels
+    more = ("cub_argsort", "cub_where", "cudnn_conv3d", "cufft_fft", "cusparse_spmmcsr") * is_patched
+    assert all(name in kernels for name in more), kernels
     assert any("fuse_transpose" in library["path"] for library in libraries), log[-5000:]
     assert all((library["sass"], library["ptx"]) == (archs, []) for library in libraries), libraries
 
