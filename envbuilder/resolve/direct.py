@@ -88,7 +88,7 @@ def ask_metadata(
 
 
 def _is_lfs_pointer(path: Path) -> bool:
-    """Return whether a file is a Git LFS pointer, as specified in git-lfs/git-lfs, docs/spec.md."""
+    """Return whether a file is a Git LFS pointer, as specified in git-lfs/git-lfs/docs/spec.md."""
     return (
         path.is_file()
         and path.stat().st_size < 1024
