@@ -17,6 +17,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.processes import in_parallel
 from envbuilder.model.lock import Lock, PythonPackage, ScannedWheel
+from envbuilder.planning.constraints import overlap, package_name, specifier_of
 from envbuilder.resolve.conflict import Conflict
 from envbuilder.resolve.gpu_code import faults_in, wheels_to_read
 from envbuilder.resolve.locker import Locked
@@ -88,7 +89,17 @@ class Fitter:
         finder = ReleaseFinder(IndexFinder(self._sources), self._targets, self._glibc, self._progress)
         if not (search := finder.search(misfit.package, misfit.faults, lock)).versions:
             raise MisfitError(misfit, lock, [*self._holders(misfit, lock), search.looked])
+        if self._is_pinned_outside(misfit.package.name, search.versions):
+            raise MisfitError(misfit._replace(search=search), lock, self._holders(misfit, lock))
         return misfit._replace(search=search)
+
+    def _is_pinned_outside(self, name: str, versions: str) -> bool:
+        """Return whether the request itself rules out these versions, so that no solver need be asked."""
+        wanted, movable = self._request.constraints, self._request.following(next(self._request.plans()))
+        if (movable and name in movable.pins) or name in map(package_name, wanted.overrides):
+            return False
+        lines = (line for line in wanted.pip if package_name(line) == name and ";" not in line)
+        return any(not overlap(specifier_of(line), versions) for line in lines)
 
     def _step(self, before: Lock, misfits: Sequence[Misfit], lock_again: Callable[..., Locked]) -> Locked:
         """Return the next lock, which must still have GPU code from each of these packages."""

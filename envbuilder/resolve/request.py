@@ -40,8 +40,7 @@ if TYPE_CHECKING:
     from envbuilder.project.to_request import ProjectRequest
 
 BEST_ALLOWED = "the best that your packages and sources allow"
-
-_UNCHECKED = "gpu-package-unchecked"
+UNCHECKED = "gpu-package-unchecked"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,8 +113,8 @@ class ResolvedRequest:
         if self.project and (read := lock.with_gpu_code()):
             doubts = self.project.complete(replace(plan, findings=()), read).findings
             findings = (
-                *(finding for finding in findings if finding.cause != _UNCHECKED),
-                *(finding for finding in doubts if finding.cause == _UNCHECKED),
+                *(finding for finding in findings if finding.cause != UNCHECKED),
+                *(finding for finding in doubts if finding.cause == UNCHECKED),
             )
         if plan.stack.python != lock.stack.python:
             reasons = reasons | {"python": BEST_ALLOWED}

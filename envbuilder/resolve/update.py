@@ -35,7 +35,7 @@ from envbuilder.resolve.framework_option import lock_has, read_framework_option
 from envbuilder.resolve.gpu_code import is_settled_for, judge_recorded_code, package_rows
 from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
-from envbuilder.resolve.request import BEST_ALLOWED, ResolvedRequest, read_request, targets_for
+from envbuilder.resolve.request import BEST_ALLOWED, UNCHECKED, ResolvedRequest, read_request, targets_for
 from envbuilder.resolve.summary import (
     describe_changes,
     lock_fields,
@@ -223,7 +223,7 @@ def _solve(
             solved = _with_dates(solved, taken, resolved, newest)
             taken = _compared_with(best, taken, newest)
     except EnvbuilderError:
-        warn(warnings + best.findings)
+        warn((*warnings, *(finding for finding in best.findings if finding.cause != UNCHECKED)))
         raise
     taken = resolved.as_locked(taken, solved)
     allowed = (replace(one, severity="warning") for one in judge_recorded_code(solved, resolved.targets))

@@ -4,18 +4,23 @@ import hashlib
 import io
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from envbuilder import api
+from envbuilder.binaries.scan import scan_path
+from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
+from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.progress import Progress
 from envbuilder.environment.install.fetch import Fetcher
+from envbuilder.environment.install.gpu_code import judge_gpu_code
 from envbuilder.environment.install.unpack import unpack_wheel
 from envbuilder.environment.start.starter import StartOptions
 from envbuilder.model.lock import lock_digest
-from envbuilder.model.lockfile import LOCK_FILE, format_lock
+from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from envbuilder.repair.candidates import Candidates
 from envbuilder.repair.check import Checker
 from envbuilder.resolve.releases import STEPS, first_that
@@ -168,6 +173,29 @@ def test_code_that_is_too_old_for_the_gpu_moves_past_the_date(world):
 
 
 @pytest.mark.integration
+def test_a_package_that_pins_the_kernels_moves_with_them(world):
+    for version, code in (("1.0", FITS), ("2.0", LATER)):
+        world.publish_code(version, code, name="kernels")
+        world.publish("serve", version, requires=[f"kernels=={version}"])
+    assert world.lock().items() >= {("serve", "1.0"), ("kernels", "1.0")}
+    assert "serve moves with it, from 2.0 to 1.0" in world.evidence("held-back")
+    world.require("frame", "serve==2.0")
+    with pytest.raises(IncompatibleError, match=r"kernels 2\.0 does not run") as raised:
+        world.lock()
+    assert "serve 2.0 needs kernels==2.0" in raised.value.finding.evidence
+
+
+@pytest.mark.integration
+def test_a_pin_of_the_project_follows_a_framework_that_has_moved_for_the_gpu(world):
+    world.publish_code("1.0", fatbin("8.0"))
+    world.publish_code("2.0", FITS)
+    world.require("frame==1.0", "serve==1.0", committed="2021-06-01")
+    assert world.lock(gpu="9.0").items() >= {("frame", "2.0"), ("serve", "2.0")}
+    with pytest.raises(IncompatibleError, match=r"serve 1\.0 does not run"):
+        world.lock(gpu="9.0", with_=["serve==1.0"])
+
+
+@pytest.mark.integration
 def test_another_build_of_the_same_release_comes_first(world):
     for version, code in (("1.0", FITS), ("2.0+cu124", FITS), ("2.0+cu129", NEW_PTX)):
         world.publish_code(version, code)
@@ -234,6 +262,9 @@ def test_add_reads_the_new_package_and_nothing_is_called_unchecked(world):
     causes = {finding.cause for finding in api.add("xformers").findings}
     assert "xformers-1.0-" in LOCK_FILE.read_text()
     assert "held-back" in causes and "gpu-package-unchecked" not in causes
+    findings = api.lock(upgrade_package=["xformers"]).findings
+    (held,) = (finding.message for finding in findings if finding.cause == "held-back")
+    assert held.startswith("xformers is held at 1.0, because xformers 2.0 does not run")
 
 
 @pytest.mark.integration
@@ -268,3 +299,13 @@ def test_the_search_finds_the_nearest_release_within_eight_samples():
         found = first_that(lambda number, edge=edge, tried=tried: tried.add(number) or number >= edge, count)
         assert found == (edge if edge < count else None)
         assert len(tried) <= 8
+
+
+def test_a_build_warns_of_code_that_the_drivers_of_its_targets_cannot_run(tmp_path):
+    scan = scan_path(write_files(tmp_path, {"serve/_ops.so": library(NEW_PTX)}))
+    lock = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
+    lock = replace(lock, stack=replace(lock.stack, archs=(Sm("8.6"),)))
+    for driver, expected in (("550", [("driver-too-old", "warning")]), ("580", [])):
+        target = Target(Driver(Version(driver)), (Gpu("", Sm("8.6")),))
+        findings, has_passed = judge_gpu_code(replace(lock, targets=(target,)), scan)
+        assert has_passed and [(one.cause, one.severity) for one in findings] == expected

@@ -17,6 +17,7 @@ sources:
     sgl-project/sglang takes FlashAttention 3 (flash_ops) only on the GPUs that it supports, and MSCCL++ only with
     --enable-mscclpp.
   torchao: pytorch/ao works without its compiled kernels, which start at SM 8.0 (torchao/__init__.py, setup.py).
+  awq: Model-labelled. autoawq-kernels 0.0.9 builds this second format of weights from SM 8.0, and the rest from 7.5.
   mpi: conda-forge's openmpi 5 brings UCC 1.8 and UCX 1.22, which load these plug-ins only when asked to.
 
 libraries:
@@ -39,6 +40,7 @@ libraries:
   # torch 2.14.1 supports SM 7.5, and its linear-algebra add-on starts at 8.0.
   - {names: ['libtorch_cuda_linalg', 'libtorch_nvshmem', 'libflashattn'], optional: true, source: measured}
   - {names: ['_vllm_fa\d', '_flashmla', '.*flash_?att(n|ention)_?v?3'], optional: true, source: attention}
+  - {names: ['awq_v2_ext'], optional: true, source: awq}
   - {names: ['_C_flashattention'], optional: true, source: xformers}
   - {names: ['flash_ops\.', '(lib|_)?mscclpp'], optional: true, source: sglang}
 
