@@ -65,11 +65,16 @@ builds:
     cuda: 12.6
     cudnn: 9.5.1
     code: *maxwell-to-hopper
-  - version: [0.6.0, 0.6.1, 0.6.2]
+  - version: [0.6.0, 0.6.2]
     python: [3.10, 3.11, 3.12, 3.13]
     cuda: 12.9
     cudnn: 9.10.2
     code: &maxwell-to-blackwell {sass: [5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0], ptx: [12.0]}
+  - version: 0.6.1
+    python: [3.10, 3.11, 3.12, 3.13]
+    cuda: 12.8  # its plugin requires a cuBLAS before 12.9
+    cudnn: 9.10.2
+    code: *maxwell-to-blackwell
   - version: [0.7.0, 0.7.1]
     python: [3.11, 3.12, 3.13]
     cuda: 12.9

@@ -14,6 +14,7 @@ from packaging.utils import parse_wheel_filename
 from envbuilder import api
 from envbuilder.compat.hardware import Driver, Gpu, Target
 from envbuilder.compat.versions import Version
+from envbuilder.core.errors import UnsolvableError
 from envbuilder.model.lockfile import LOCK_FILE, read_lock
 from envbuilder.model.platform import PLATFORMS
 from envbuilder.planning import planner
@@ -33,6 +34,9 @@ from tests.fixtures.vendor import VendorIndex
 pytestmark = pytest.mark.slow
 
 BUILDS = [build for recipe in load_recipes().values() for build in builds_of(recipe, PLATFORMS)]
+
+# A partial mirror of conda-forge may have no libcusolver-dev for CUDA 12.0.
+MAY_BE_ABSENT = {("cuda", "12.0")}
 
 # What a vendor builds for each CUDA, and the package on the default index that has the same releases.
 VARIANTS = {
@@ -107,7 +111,9 @@ def target_for(build):
 
 
 @pytest.mark.parametrize("build", BUILDS, ids=title)
-def test_the_build_locks_and_its_files_are_found(build, tmp_path, monkeypatch, no_engine):
+def test_the_build_locks_and_its_files_are_found(build, tmp_path, monkeypatch, no_engine, request):
+    if (build.recipe.name, str(build.cuda)) in MAY_BE_ABSENT:
+        request.applymarker(pytest.mark.xfail(raises=UnsolvableError, strict=False))
     monkeypatch.chdir(tmp_path)
     # No option chooses among builds that differ only in cuDNN, so the planner is shown just this one.
     monkeypatch.setattr(planner, "builds_of", lambda *_: [build])
