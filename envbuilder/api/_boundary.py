@@ -42,7 +42,10 @@ def _as_list(value: object, function: str, parameter: str) -> tuple[str, ...]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
     for item in items:
         if isinstance(item, bool) or not isinstance(item, str | int | os.PathLike) or "\0" in str(item):
-            raise InputError(f"{where} takes a string or a list of strings, not {item!r:.60}.", "Correct it.")
+            raise InputError(
+                f"{where} takes a string or a list of strings, not {item!r:.60}.",
+                f"Give {where} as a string.",
+            )
     return tuple(os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items)
 
 

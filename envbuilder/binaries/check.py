@@ -80,7 +80,13 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     link_faults = list(links.findings())
     findings = [*foreign, cpu_only, *link_faults]
     for path, problem in sorted(contents.damaged.items()):
-        findings.append(Finding(DAMAGED, f"{path} is damaged: {problem}.", "Install its package again."))
+        findings.append(
+            Finding(
+                DAMAGED,
+                f"{path} is damaged: {problem}.",
+                "Install its package again. For a folder install, run `envbuilder verify --repair`.",
+            )
+        )
     notes = [f"{name} is a CPU-only build." for name in facts.cpu_only if not cpu_only]
     if facts.compilers and not any(library.layout == "even" for library in contents.libraries):
         notes.append(f"Kernels that {' or '.join(facts.compilers)} compiles at run time are not judged here.")

@@ -183,4 +183,4 @@ def wrong_platforms(
     for name, built_for in platforms.items():
         if set(targets) - built_for if targets else built_for <= set(_SYSTEMS.values()):
             message = f"{name} is built for {' and '.join(sorted(built_for))}, not for {wanted}."
-            yield Finding(WRONG_PLATFORM, message, "Install the build for the target's platform.")
+            yield Finding(WRONG_PLATFORM, message, f"Install a build for {wanted}.")

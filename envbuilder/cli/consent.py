@@ -22,7 +22,7 @@ def consent_prompt(
     def ask(actions: Sequence[str]) -> bool:
         say(introduction, err=True)
         for action in actions:
-            say(f"  {' '.join(action.split())}", err=True)
+            say(f"  {' '.join(action.split())}", err=True, hang=2)
         try:
             return typer.confirm(question, err=True)
         except typer.Abort:

@@ -41,14 +41,15 @@ def say(
     bold: bool = False,
     mark: str | None = None,
     wrap: bool = True,
+    hang: int = 0,
 ) -> None:
     """Print the text. A terminal gets it wrapped between words, with the word `mark` in its colour.
 
-    Pass `wrap=False` for text that is meant to be copied.
+    Pass `wrap=False` for text that is meant to be copied. Later lines are indented by `hang`.
     """
     stream = sys.stderr if err else sys.stdout
     width = width_of(stream) if wrap else None
-    parts = (part for line in printable(text).split("\n") for part in wrapped(line, width))
+    parts = (part for line in printable(text).split("\n") for part in wrapped(line, width, hang))
     lines = [styled(part, stream, color, bold=bold) for part in parts]
     if mark:
         shown = styled(mark, stream, COLORS.get(mark))
@@ -63,7 +64,7 @@ def quote(lines: Iterable[str], *, err: bool = False) -> None:
     room = width and max(1, width - len(_QUOTE))
     # An item with line breaks gets a bar on each line, so that it cannot pass for a message of ours.
     pieces = (piece for line in lines for piece in printable(line).split("\n"))
-    _print([bar + part for piece in pieces for part in wrapped(piece, room, "  ")], err)
+    _print([bar + part for piece in pieces for part in wrapped(piece, room, hang=2)], err)
 
 
 def _print(lines: Sequence[str], err: bool) -> None:
@@ -82,9 +83,9 @@ def print_table(
     """Print aligned columns. With `heading`, the first row is bold. The column `verdicts` is coloured."""
     stream = sys.stderr if err else sys.stdout
     cells = [[re.sub(r"[\n\t]", " ", printable(str(cell))) for cell in row] for row in rows]
-    lines = table_lines(cells, width_of(stream))
+    lines = table_lines(cells, width_of(stream), heading)
     if verdicts is not None:
-        for line in lines:
+        for line in (line for line in lines if len(line) > verdicts):
             line[verdicts] = styled(line[verdicts], stream, COLORS.get(line[verdicts].strip()))
     texts = ("".join(line).rstrip() for line in lines)
     _print([styled(text, stream, bold=heading and not number) for number, text in enumerate(texts)], err)
@@ -129,11 +130,11 @@ class _PrintedProgress(Progress):
         self.folded: list[Finding] = []  # the notes, which are summed up once, at the end
 
     def step(self, title: str) -> None:
-        say(title, err=True)
+        say(title, err=True, hang=2)
         STATUS.begin()
 
     def outcome(self, line: str, mark: str) -> None:
-        say(line, err=True, mark=mark)
+        say(line, err=True, mark=mark, hang=2)
         STATUS.begin()
 
     def activity(self, title: str) -> None:

@@ -33,10 +33,8 @@ def init(
             err=True,
         )
     if not json:
-        say(
-            "Wrote envbuilder.toml. Next: `envbuilder run -- COMMAND` installs the environment and uses it.",
-            bold=True,
-        )
+        say("Wrote envbuilder.toml.", bold=True)
+        say("Next: `envbuilder run -- COMMAND` installs the environment and uses it.")
 
 
 def add(

@@ -45,27 +45,51 @@ def styled(
     return typer.style(text, fg=color, bold=bold or None, dim=dim or None)
 
 
-def wrapped(line: str, width: int | None, indent: str | None = None) -> list[str]:
+def wrapped(line: str, width: int | None, hang: int = 0) -> list[str]:
     """Return the line, broken between words. A word that is wider than `width` stays whole.
 
-    Later lines start with `indent`, or else below the line's last column, which follows two spaces.
+    Later lines start below the line's last column, which follows two spaces. If the line has no columns,
+    they start `hang` spaces further in than the first.
     """
     if width is None or len(line := line.expandtabs()) <= width:
         return [line]
-    if indent is None:
-        indent = " " * max((gap.end() for gap in re.finditer(r"^ +|  +", line[: width // 2])), default=0)
+    columns = (gap.end() for gap in re.finditer(r"(?<=\S)  +", line[: width // 2]))
+    indent = " " * max(columns, default=min(len(line) - len(line.lstrip(" ")) + hang, width // 2))
     lines = [""]
     for whole in _WORD.findall(line.rstrip(" ")):
         for word in [whole] if len(indent + whole.lstrip()) <= width else _PLAIN_WORD.findall(whole):
-            if len(lines[-1] + word) > width and lines[-1].strip() != indent.strip():
+            if len(lines[-1] + word) > width and lines[-1].strip():
                 lines.append(indent + word.lstrip())
             else:
                 lines[-1] += word
     return lines
 
 
-def table_lines(rows: Sequence[Sequence[str]], width: int | None) -> list[list[str]]:
-    """Return the padded cells of each line. If the table is wider than `width`, its widest columns wrap."""
+def table_lines(rows: Sequence[Sequence[str]], width: int | None, heading: bool = False) -> list[list[str]]:
+    """Return the padded cells of each line. If the table is wider than `width`, its widest columns wrap.
+
+    If that is not enough, the last cells of each row go below it, with their `heading` if there is one.
+    """
+
+    def cost(lines: list[list[str]]) -> tuple[int, int]:
+        return sum(len("".join(line).rstrip()) > (width or 0) for line in lines), len(lines)
+
+    def with_columns(count: int) -> list[list[str]]:
+        lines, labels = [], [f"{label}: " * heading for label in rows[0][count:]]
+        for number, own in enumerate(_aligned([row[:count] for row in rows], width)):
+            rest = zip(labels, rows[number][count:], strict=True) if number or not heading else ()
+            below = "; ".join(label + cell for label, cell in rest if cell)
+            lines += [*own, *([part] for part in wrapped(f"    {below}", width) if below)]
+        return lines
+
+    whole = [line for own in _aligned(rows, width) for line in own]
+    if width is None or not cost(whole)[0]:
+        return whole
+    return min([whole, *map(with_columns, range(len(rows[0]) - 1, 0, -1))], key=cost)
+
+
+def _aligned(rows: Sequence[Sequence[str]], width: int | None) -> list[list[list[str]]]:
+    """Return the lines of each row, as padded cells."""
     columns = list(zip(*rows, strict=True))
     widths = [max(map(len, column)) for column in columns]
     if width is not None:
@@ -74,11 +98,11 @@ def table_lines(rows: Sequence[Sequence[str]], width: int | None) -> list[list[s
             if not (loose := [number for number, own in enumerate(widths) if own > least[number]]):
                 break
             widths[max(loose, key=widths.__getitem__)] -= 1
-    return [
-        [cell.ljust(own) + _COLUMN_GAP for cell, own in zip(line, widths, strict=True)]
-        for row in rows
-        for line in zip_longest(*map(wrapped, row, widths), fillvalue="")
-    ]
+
+    def padded(line: Sequence[str]) -> list[str]:
+        return [cell.ljust(own) + _COLUMN_GAP for cell, own in zip(line, widths, strict=True)]
+
+    return [list(map(padded, zip_longest(*map(wrapped, row, widths), fillvalue=""))) for row in rows]
 
 
 def _longest_word(cell: str) -> int:

@@ -95,6 +95,8 @@ def command(
             repairs = f", with {count} new repair{'s' * (count > 1)}" if count else ""
             say(f"Wrote {' and '.join(result.written)}{repairs}.")
         say(f"{result.verdict}: {_in_words(result)}", color=COLORS.get(result.verdict, "red"), bold=True)
+        if result.verdict in ("pass", "cpu-only") and not result.stopped_at:
+            say("Next: `envbuilder run -- COMMAND` uses the environment.")
     raise typer.Exit(exit_status(result.verdict, cpu))
 
 
@@ -107,7 +109,7 @@ def _in_words(result: "api.UpResult") -> str:
         return "nothing failed, but it is not known whether the project starts."
     passed = "the smoke test and the command passed" if result.status == 0 else "the smoke test passed"
     where = "on the GPU." if result.verdict == "pass" else "on the CPU. No GPU was tested."
-    return f"{passed} {where} Next: `envbuilder run -- COMMAND`."
+    return f"{passed} {where}"
 
 
 @contextmanager

@@ -14,7 +14,7 @@ def driver_supports_gpu(driver: Driver, gpu: Gpu) -> Finding | None:
         return Finding(
             "driver-too-old",
             f"The {gpu} needs driver {first} or newer; this host has {driver}.",
-            "Upgrade the driver.",
+            f"Upgrade the driver to {first} or newer.",
         )
     # Windows numbers run past their branch: R470 reaches 475.
     if last and driver.version.major > last + (5 if driver.windows else 0):
@@ -165,7 +165,7 @@ def glibc_is_new_enough(found: Version, needed: Version) -> Finding | None:
     return Finding(
         "glibc-too-old",
         f"The locked packages need glibc {needed} or newer; this host has {found}.",
-        "Lock again on this host, or use a container image.",
+        "Run `envbuilder lock` on this host, or build an image with `envbuilder build`.",
     )
 
 

@@ -131,7 +131,7 @@ stale-build-lock:
 
 # Any command.
 bad-input: {fix: "Correct the argument or the file that the message names."}
-incompatible: {fix: "Change the request or the target."}
+incompatible: {fix: "Change --framework, --cuda or --python, or plan for another --gpu or --driver."}
 unavailable: {fix: "Start or repair the missing program or service, and try again."}
 disk-full: {fix: "Free some space; `envbuilder clean` lists what can go."}
 
@@ -145,32 +145,32 @@ gpu-unknown: {fix: "Give the compute capability, as in --gpu sm_86."}
 gpu-unsupported: {fix: "Use an NVIDIA GPU, or the instructions of this GPU's vendor."}
 system-unsupported: {fix: "Run envbuilder in WSL2."}
 gpus-hidden: {fix: "Unset CUDA_VISIBLE_DEVICES, or pass --devices all."}
-mig-without-instances: {fix: "Create a MIG instance, or leave MIG mode."}
+mig-without-instances: {fix: "Create a MIG instance with `nvidia-smi mig -cgi PROFILE -C`, or leave MIG mode with `nvidia-smi -mig 0`."}
 engine-missing: {fix: "Install Docker or Podman, or install into a folder with --prefix."}
-engine-stopped: {fix: "Start the container engine."}
+engine-stopped: {fix: "Start the container engine, as with `sudo systemctl start docker`."}
 engine-forbidden: {fix: "Join the group that owns the engine's socket, and log in again."}
 engine-unreachable: {fix: "Check DOCKER_HOST and the Docker context."}
-engine-error: {fix: "Read the engine's log."}
+engine-error: {fix: "Read the engine's log, as with `journalctl -u docker`."}
 engine-remote: {fix: "Run `envbuilder detect` on the engine's machine to see its GPUs."}
 
 # Planning.
-cpu-unsupported: {fix: "Use packages that were built for this processor."}
-compiler-unavailable: {fix: "Use a build for a newer CUDA."}
+cpu-unsupported: {fix: "Lock for this processor with --machine."}
+compiler-unavailable: {fix: "Choose a newer CUDA with --cuda."}
 extension-not-compiled: {fix: "Build again with another compiler, as in --gcc 11."}
-python-unsupported: {fix: "Choose a Python that the build supports."}
+python-unsupported: {fix: "Choose a Python that `envbuilder recipes NAME` lists for the build, with --python."}
 version-unlisted: {fix: "Choose a version that `envbuilder recipes` lists."}
-pin-conflict: {fix: "Loosen one of the pins."}
+pin-conflict: {fix: "Loosen one of the pins that the message names."}
 driver-assumed: {fix: "Give the driver's whole version, as nvidia-smi shows it."}
 driver-unknown: {fix: "Run `envbuilder smoke` after the build, and upgrade envbuilder."}
-held-back: {fix: "To take another version, pin it yourself."}
+held-back: {fix: "To take another version, run `envbuilder add NAME==VERSION`."}
 known-break: {fix: "Run `envbuilder smoke`, and pin other releases if the project is affected."}
 build-caveat: {fix: "Run `envbuilder smoke` on the GPU, and check the project's results."}
-known-fault: {fix: "Use a build that does not have this fault."}
-ptx-jit: {fix: "Expect the first run to spend minutes compiling in the driver."}
+known-fault: {fix: "Choose a release without this fault, with --framework NAME==VERSION."}
+ptx-jit: {fix: ""}
 mixed-gpus: {fix: "Leave the oldest GPU out with --devices."}
-hosts-conflict: {fix: "Build one environment for each group of hosts."}
+hosts-conflict: {fix: "Build one environment for each group of hosts, and give each its own --host files."}
 host-unserved: {fix: "Leave those hosts out, or change what their refusal names."}
-newer-on-vendor-index: {fix: "To take the newer build, ask for its version."}
+newer-on-vendor-index: {fix: "To take the newer build, pass --framework NAME==VERSION."}
 
 # Reading a project.
 not-editable: {fix: "After you edit the package, run `envbuilder build` again."}
@@ -196,14 +196,14 @@ gpu-package-unchecked: {fix: "Run `envbuilder inspect` on the built environment.
 
 # Locking, building, verifying and exporting.
 unsolvable: {fix: "Loosen the requirements that the solver names."}
-network: {fix: "Check the connection, the proxy variables and the mirror, then try again."}
+network: {fix: "Check the connection, the proxy variables such as HTTPS_PROXY, and the mirror, then try again."}
 certificate-untrusted: {fix: "Set SSL_CERT_FILE to a bundle with your network's certificate."}
-source-forbidden: {fix: "Check the credentials for this source, and the proxy's."}
+source-forbidden: {fix: "Check the credentials for this source, in its address or in ~/.netrc, and the proxy's."}
 source-lacks-file: {fix: "Check the mirror's address, or lock again with --upgrade."}
 hash-mismatch: {fix: "Check the mirror: it served other bytes than the lock names."}
 cache-unwritable: {fix: "Make the cache folder writable, or set ENVBUILDER_CACHE_DIR."}
 gpu-degraded: {fix: "Check the GPU's cooling, power and links with `nvidia-smi -q`."}
-files-skipped: {fix: "To have a skipped file read, name it yourself."}
+files-skipped: {fix: "To have a skipped file read, name it on the command line."}
 report-incomplete: {fix: "Save nvidia-smi's whole output, or name the GPU with --gpu and --driver."}
 driver-lacks-cuda: {fix: "Install the driver's CUDA library, libcuda.so.1."}
 wrong-platform: {fix: "Take the build for this operating system and processor."}
@@ -213,17 +213,17 @@ consent-needed: {fix: "Agree in a terminal, or pass --trust."}
 not-confined: {fix: "For a project that you do not trust, use `envbuilder build`."}
 link-unshared: {fix: "Share the link's target with --volume."}
 lock-damaged: {fix: "Restore the lock from version control, or delete it and lock again."}
-bundle-damaged: {fix: "Copy the bundle again, or export another."}
+bundle-damaged: {fix: "Copy the bundle again, or make another with `envbuilder export bundle`."}
 lock-outdated: {fix: "Run `envbuilder lock`."}
 options-dropped: {fix: "Repeat the options, or save them with `envbuilder init`."}
-sources-changed: {fix: "Lock again."}
-base-unavailable: {fix: "Check the registry, or name another base image."}
-mmdebstrap-missing: {fix: "Install mmdebstrap."}
+sources-changed: {fix: "Run `envbuilder lock`."}
+base-unavailable: {fix: "Name another base image with --base, or make one with --bootstrap-base."}
+mmdebstrap-missing: {fix: "Install mmdebstrap, as with `sudo apt install mmdebstrap`."}
 build-failed: {fix: "Correct what the log names, and build again."}
 secret-left-out: {fix: "Set the variable in your shell."}
 not-built: {fix: "Run `envbuilder build`."}
 library-damaged: {fix: "Download or build the file again."}
-differs-from-lock: {fix: "Build the environment again from its lock."}
+differs-from-lock: {fix: "Run `envbuilder verify --repair` for a folder, or `envbuilder build --no-cache` for an image."}
 apptainer-missing: {fix: "Install Apptainer."}
 apptainer-failed: {fix: "Correct what Apptainer's output names, and export again."}
 
@@ -241,6 +241,6 @@ optional-import-failed: {fix: "If you need it, add or pin its package with --wit
 command-failed: {fix: "Read the last lines of its output. The project is read-only here, and there is no network."}
 code-must-change: {fix: "Edit the line that the message names, and run `envbuilder up` again."}
 not-repaired: {fix: "Read the failure above it. You can write a [[repair]] of your own in envbuilder.toml."}
-project-unchecked: {fix: "Run smoke where you ran build."}
+project-unchecked: {fix: "Run `envbuilder smoke` in the project's folder."}
 probe-stopped: {fix: "Check that the environment's Python starts, that there is a writable temporary folder, and that the job was not ended."}
 no-answer: {fix: "If the job is still waiting or running, collect again later. Otherwise the scheduler knows why."}

@@ -173,7 +173,8 @@ def check_format(data: object, newest: int, origin: str) -> None:
         )
     if int(found[:9]) > newest:
         raise InputError(
-            f"{origin} is in format {found}; this envbuilder reads up to {newest}.", "Upgrade envbuilder."
+            f"{origin} is in format {found}; this envbuilder reads up to {newest}.",
+            f"Upgrade envbuilder to the release that wrote {origin}, or a later one.",
         )
 
 

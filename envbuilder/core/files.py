@@ -100,7 +100,7 @@ def write_error(path: Path, error: OSError) -> UnavailableError:
     message = f"Cannot write {path}: {error.strerror}."
     if is_disk_full(str(error.strerror)):
         return disk_full(message)
-    return UnavailableError(message, "Check the folder's permissions.")
+    return UnavailableError(message, f"Make the folder {path.absolute().parent} writable.")
 
 
 def check_writable(path: Path) -> None:
@@ -115,7 +115,7 @@ def _mode_to_keep(path: Path) -> int | None:
     except FileNotFoundError:
         return None
     if not stat.S_ISREG(mode):
-        raise UnavailableError(f"Cannot write {path}: it is not a regular file.", "Move it away.")
+        raise UnavailableError(f"Cannot write {path}: it is not a regular file.", f"Move {path} away.")
     if not mode & 0o222:  # not os.access, which lets root write anything
         raise UnavailableError(
             f"{path} is read-only, so it was left as it is.", "To let it change, run `chmod u+w` on it."

@@ -22,7 +22,11 @@ from envbuilder.probe.scan import scan_folders
 PYTHON_TIMEOUT = 60  # seconds
 
 _PRINT_PATH = r"import sys; print('', sys.prefix, *sys.path, sep='\0', end='')"
-_ALL_HIDDEN = Finding("gpu-unavailable", "CUDA_VISIBLE_DEVICES hides every GPU of this host.", "Unset it.")
+_ALL_HIDDEN = Finding(
+    "gpu-unavailable",
+    "CUDA_VISIBLE_DEVICES hides every GPU of this host.",
+    "Run `unset CUDA_VISIBLE_DEVICES`.",
+)
 
 
 class Checkup(Struct, frozen=True):

@@ -136,7 +136,9 @@ def _open_tunnel(address: str) -> str:
     """
     if shutil.which("ssh") is None:
         raise UnavailableError(
-            f"The engine at {address} needs ssh.", "Install OpenSSH's client.", cause="engine-unreachable"
+            f"The engine at {address} needs ssh.",
+            "Install OpenSSH's client, as with `sudo apt install openssh-client`.",
+            cause="engine-unreachable",
         )
     parts = urlsplit(address)
     remote_socket = ["--host", f"unix://{parts.path}"] if parts.path.strip("/") else []

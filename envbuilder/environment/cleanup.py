@@ -60,7 +60,8 @@ def clean(
     """Return what can be removed, and the problems that were met. With `remove`, also remove it."""
     if unused and homes:
         raise InputError(
-            "--unused never removes home folders, so --homes cannot be used with it.", "Remove one option."
+            "--unused never removes home folders, so --homes cannot be used with it.",
+            "Drop --unused or --homes.",
         )
     found, findings, client = list[Removable](), list[Finding](), None
     with engine_errors():
@@ -262,5 +263,6 @@ def _remove_unless_in_use(remove: Callable[[str], object], name: str) -> None:
         if error.status_code != 409:
             raise
         raise UnavailableError(
-            f"{name} is in use and was not removed.", "Remove the containers that use it, and try again."
+            f"{name} is in use and was not removed.",
+            "Find the containers that use it with `docker ps --all`, remove them, and try again.",
         ) from None

@@ -50,7 +50,7 @@ def _scan_export(client: docker.DockerClient, image: str) -> dict[str, Any]:
         except tarfile.TarError as error:
             raise UnavailableError(
                 f"The engine's export of the image ended early: {error}.",
-                "Check the engine's log, and try again.",
+                "Read the engine's log, as with `journalctl -u docker`, and try again.",
             ) from None
 
 

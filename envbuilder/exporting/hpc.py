@@ -179,7 +179,9 @@ def make_sif(sif: Sif, options: ExportOptions) -> Path:
     path, progress = options.out / sif.file, options.workspace.progress
     if path.exists() or path.is_symlink():
         if not _is_sif(path):
-            raise InputError(f"{path} already exists and is not a SIF file.", "Move it away.")
+            raise InputError(
+                f"{path} already exists and is not a SIF file.", f"Move {path} away, or give another --out."
+            )
         return path
     program = shutil.which("apptainer") or shutil.which("singularity")
     if program is None:

@@ -159,7 +159,7 @@ def _sharing(
     if sharing.ports and sharing.network in _OWN_NETWORKS:
         raise InputError(
             f"In envbuilder.toml, `publish` has no effect with the network {sharing.network}.",
-            "Drop one of the two settings.",
+            "Delete `publish` or `network` from [run].",
         )
     own = {
         name: value for name, value in code.mounted_variables(inside).items() if name not in sharing.passed

@@ -78,7 +78,7 @@ def _from_json(text: str, origin: str) -> Host:
     if schema > NEWEST_SCHEMA:
         raise InputError(
             f"{origin} has schema {schema}; this envbuilder reads up to {NEWEST_SCHEMA}.",
-            "Upgrade envbuilder.",
+            f"Upgrade envbuilder to the release that wrote {origin}, or a later one.",
         )
     if "gpus" not in data:
         raise InputError(f"{origin} has no `gpus`, so it does not describe a host.", _FIX)

@@ -61,7 +61,7 @@ def find_targets(
     """Return the targets that --gpu and --host name. Without `names`, `driver` applies to the host files."""
     if devices is not None and not paths:
         raise InputError(
-            "--devices picks among a host's GPUs, not among --gpu names.", "Leave one of them out."
+            "--devices picks among a host's GPUs, not among --gpu names.", "Drop --devices or --gpu."
         )
     named = (_named_target(names, driver),) if names else ()
     return (*named, *_file_targets(paths, None if names else driver, devices))

@@ -158,7 +158,9 @@ def parse_options(kind: type[Options], values: Mapping[str, object], origin: str
             continue
         if defaults[field] is False:
             if not isinstance(value, bool):
-                raise InputError(f"{where} takes true or false, not {value!r}.", "Correct it.")
+                raise InputError(
+                    f"{where} takes true or false, not {value!r}.", "Write true or false, without quotes."
+                )
             parsed[field] = value
         elif defaults[field] == ():
             items = value if isinstance(value, list | tuple) else [value]

@@ -208,7 +208,8 @@ def target_warnings(build: Build, stack: Stack, targets: tuple[Target, ...]) -> 
             if needs_ptx_jit(build, gpu):
                 yield Finding(
                     "ptx-jit",
-                    f"{build} has no machine code for the {gpu}, so it relies on PTX JIT.",
-                    "Expect the first run to spend minutes compiling in the driver.",
+                    f"{build} has no machine code for the {gpu}, so it relies on PTX JIT. "
+                    "The first run may spend minutes compiling in the driver.",
+                    "",
                     severity="warning",
                 )

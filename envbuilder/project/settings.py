@@ -73,7 +73,9 @@ def _parse_repairs(tables: object, origin: str) -> Iterator[Repair]:
                 f"{where} changes nothing.", "Give it with, with-conda, build-with, env or python."
             )
         if repair.package is not None and not repair.build_with:
-            raise InputError(f"{where} has `package` without `build-with`.", "Add one, or drop the other.")
+            raise InputError(
+                f"{where} has `package` without `build-with`.", "Add `build-with`, or delete `package`."
+            )
         yield repair
 
 

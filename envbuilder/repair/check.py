@@ -244,7 +244,7 @@ def _after_failed_command(state: State, step: Step, subject: str, outcome: Outco
     if failure and step == Step.BUILD_STEPS:  # It builds no package of the lock, and uses the installed ones.
         failure = structs.replace(failure, building=None)
     message = f"{subject} failed with exit status {outcome.status}."
-    finding = Finding("command-failed", message, "Read its output above.", failure.lines if failure else ())
+    finding = Finding("command-failed", message, "", failure.lines if failure else ())
     causes = [one for one in outcome.findings if one.severity == "error"] or explain_failed_command(
         outcome.output
     )

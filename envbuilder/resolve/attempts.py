@@ -190,7 +190,8 @@ def lock_request(
         dated = attempt.dated.with_nvcc_if_possible() if needs_nvcc else attempt.dated
         if not (plans := attempt.plans(dated)):
             raise UnsolvableError(
-                f"No build of {request.recipe.name} is left to try.", "Loosen the project's pins."
+                f"No build of {request.recipe.name} is left to try.",
+                "Loosen the project's pins, or give another date with --as-of.",
             )
         movable = dated.following(plans[0])
         return locker.lock(

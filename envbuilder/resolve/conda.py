@@ -256,7 +256,10 @@ def _match_spec(spec: str) -> rattler.MatchSpec:
 
 def to_package(record: Record) -> CondaPackage:
     if record.sha256 is None:
-        raise UnsolvableError(f"The channel gives no SHA-256 for {record.file}.", "Use a mirror that does.")
+        raise UnsolvableError(
+            f"The channel gives no SHA-256 for {record.file}.",
+            "Set CONDA_CHANNEL_ALIAS to a mirror that does.",
+        )
     package = CondaPackage(name=record.name, version=record.version, file=record.file, sha256=record.sha256)
     return (
         replace(package, noarch=True) if record.subdir == "noarch" else replace(package, subdir=record.subdir)

@@ -137,7 +137,13 @@ class Cutoff:
         if asked and self.day is None:
             message = f"Your index does not say when files were uploaded, so nothing is held to {asked}."
             return [
-                Finding("newer-than-date", message, "Use an index that gives upload times.", (), "warning")
+                Finding(
+                    "newer-than-date",
+                    message,
+                    "Set UV_DEFAULT_INDEX to an index that gives upload times.",
+                    (),
+                    "warning",
+                )
             ]
         return newer_than_date(asked, [f"{p.name} {p.version}" for p in packages if p.name in self.relaxed])
 

@@ -264,7 +264,9 @@ class _Fetcher:
             "sha256": file_sha256(file),
             "origin": origin,
         }
-        locked = convert(entry, PythonPackage, f"The metadata of {label}", "Use another version of it.")
+        locked = convert(
+            entry, PythonPackage, f"The metadata of {label}", "Name another release or commit in its address."
+        )
         return DirectPackage(locked, (), file, metadata, sdist, has_cuda, pointers)
 
     def _from_git(self, source: DirectSource) -> tuple[Origin, Path]:
@@ -320,7 +322,8 @@ def _addresses_in(one: DirectPackage, platform: Platform) -> Iterator[tuple[str,
             source = parse_address(requirement.url) if requirement.url else None
         except (InvalidRequirement, ValueError):
             raise UnsolvableError(
-                f"{one.package.name} has a requirement that cannot be read.", "Use another version of it."
+                f"{one.package.name} has a requirement that cannot be read.",
+                "Name another release or commit in its address.",
             ) from None
         needed_by = set(re.findall(r"extra == \"([^\"]*)\"", str(requirement.marker)))
         is_wanted = (

@@ -30,7 +30,11 @@ def judge_lock(lock: Lock, recipe: Recipe | None, targets: Sequence[Target]) -> 
         if target.machine != lock.machine:
             message = f"The lock is for {lock.machine} processors; {target.name} is {target.machine}."
             findings.append(
-                Finding("cpu-unsupported", message, "Lock again for that machine, in another folder.")
+                Finding(
+                    "cpu-unsupported",
+                    message,
+                    f"In another folder, run `envbuilder lock --machine {target.machine}`.",
+                )
             )
             continue
         if build:

@@ -86,7 +86,9 @@ def _scan(file: IO[bytes], name: str, **options: Any) -> dict[str, Any]:
         return scan_wheel(file, **options)
     except Damaged as problem:
         raise UnavailableError(
-            f"{name} is damaged: {problem}.", "Pin another version of this package.", cause="library-damaged"
+            f"{name} is damaged: {problem}.",
+            "Pin another release with `envbuilder add NAME==VERSION`.",
+            cause="library-damaged",
         ) from None
 
 

@@ -67,7 +67,10 @@ def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
                 key = f"egg-info/{name.name}" if name.parent.suffix == ".egg-info" else name.name
                 texts.setdefault(key, data.decode("utf-8-sig", errors="replace"))
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise UnsolvableError(f"{path.name} is not an archive: {error}.", "Pin another version.") from None
+        raise UnsolvableError(
+            f"{path.name} is not an archive: {error}.",
+            "Pin another release with `envbuilder add NAME==VERSION`.",
+        ) from None
     script, pyproject = texts.get("setup.py", ""), texts.get("pyproject.toml", "")
     is_native = not suffixes.isdisjoint(_NATIVE_SUFFIXES)
     recorded = _recorded_requirements(texts)

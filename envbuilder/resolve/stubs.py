@@ -26,7 +26,12 @@ from envbuilder.sources.sources import vendor_index
 def stub_origin(stub: PythonPackage, address: str) -> Origin:
     """Return the origin of the stub's wheel. The address is a stranger's text, so it is checked."""
     fields = {"index": public_address(address).rstrip("/")}
-    return convert(fields, Origin, f"The index that {stub.file} names", "Pin another version.")
+    return convert(
+        fields,
+        Origin,
+        f"The index that {stub.file} names",
+        "Pin another release with `envbuilder add NAME==VERSION`.",
+    )
 
 
 def requirements_of(url: str, downloader: Downloader) -> tuple[str, ...]:
@@ -35,7 +40,10 @@ def requirements_of(url: str, downloader: Downloader) -> tuple[str, ...]:
         with open_remote(downloader, url) as file:
             return read_wheel_metadata(file)[1]
     except (KeyError, ValueError, *ZIP_ERRORS) as error:
-        raise UnsolvableError(f"{file_name(url)} is damaged: {error}.", "Pin another version.") from None
+        raise UnsolvableError(
+            f"{file_name(url)} is damaged: {error}.",
+            "Pin another release with `envbuilder add NAME==VERSION`.",
+        ) from None
 
 
 def wheel_for(

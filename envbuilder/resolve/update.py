@@ -228,7 +228,12 @@ def _solve(
     taken = resolved.as_locked(taken, solved)
     allowed = (replace(one, severity="warning") for one in judge_recorded_code(solved, resolved.targets))
     warnings += (*taken.findings, *notes, *allowed)
-    if not (is_brief and previous and _chosen(previous) == _chosen(solved)):
+    if previous:
+        is_known = is_brief and _chosen(previous) == _chosen(solved)
+    else:  # `init` has shown the best plan
+        is_known = bool(written) and mode.is_small_change and taken.stack == best.stack
+        is_known = is_known and not solved.with_gpu_code()
+    if not is_known:
         _show(taken, package_rows(solved, resolved.targets), progress)
     warn(warnings)
     new = replace(solved, base=base)

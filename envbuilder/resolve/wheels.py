@@ -344,7 +344,7 @@ class WheelResolver:
         if chosen is None:
             raise UnsolvableError(
                 f"{name} has no file on an index for Python {self._python} on Linux.",
-                "Pin a version that has one.",
+                "Pin a release that has one, with --with, or choose another --python.",
             )
         link = Link(file_url(chosen), chosen.get("hashes", {}).get("sha256"))
         if vendor and name in vendor.packages:
@@ -365,7 +365,12 @@ class WheelResolver:
         known = link.sha256 or self._hashes.get((file, origin))
         sha256 = self._hashes[file, origin] = known or self._downloader.fetch(link.url).parent.name
         fields = {"name": name, "version": version, "file": file, "sha256": sha256, "origin": origin}
-        return convert(fields, PythonPackage, f"The index's entry for {name}", "Pin another version.")
+        return convert(
+            fields,
+            PythonPackage,
+            f"The index's entry for {name}",
+            "Pin another release with `envbuilder add NAME==VERSION`.",
+        )
 
 
 def _preferences(packages: Iterable[Package | Pin]) -> str:

@@ -111,7 +111,9 @@ class _Git:
                 command, cwd=self._folder, env=self._environment, input=stdin, capture_output=True
             )
         except FileNotFoundError:
-            raise UnavailableError(f"Fetching {redact(self._url)} needs git.", "Install git.") from None
+            raise UnavailableError(
+                f"Fetching {redact(self._url)} needs git.", "Install git, as with `sudo apt install git`."
+            ) from None
 
 
 @contextmanager

@@ -36,7 +36,8 @@ def write_sdist(path: Path, files: Iterable[TreeFile], origin: Origin) -> None:
             for name in sorted(tree):
                 if {"..", ".git", ""}.intersection(name.split("/")):
                     raise InputError(
-                        f"{redact(str(origin.git))} holds a file named {name!r}.", "Use another commit."
+                        f"{redact(str(origin.git))} holds a file named {name!r}.",
+                        "Name another commit, after an @ at the end of the address.",
                     )
                 _add(archive, tree[name])
         plain.seek(0)

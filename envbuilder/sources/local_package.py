@@ -166,7 +166,7 @@ class PackageSources:
         if not shutil.which("git") and any(os.path.lexists(root / name) for name in (".git", ".gitignore")):
             raise InputError(
                 f"Only git can tell which files in {root} are private, and git is not installed.",
-                "Install git.",
+                "Install git, as with `sudo apt install git`.",
             )
         try:
             files = list(self._files(tracked if self.is_in_git else present, root))

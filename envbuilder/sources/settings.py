@@ -103,7 +103,7 @@ def _texts(*paths: Path | str | None) -> Iterator[tuple[str, str]]:
 
 def _unreadable(path: str) -> InputError:
     # The parser's own message would quote a line, which may hold a password.
-    return InputError(f"The settings file {path} is malformed.", "Correct it.")
+    return InputError(f"The settings file {path} is malformed.", f"Correct or remove {path}.")
 
 
 def _pip_settings() -> dict[str, str]:

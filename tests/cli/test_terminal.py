@@ -105,6 +105,20 @@ def test_a_table_wraps_its_widest_column_and_a_pipe_gets_each_row_whole():
     assert len(table_lines(rows, None)) == 2
 
 
+def test_columns_that_cannot_fit_go_below_their_row():
+    rows = [
+        ("Package", "Version", "Held back by"),
+        ("six", "1.17.0", ""),
+        ("werkzeug", "2.3", "flask>=2.0.1,<3"),
+    ]
+    assert ["".join(line).rstrip() for line in table_lines(rows, 33, heading=True)] == [
+        "Package   Version",
+        "six       1.17.0",
+        "werkzeug  2.3",
+        "    Held back by: flask>=2.0.1,<3",
+    ]
+
+
 @pytest.mark.parametrize("columns", [80, 120])
 def test_a_finding_fits_the_terminal(terminal, columns):
     shown, text = terminal(columns), " ".join(["sevenish"] * 30)

@@ -163,7 +163,7 @@ def test_damage_is_refused_before_anything_is_written(lock, elsewhere, tmp_path)
 
     bundle.write_bytes(whole)
     repack(bundle, put(parts.MANIFEST, b'{"format": 2}'))
-    assert refusal(bundle).fix == "Upgrade envbuilder."
+    assert refusal(bundle).fix.startswith("Upgrade envbuilder to ")
 
     huge = tarfile.TarInfo("header")
     huge.type, huge.size = tarfile.XHDTYPE, 2**40

@@ -25,7 +25,10 @@ def test_a_download_reports_its_bytes(shop):
     reports = []
     progress = progress_with(transfer=lambda summary, files: reports.append((summary, files)))
     lock = shop.lock(shop.wheel("large", files={"large/data": bytes(10**6)}), shop.wheel("small"))
-    Fetcher(lock, Workspace(progress)).trees(lock.python_packages)
+    fetcher = Fetcher(lock, Workspace(progress))
+    assert "; 2 Python packages from" in fetcher.describe()
+    fetcher.trees(lock.python_packages)
+    assert fetcher.describe() == f"To download: 1 conda package from 127.0.0.1:{shop.mirror.port}"
     file = "large-1.0-py3-none-any.whl"
     size = len(shop.mirror.files[f"/files/{file}"])
     assert any((file, size, size) in files for _, files in reports)

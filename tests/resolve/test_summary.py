@@ -11,11 +11,11 @@ def test_the_conda_packages_that_one_brings_along_share_a_line(world):
     world.publish_conda("player", "2.0", depends=libraries)
     world.require("frame")
     api.init(**world.options())
-    api.lock()
     shown = []
     progress = progress_with(
         outcome=lambda line, mark: shown.append((line.strip(), mark)), table=shown.append
     )
+    api.add("frame", progress=progress)  # `init` has shown the plan
     api.add("player>=2", conda=True, progress=progress)
     api.remove("player", progress=progress)
     assert shown == [

@@ -40,9 +40,10 @@ class Fetcher:
         self._urls: dict[str, str] = {}
 
     def describe(self) -> str:
-        """Return a line that says how many packages may be downloaded, and from which hosts."""
-        lock, sources, packages = self.lock, self.sources, downloads_of(self.lock).values()
-        if all(store.has_package(package.sha256) for package in packages):
+        """Return a line that says how many packages the store lacks, and which hosts they come from."""
+        lock, sources = self.lock, self.sources
+        packages = [one for one in downloads_of(lock).values() if not store.has_package(one.sha256)]
+        if not packages:
             return "The store has every package"
 
         def hosts(*candidates: Source | None, default: str = "") -> str:
@@ -58,13 +59,14 @@ class Fetcher:
         ]
         others = map(vendor_index, addresses)
         indexes = (*sources.indexes_with(searched_vendor(lock)), sources.index, *others)
+        debian = hosts(sources.debian, default="the base image's mirror")
         groups = (
-            (len({lock.installer, *lock.conda}), "conda", hosts(sources.conda)),
-            (len(lock.debian), "Debian", hosts(sources.debian, default="the base image's mirror")),
+            (sum(isinstance(one, CondaPackage) for one in packages), "conda", hosts(sources.conda)),
+            (sum(isinstance(one, DebianPackage) for one in packages), "Debian", debian),
             (len(origins), "Python", hosts(*indexes, default="the default index")),
         )
         parts = (f"{counted(n, f'{kind} package')} from {host}" for n, kind, host in groups if n)
-        return f"To download, unless cached: {'; '.join(parts)}"
+        return f"To download: {'; '.join(parts)}"
 
     def files(self, packages: Sequence[Download]) -> list[Path]:
         """Return the packages' files as they were published. The store keeps them."""

@@ -15,7 +15,10 @@ PLAIN_PATH = r"(?a)[\w./+-]+"
 def host_glibc() -> Version:
     name, version = platform.libc_ver()
     if name != "glibc":
-        raise IncompatibleError("A folder install needs Linux with glibc.", "Build an image instead.")
+        raise IncompatibleError(
+            "A folder install needs Linux with glibc.",
+            "Build an image instead: run `envbuilder build` without --prefix.",
+        )
     return Version(version)
 
 

@@ -224,7 +224,7 @@ def _unreadable(package: Path, reason: str) -> UnavailableError:
         return disk_full(f"The disk is too full to unpack {package.name}.")
     return UnavailableError(
         f"{package.name} has the locked hash, but cannot be unpacked.",
-        "Pin another version of this package, and lock again.",
+        "Pin another release with `envbuilder add NAME==VERSION`.",
         cause="build-failed",
         evidence=reason.strip().splitlines()[-5:],
     )

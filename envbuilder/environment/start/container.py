@@ -97,7 +97,7 @@ class ContainerStarter(Starter):
         gpus = self._gpus_for_run()
         if settings.publish and settings.network in ("host", "none"):
             raise InputError(
-                f"--publish has no effect with --network {settings.network}.", "Drop one of the two options."
+                f"--publish has no effect with --network {settings.network}.", "Drop --publish or --network."
             )
         mounts = [parse_mount(volume, local=self.sees_project) for volume in settings.volume]
         variables, workdir = parse_variables(["TERM", "COLORTERM"] if tty else []), HOME

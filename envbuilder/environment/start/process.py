@@ -83,8 +83,8 @@ class ProcessStarter(Starter):
             raise InputError(
                 f"{self.prefix} is a folder install that runs as a plain process, and only a container can "
                 f"take {' and '.join(f'--{option_name(name)}' for name in refused)}.",
-                "Drop that. The command has this machine's files, network, driver and devices, and your "
-                "shell's limits.",
+                "Drop those options. The command has this machine's files, network, driver and devices, "
+                "and your shell's limits.",
             )
 
     def probe(self, config: "Config") -> Generator[str, None, None]:
