@@ -232,7 +232,7 @@ wrong-numbers:
   fix: >-
     Try another GPU with --devices, and look for Xid errors with `sudo dmesg | grep NVRM`. If every GPU fails,
     run `envbuilder inspect`: a kernel with no code for the GPU can fail silently.
-recipe-incomplete: {fix: "Correct the script; docs/smoke.md lists what it must do."}
+recipe-incomplete: {fix: "Correct the script; docs/contributing/recipes.md lists what it must do."}
 hang: {fix: "The traceback shows what the test waited for. If that step is only slow, raise --idle-limit."}
 timeout: {fix: "Raise --timeout. A first run may compile for many minutes."}
 stage-failed: {fix: "Read the last lines of its output. `envbuilder run` opens a shell in the environment."}

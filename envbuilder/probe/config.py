@@ -1,4 +1,4 @@
-"""The probe's configuration, which says what to check."""
+"""The probe's configuration, which says what to check. Its argument is this JSON, or `@FILE`."""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 Reading the releases' wheels shows which of them have a missing name, and those are tried first. For any other
 failure, releases are tried by bisection.
+
+Each release is unpacked in a temporary folder ahead of the environment, which is not changed. Only one
+package changes at a time, and never the framework, so a result shows only that this one statement works.
 """
 
 import time
