@@ -7,6 +7,7 @@ import typer
 
 from envbuilder import api
 from envbuilder.cli.output import JsonFlag, print_findings, print_json, print_table, say, show_progress
+from envbuilder.core.amounts import in_bytes
 
 
 def verify(
@@ -70,7 +71,7 @@ def clean(
         print_json(result.as_dict())
     else:
         items = result.items
-        print_table([(i.kind, "" if i.bytes is None else f"{i.bytes / 1e6:,.0f} MB", i.name) for i in items])
+        print_table([(i.kind, "" if i.bytes is None else in_bytes(i.bytes), i.name) for i in items])
         print_findings(result.findings, err=True)
         if result.ok:
             say("Nothing to remove." if not items else "Removed." if yes else "Pass --yes to remove these.")

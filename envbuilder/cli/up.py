@@ -27,6 +27,7 @@ from envbuilder.cli.output import (
     say,
     show_progress,
 )
+from envbuilder.core.amounts import counted
 from envbuilder.probe.events import exit_status
 
 SETTINGS = smoke.SETTINGS | {"options_metavar": "[OPTIONS] [-- COMMAND...]"}
@@ -92,7 +93,7 @@ def command(
         print_findings(result.findings, verbose=verbose)
         if result.written:
             count = len(result.repairs)
-            repairs = f", with {count} new repair{'s' * (count > 1)}" if count else ""
+            repairs = f", with {counted(count, 'new repair')}" if count else ""
             say(f"Wrote {' and '.join(result.written)}{repairs}.")
         say(f"{result.verdict}: {_in_words(result)}", color=COLORS.get(result.verdict, "red"), bold=True)
         if result.verdict in ("pass", "cpu-only") and not result.stopped_at:

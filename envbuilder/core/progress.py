@@ -39,14 +39,11 @@ class Progress:
         """Report that the user's command is about to use the terminal, until the next report."""
 
 
-class Background(Progress):
-    """Passes on the steps of a side task as activities, and keeps its warnings in `warnings`."""
+class Relay(Progress):
+    """Passes on to `outer` the reports that matter only while the work lasts."""
 
     def __init__(self, outer: Progress) -> None:
-        self.outer, self.warnings = outer, list[Finding]()
-
-    def step(self, title: str) -> None:
-        self.outer.activity(title)
+        self.outer = outer
 
     def activity(self, title: str) -> None:
         self.outer.activity(title)
@@ -56,6 +53,17 @@ class Background(Progress):
 
     def transfer(self, summary: str, files: Sequence[FileInTransfer]) -> None:
         self.outer.transfer(summary, files)
+
+
+class Background(Relay):
+    """Passes on the steps of a side task as activities, and keeps its warnings in `warnings`."""
+
+    def __init__(self, outer: Progress) -> None:
+        super().__init__(outer)
+        self.warnings: list[Finding] = []
+
+    def step(self, title: str) -> None:
+        self.outer.activity(title)
 
     def warn(self, findings: Sequence[Finding]) -> None:
         self.warnings += findings

@@ -14,6 +14,7 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
+from envbuilder.core.amounts import in_bytes
 from envbuilder.core.archives import add_bytes, add_file
 from envbuilder.core.documents import check_format, convert, parse_yaml
 from envbuilder.core.errors import InputError, UnavailableError
@@ -148,7 +149,7 @@ def _write(path: Path, files: dict[str, Path], hashes: dict[str, str], progress:
     """Write the bundle to a temporary file and rename it, so that a failure leaves no partial bundle."""
     entries = {name: parts.Entry(file.stat().st_size, hashes[name]) for name, file in files.items()}
     manifest = msgspec.json.format(msgspec.json.encode(parts.Manifest(parts.FORMAT, entries)))
-    progress.step(f"Writing {path} ({sum(entry.size for entry in entries.values()) / 1e6:,.0f} MB)")
+    progress.step(f"Writing {path} ({in_bytes(sum(entry.size for entry in entries.values()))})")
     draft = path.with_name(f".envbuilder-{os.urandom(4).hex()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -207,7 +208,7 @@ class _Bundle:
         """
         check_cache_is_writable()
         size = sum(member.size for member in self._members.values())
-        progress.step(f"Checking the {len(self._members)} files of {self._path} ({size / 1e6:,.0f} MB)")
+        progress.step(f"Checking the {len(self._members)} files of {self._path} ({in_bytes(size)})")
         with store.in_use(), store.draft_folder() as draft:
             for name in self._members:
                 progress.detail(name.rpartition("/")[2])

@@ -4,6 +4,7 @@ import pytest
 
 from envbuilder.core import transfers
 from envbuilder.core.amounts import in_bytes, in_time
+from envbuilder.engine.images import _show_event
 from tests.fixtures.progress import progress_with
 
 MB = 10**6
@@ -37,6 +38,22 @@ def test_a_download_that_starts_again_keeps_its_speed(tally):
     tally(0, "a", 0, 100 * MB)
     tally(5, "a", 50 * MB, 100 * MB)
     assert tally(10, "a", 0, 100 * MB) == "Downloading 0/2 files, 0 B, 5.0 MB/s, at least 20 s left"
+
+
+def test_the_layers_of_a_pull_are_added_up():
+    shown = []
+    progress = progress_with(detail=shown.append)
+    layers = transfers.Transfers(progress, verb="Pulling", noun="layer")
+    for layer, status, sizes in (
+        ("latest", "Pulling from library/debian", None),
+        ("a", "Already exists", {}),
+        ("b", "Pulling fs layer", {}),
+        ("b", "Downloading", {"current": 30 * MB, "total": 30 * MB}),
+        ("b", "Download complete", {}),
+        ("b", "Extracting", {"current": MB, "total": 30 * MB}),
+    ):
+        _show_event({"id": layer, "status": status, "progressDetail": sizes}, layers, progress)
+    assert shown[-2].startswith("Pulling 2/2 layers, 30 MB of 30 MB") and shown[-1] == "Unpacking layer b"
 
 
 def test_amounts_change_their_unit_where_rounding_would_overflow():

@@ -14,7 +14,7 @@ from envbuilder.core.amounts import counted
 from envbuilder.core.errors import EnvbuilderError, UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.paths import cache_folder
-from envbuilder.core.progress import FileInTransfer, Progress
+from envbuilder.core.progress import Progress, Relay
 from envbuilder.core.text import redact, strip_escapes
 from envbuilder.diagnosis import explain
 from envbuilder.diagnosis.failure import SYSTEM_FILES, Failure, read_failure
@@ -43,14 +43,14 @@ class BuildError(UnavailableError):
     failure: Failure | None = None
 
 
-class BuildLog(Progress):
+class BuildLog(Relay):
     """A `Progress` that also keeps a log file, and reads the cause of a failure from it."""
 
     def __init__(self, stack: Stack, progress: Progress) -> None:
         moment = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"  # builds may start together
         self.path = cache_folder("logs") / f"{stack.framework}-{moment}.log"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._progress = progress
+        super().__init__(progress)
         self._step = "start"
         self._recent: deque[str] = deque(maxlen=400)
         self._first_error: list[str] = []  # the compiler's first error, with its context lines
@@ -60,7 +60,7 @@ class BuildLog(Progress):
 
     def __enter__(self) -> "BuildLog":
         self._file = self.path.open("a", encoding="utf-8", errors="replace", buffering=1)
-        self._progress.step(f"Logging to {self.path}")
+        self.outer.step(f"Logging to {self.path}")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,13 +68,7 @@ class BuildLog(Progress):
 
     def step(self, title: str) -> None:
         self._file.write(f"==> {title}\n")
-        self._progress.step(title)
-
-    def detail(self, line: str) -> None:
-        self._progress.detail(line)
-
-    def transfer(self, summary: str, files: Sequence[FileInTransfer]) -> None:
-        self._progress.transfer(summary, files)
+        self.outer.step(title)
 
     def expect(self, steps: Sequence[Step]) -> None:
         """Take note of all install steps, so that `begin` can number them and say how large each is."""
