@@ -98,6 +98,9 @@ def mirrored(address: str) -> str:
     ENVBUILDER_MIRRORS holds pairs such as `https://vendor/whl=https://mirror/vendor`.
     """
     for original, mirror in _mirrors():
+        # A rule may only add a folder, such as a token. The links on that server's pages have it already.
+        if (bare := without_login(mirror)).startswith(original) and address.startswith(bare):
+            return mirror + address.removeprefix(bare)
         if address.startswith(original):
             return mirror + address.removeprefix(original)
     return address
