@@ -1,4 +1,4 @@
-"""envbuilder's commands as Python functions. docs/api.md has examples, and __init__.pyi lists the names.
+"""envbuilder's commands as Python functions. docs/reference/api.md has examples; __init__.pyi has the names.
 
 Keywords have the names of the command's options, with an underscore after `from` and `with`. A result has the
 keys of the command's JSON as attributes. If the answer is "no", the result's `ok` is false. If there is no

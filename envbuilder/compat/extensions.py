@@ -70,13 +70,22 @@ class Standalone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Extension(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A row of tables/extensions.yaml. `tie` says how the package depends on its framework.
+
+    compiled    it is built for one series of the framework
+    declared    its wheels require their framework, so the solver fits them
+    undeclared  its wheels need one framework and do not say so; `releases` says which
+    jit         it compiles at first use
+    cuda        it is tied only to a CUDA
+    """
+
     names: tuple[str, ...]
     modules: tuple[str, ...]  # top-level names, as a traceback shows them
     framework: str | None = None  # the package that it cannot run without
     tie: Literal["compiled", "declared", "undeclared", "jit", "cuda"]
-    nvcc: Literal["build", "always"] | None = None
+    nvcc: Literal["build", "always"] | None = None  # when it needs nvcc
     oldest_gpu: OldestGpu | None = None
-    build_env: dict[str, str] = {}
+    build_env: dict[str, str] = {}  # `{arch_digits}` becomes 86;120, and `{arch_families}` becomes 80;120
     releases: tuple[Release, ...] = ()  # oldest first
     prebuilt: tuple[Prebuilt, ...] = ()
     wrong_abi: WrongAbi | None = None

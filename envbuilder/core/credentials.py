@@ -1,6 +1,9 @@
 """Find the credentials in a URL: in its login, path, query and fragment.
 
 For an address that will be saved, use `public_address`. For any text that will be shown, use `text.redact`.
+
+A token that looks like ordinary words, a UUID, a commit or a checksum is not recognised, because public
+addresses contain those. About one in ten random tokens whose letters have one case also passes for words.
 """
 
 import re

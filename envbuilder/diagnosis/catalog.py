@@ -1,4 +1,9 @@
-"""Load the tables of diagnosis: the patterns of facts, the known messages, the libraries and the fixes."""
+"""Load the tables of diagnosis: the patterns of facts, the known messages, the libraries and the fixes.
+
+To teach `diagnose` a message, add a row to a file in tables/signatures/, and a short log to
+tests/diagnosis/faulty/CAUSE.yaml or tests/diagnosis/healthy.yaml. A test fails for a row that no log matches.
+A row's source shows at least one of its wordings. The weights are judgement, and were not fitted to data.
+"""
 
 from fnmatch import fnmatchcase
 from functools import cache
@@ -25,21 +30,33 @@ ChangeKind = Literal[
 
 
 class Signature(Struct, frozen=True, forbid_unknown_fields=True):
-    """A message and its meaning. `docs/diagnose.md` describes the keys."""
+    """A message and its meaning. In `says` and `fix`, `{name}` is a value that a pattern captured.
+
+    `needs` and `unless` name rows, tags, a framework, `framework-known`, `gpu-known`, `gpu-wanted` or
+    `gpu-covered` (the framework lists code for the GPU). These names and tags also change the weighing:
+
+    failure          something failed, so a doubtful fact is worth raising
+    plain-exception  the failure is an ordinary exception, and raises no doubtful fact
+    run-succeeded    the report says that the run works; a broken rule with no message is at most possible
+    gpu-worked       the GPU has run code; such a rule weighs less
+    own-bug          the program itself is at fault; such a rule weighs less too
+    run-failed       with no finding and no exception, the line is quoted as an unexplained failure
+    unexplained      the same, and the row's note is shown only when there is no finding
+    """
 
     name: str
-    match: tuple[str, ...]
-    source: str
+    match: tuple[str, ...]  # one of them must occur; patterns.py describes the language
+    source: str  # a key of the file's `sources`, which says where the message was seen
     says: str = ""
-    causes: dict[str, int] = {}
-    fix: str = ""
-    note: str = ""
-    shifts: dict[str, int] = {}
+    causes: dict[str, int] = {}  # the weight of each, from 0 to 100
+    fix: str = ""  # for the cause with the highest weight
+    note: str = ""  # shown beside the findings, for harmless lines and the program's own bugs
+    shifts: dict[str, int] = {}  # added to the weights of causes that other evidence raises
     needs: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    masks: bool = False
-    changes: tuple[dict[ChangeKind, str], ...] = ()
+    tags: tuple[str, ...] = ()  # more names for the row, which several rows may share
+    masks: bool = False  # the words that it matches count for no other row
+    changes: tuple[dict[ChangeKind, str], ...] = ()  # what may mend it, in order; also the default fix
 
 
 class FactRow(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,13 +74,17 @@ class LibraryRow(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class FixRow(Struct, frozen=True, forbid_unknown_fields=True):
-    """A fix for one cause in given circumstances. `docs/diagnose.md` describes the keys."""
+    """A fix for one cause in given circumstances.
+
+    In `fix`, `{name}` is a captured value or one from fixes.py. The row is passed over if that value is
+    unknown, but `{name|text}` falls back to the text.
+    """
 
     cause: str
     fix: str
     source: str
-    after: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()  # the signatures that it is for; by default, any with no fix of its own
+    needs: tuple[str, ...] = ()  # as for a signature, and `in-PACKAGE` for the package that is at fault
     unless: tuple[str, ...] = ()
 
 

@@ -1,4 +1,9 @@
-"""Score each possible cause by a log's messages and facts. A weight runs from 0 to 100."""
+"""Score each possible cause by a log's messages and facts. A weight runs from 0 to 100.
+
+1. Each known message gives its causes a weight (`catalog.py`). The last exception's shape adds one cause.
+2. Each of the planner's rules that the facts break adds to its cause (`checks.py`).
+3. Circumstances, such as a container or a full GPU, move an ambiguous message, but never make it certain.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Compare an environment with a lock, file by file, and repair a folder install that differs."""
+"""Compare an environment with a lock, file by file, and repair a folder install that differs.
+
+The comparison uses the environment's own Python and records, so it finds accidents and not attacks. It covers
+packages and their origins, files, links and execute bits. Environments of the first release recorded no links
+or modes, so there only conda's links and the programs in bin/ are checked.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Find the gcc with which a build compiles an extension, by installing it and trying."""
+"""Find the gcc with which a build compiles an extension, by installing it and trying.
+
+nvcc's own limit on gcc is not enough to go by, so a gcc counts as fitting only once it has compiled. The
+planner's gcc is tried first, then two older ones, and then all newer ones.
+"""
 
 import os
 import subprocess
@@ -57,7 +61,7 @@ def builds_to_measure(recipe: Recipe, versions: Iterable[str]) -> list[Build]:
     if "def check_extension(" not in recipe.files.get(SMOKE_SCRIPT, ""):
         raise InputError(
             f"The smoke test of {recipe.name} builds no extension, so it cannot try a toolchain.",
-            f"Define `check_extension(trial)` in its {SMOKE_SCRIPT}; docs/extensions.md shows how.",
+            f"Define `check_extension(trial)` in its {SMOKE_SCRIPT}, as recipes/pytorch does.",
         )
     builds = sorted(builds_of(recipe), key=lambda build: (build.version, build.spec.index is None))
     chosen: dict[object, Build] = {}

@@ -32,6 +32,7 @@ PROJECT_LABEL = "envbuilder.project"  # on a container: the project's folder
 
 # The default base is Debian bookworm, because glibc 2.41 breaks nvcc up to 13.0.
 SUITE = "bookworm"
+# Not nvidia/cuda, whose tags get deleted and whose driver checks change between rebuilds.
 DEFAULT_BASE = f"debian:{SUITE}-slim"
 DEFAULT_GLIBC = Version("2.36")
 

@@ -1,4 +1,4 @@
-"""The lock: every package of an environment by source, file name and SHA-256. docs/lock.md describes it."""
+"""The lock: every package by source, file name and SHA-256. docs/reference/formats.md describes it."""
 
 import json
 from collections.abc import Iterator

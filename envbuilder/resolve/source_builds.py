@@ -1,4 +1,8 @@
-"""Decide how sdists and local packages are built: with which tools and variables, and whether with nvcc."""
+"""Decide how sdists and local packages are built: with which tools and variables, and whether with nvcc.
+
+The sdists of one layer share one version of each tool. C code that an old Cython generated is not generated
+again, so it may not compile for Python 3.11 or later.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence

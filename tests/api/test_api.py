@@ -11,7 +11,7 @@ import pytest
 from envbuilder import api
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs/api.md"
+PAGE = ROOT / "docs/reference/api.md"
 
 
 def test_the_examples_run_as_shown_and_print_nothing_else(tmp_path, monkeypatch, capfd):

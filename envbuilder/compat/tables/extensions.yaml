@@ -1,4 +1,4 @@
-# Packages whose compiled code is tied to a framework or to a CUDA. docs/extensions.md describes the fields.
+# Packages whose compiled code is tied to a framework or to a CUDA. ../extensions.py describes the fields.
 
 packages:
   # Compiled against the framework's C++ interface, which changes with each release.

@@ -1,4 +1,8 @@
-"""Put the store's files into a folder, as reflinks, hard links or copies."""
+"""Put the store's files into a folder, as reflinks, hard links or copies.
+
+A folder install gets reflinks where the file system has them. Elsewhere only large binary files are hard
+links, because a hard link has one content and one mode in all folders, and users edit the other files.
+"""
 
 import errno
 import fcntl
