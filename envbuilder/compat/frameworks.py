@@ -1,6 +1,7 @@
 """How to recognise each framework in logs, binaries and wheel names, from its recipe's traits.yaml.
 
 The traits are in a file beside recipe.yaml so that `diagnose` and `inspect` need not parse every recipe.
+Its sections are `logs`, `binaries` and `extensions`. Each is optional, and needs a `source`.
 """
 
 import re
@@ -29,7 +30,7 @@ class LogTraits(_Section, frozen=True, kw_only=True):
     name: str = ""  # filled in from the recipe's folder
     match: tuple[str, ...]  # patterns with a <version> come first, the most trusted at the start
     rank: int = 0  # of two frameworks that a log mentions equally often, the lower rank wins
-    built_on: str = ""  # the recipe of a framework that this one uses
+    built_on: str = ""  # the recipe of a framework that this one uses, and always wins over
     fallback: bool = False  # chosen only if the log mentions no other framework
     compiles_with: Literal["nvcc", "nvrtc"] | None = None  # the host's compiler that makes its GPU code
     bundles_cuda: bool = False  # it ignores the host's toolkit

@@ -1,4 +1,4 @@
-"""The recipe format, and finding recipes on disk. docs/recipes.md describes every field."""
+"""The recipe format, and finding recipes on disk. docs/contributing/recipes.md is the introduction."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -27,7 +27,7 @@ TOOLCHAINS_FILE = "toolchains.yaml"  # in a recipe's folder, written by `envbuil
 
 MAX_BUILDS = 10_000
 
-_FIX = "Correct the recipe; docs/recipes.md describes each field."
+_FIX = "Correct the recipe; docs/contributing/recipes.md describes the format."
 
 PackageSpec = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][^\x00-\x1f\x7f]*\Z")]
 Versions = tuple[Version, ...]
@@ -37,46 +37,52 @@ class BuildSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a build needs and supports. A recipe states it for all its builds, and a row for some.
 
     A row adds to the recipe's packages and variables, and replaces its other values. Packages and variables
-    may contain {version}, {cuda}, {cuda_major}, {cuda_digits}, {cudnn}, {archs}, {arch_digits} and {prefix}.
+    may contain {version}, {cuda}, {cuda_major}, {cuda_digits} (118) and {cudnn}. Variables may also contain
+    {prefix}, {archs} (6.1 8.9) and {arch_digits} (61;89). `python`, `evidence` and `source` are required.
     """
 
     # Each of these three may be one version or a list. Every combination is a build.
     python: Versions | None = None
     cuda: Versions | None = None
-    cudnn: Versions | None = None
+    cudnn: Versions | None = None  # of several, the newest that fits the GPUs becomes {cudnn}
 
-    preferred_python: Version | None = None
+    preferred_python: Version | None = None  # taken where the build has it
     gcc: int | None = None  # the newest that the framework accepts; lowered to fit nvcc
-    nvcc: bool | None = None
+    nvcc: bool | None = None  # install nvcc and the CUDA runtime's headers
     code: GpuCode | None = None  # without it, kernels are compiled for whatever the toolkit can target
     compiles_at_run_time: bool | None = None  # if so, the toolkit must know the GPU, whatever `code` lists
-    hands_ptx_to_driver: bool | None = None
-    min_driver: Version | None = None
+    hands_ptx_to_driver: bool | None = None  # at run time, so minor-version compatibility is not enough
+    min_driver: Version | None = None  # in addition to the toolkit's
+    # A vendor's index. It serves only the pinned packages, the kernel compiler and what other indexes lack.
     index: Address | None = None
     evidence: Literal["measured", "inferred", "documented"] | None = None
-    source: str | None = None
+    source: str | None = None  # where the evidence is from
     caveat: Line | None = None  # completes "The build ..."; it is then taken only where no other fits
 
     conda: tuple[PackageSpec, ...] = ()
     pip: tuple[PackageSpec, ...] = ()
     sdists: tuple[PackageSpec, ...] = ()  # locked without running setup.py; `pip` lists what they need
     build_requires: tuple[PackageSpec, ...] = ()  # instead of what the sdists declare
-    libraries: tuple[Name, ...] = ()
-    prune: tuple[Glob, ...] = ()
-    patches: tuple[Patch, ...] = ()
-    env: Variables = {}
-    cpu_env: Variables = {}
-    build_env: Variables = {}
+    libraries: tuple[Name, ...] = ()  # for `smoke` to load; by default cudart, cuBLAS and cuDNN, if locked
+    prune: tuple[Glob, ...] = ()  # the files of conda packages to leave out
+    patches: tuple[Patch, ...] = ()  # applied in order; `Patch` is in model/stack.py
+    env: Variables = {}  # PATH and LD_LIBRARY_PATH are added to, not replaced
+    cpu_env: Variables = {}  # set where there is no GPU
+    build_env: Variables = {}  # set while sdists are built, including a project's
 
 
 class BuildRow(BuildSpec, frozen=True, kw_only=True):
     version: Versions = ()  # without it, the version is that of the toolkit
-    machine: Machine = X86_64.machine
+    machine: Machine = X86_64.machine  # aarch64 for an Arm build
     inferred: Versions = ()  # versions that were not measured, and are assumed to be like the others
 
 
 class Variant(BuildSpec, frozen=True, kw_only=True):
-    """One form in which a range of releases is published. `measure` copies its fields into each new row."""
+    """One form in which a range of releases is published. `measure` copies its fields into each new row.
+
+    `cuda` lists the toolkits to offer. Those older than the wheel's, or of another major, are dropped.
+    The first of `wheels` has the main library. They are only read, so `pip` must name what installs them.
+    """
 
     versions: str = ""  # a range such as >=0.6,<0.7
     wheels: tuple[Name, ...] = ()  # the packages with the GPU code, if it is not in the framework's own
@@ -89,7 +95,7 @@ class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     versions: tuple[Version, Version]
     sm: tuple[Sm, Sm]
     cuda: tuple[Version, Version] | None = None
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning"] = "error"  # an error refuses the build; a warning ranks it lower
     minor: bool = False  # for a warning: the GPU counts as served, and the build is ranked no lower
     cause: Name = "known-fault"
     effect: Line  # completes "On this GPU, the build ..."
@@ -103,7 +109,10 @@ class KnownFault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class OldDriverVariable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A variable of `env` that only old drivers need, and that new GPUs must not get."""
+    """A variable of `env` that only old drivers need, and that new GPUs must not get.
+
+    It is left out if every target's driver reaches `driver_before`, or if a GPU reaches `breaks_from_sm`.
+    """
 
     name: str
     driver_before: Version
@@ -147,15 +156,18 @@ class Toolchain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Recipe(BuildSpec, frozen=True, kw_only=True):
+    """A recipe.yaml. `name` must be that of its folder, and `builds` must have a row."""
+
     format: int
     name: Name
     summary: Line
     packages: tuple[Name, ...] = ()  # package names that mean this framework; the first is on PyPI
-    companions: tuple[Name, ...] = ()  # packages released in step with it
+    companions: tuple[Name, ...] = ()  # released in step with it; `measure` pins their matching releases
     measured_pip: dict[
         str, tuple[PackageSpec, ...]
     ] = {}  # by range of versions: what `measure` adds to `pip`
     variants: tuple[Variant, ...] = ()  # `measure` writes a row for each that a release has
+    # The module that `smoke --local` looks for.
     module: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*\Z")] | None = None
     api: Literal["cuda", "opencl"] = "cuda"
     without_framework: bool = False  # it serves the projects that have only standalone GPU packages
@@ -164,7 +176,7 @@ class Recipe(BuildSpec, frozen=True, kw_only=True):
     old_driver_env: tuple[OldDriverVariable, ...] = ()
     default: Default = Default()
     tested: tuple[TestRecord, ...] = ()
-    released: dict[Version, date] = {}  # when each version first reached the index
+    released: dict[Version, date] = {}  # when each version first reached the index, for a project's date
     rewritten_in: Versions = ()  # releases that break all earlier code; no pin is moved past one
     builds: tuple[BuildRow, ...] = ()
     files: dict[FileName, str] = {}  # filled from the folder

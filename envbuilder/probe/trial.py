@@ -2,7 +2,8 @@
 
 The script defines `run(trial)`. It passes only if it has called `loaded`, `ran_on`, `check_reference` (or
 `compare`) and `train`. It imports its framework inside `run`, after setting any variable that stops memory
-preallocation.
+preallocation. Where the environment has nvcc, the script's optional `check_extension(trial)` is called too.
+reference.py defines the network that `check_reference` expects.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   fallback: true
   match: ['\bnvcc\b', '\bdeviceQuery\b', '\w\.cu\b']

@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   modules: [cupy, cupy_backends]
   install: pip install cupy-cuda{cuda_major}x=={version}

@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   match: ['\bdeepcl [=:-]* v?<version>', '\b(?:py)?deepcl', '\beasycl\b']
   rank: 5

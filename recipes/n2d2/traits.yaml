@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   compiles_with: nvcc
   match: ['\bn2d2 [=:-]* v?<version>', '\bn2d2\b']

@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   modules: [torch]
   install: pip install --force-reinstall torch=={version} torchvision --index-url https://download.pytorch.org/whl/{cuda_tag}

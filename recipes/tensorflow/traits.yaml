@@ -1,4 +1,4 @@
-# How envbuilder recognises this framework. docs/recipes.md describes the fields.
+# How envbuilder recognises this framework. envbuilder/compat/frameworks.py describes the fields.
 logs:
   modules: [tensorflow, tensorflow_core]
   usual_cuda: {1.5: 9.0, 1.13: 10.0, 2.1: 10.1, 2.4: 11.0, 2.5: 11.2}
