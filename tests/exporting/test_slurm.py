@@ -79,13 +79,14 @@ def slurm(with_driver):
         stack.enter_context(serving(folder / "munged.log", *munged))
         wait_for((folder / "munge").exists, "munged")
         stack.enter_context(serving(folder / "slurmctld.log", *AS_LOCALHOST, "slurmctld", "-D"))
+        daemons = {}
         for node, before in {"gpu1": with_driver, "gpu2": []}.items():  # gpu2 has lost its driver
-            stack.enter_context(
+            daemons[node] = stack.enter_context(
                 serving(folder / f"{node}.log", *before, *AS_LOCALHOST, "slurmd", "-DN", node)
             )
         wait_for(lambda: run("sinfo", "-hN", "-pgpu", "-o%T").split().count("idle") == 2, "the nodes")
         stack.callback(subprocess.run, ["scancel", f"--user={os.getuid()}"])
-        yield
+        yield daemons
 
 
 def wait_for_jobs():
@@ -236,11 +237,16 @@ def test_jax_finds_the_other_node_with_no_arguments(envbuilder, slurm, launchers
 
 
 @pytest.fixture
-def mpi_variables():
-    """Open MPI's daemons refuse loopback, so they get an interface that leads nowhere."""
+def mpi_variables(slurm):
+    """Open MPI needs nodes with different names, and refuses loopback. Its interface here leads nowhere."""
     name = f"mpi{os.getpid()}"
-    run("ip", "link", "add", name, "up", "type", "veth", "peer", "name", f"{name}b")
-    try:
+    with ExitStack() as stack:
+        for node, daemon in slurm.items():
+            rename = ["nsenter", f"--target={daemon.pid}", "--uts", "hostname"]
+            run(*rename, node)
+            stack.callback(run, *rename, "localhost")
+        run("ip", "link", "add", name, "up", "type", "veth", "peer", "name", f"{name}b")
+        stack.callback(run, "ip", "link", "delete", name)
         run("ip", "link", "set", f"{name}b", "up")
         run("ip", "address", "add", "198.18.0.1/32", "dev", name)
         yield [
@@ -248,8 +254,6 @@ def mpi_variables():
             *("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp"),  # these nodes would mix up their shared memory
             *(f"{tool}_ALLOW_RUN_AS_ROOT{end}=1" for tool in ("OMPI", "PRTE") for end in ("", "_CONFIRM")),
         ]
-    finally:
-        run("ip", "link", "delete", name)
 
 
 @pytest.mark.parametrize("kind", ["folder", "sif"])
