@@ -28,8 +28,11 @@ _CUDA_TAG = re.compile(r"(?<![a-z])cu(?:da-?)?(1[0-9]|[89])\.?([0-9])?(?![0-9])"
 _VARIANT = re.compile(r"\+[\w.]+|\.post(?=[0-9]{3}\b)[0-9]+")
 
 
-def choose_recipe(project: Project, recipes: Sequence[Recipe]) -> Recipe:
-    """Return the recipe of the framework that the project's dependencies use on the GPU."""
+def choose_recipe(project: Project, recipes: Sequence[Recipe], imported: Iterable[str] = ()) -> Recipe:
+    """Return the recipe of the framework that the project's dependencies use on the GPU.
+
+    If they use none, a package that needs no framework will do, even one that is only `imported`.
+    """
     deps = project.packages
     if candidates := [recipe for recipe in recipes if any(_uses_framework(dep, recipe) for dep in deps)]:
         return max(candidates, key=lambda recipe: _rank(recipe, candidates, deps))
@@ -37,7 +40,8 @@ def choose_recipe(project: Project, recipes: Sequence[Recipe]) -> Recipe:
         for recipe in recipes:
             if any(name in conda_table().cuda_version for name in recipe.packages):
                 return recipe
-    if any(map(works_without_framework, deps)):
+    is_listed = any(works_without_framework(dep) for dep in deps)
+    if is_listed or any(row and row.standalone for row in map(find_extension, imported)):
         for recipe in recipes:
             if recipe.without_framework:
                 return recipe

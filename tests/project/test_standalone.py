@@ -57,6 +57,11 @@ def test_beside_a_framework_numba_gets_its_gpu_part_only_if_the_code_uses_it(pla
     assert plan(files).constraints.pip == ("numba", "numba-cuda[cu12]>=0.15")
 
 
+def test_a_package_that_is_only_imported_needs_no_framework_either(plan):
+    answer = plan({"main.py": "from faster_whisper import WhisperModel"})
+    assert (answer.stack.framework, answer.constraints.imported) == ("cuda-runtime", (("faster-whisper",),))
+
+
 def test_a_numba_too_old_for_its_gpu_part_is_reported(plan):
     assert any("numba>=0.60" in finding.fix for finding in plan("numba==0.56.4").findings)
 

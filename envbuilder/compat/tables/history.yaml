@@ -105,6 +105,10 @@ missing_bounds:
     needs: av<19
     why: av.open no longer takes metadata_errors
     source: faster-whisper 1.2.1 cannot read a WAV file with av 19; the argument is in the stubs of 18.1.1, and not of 19.0.0.
+  - of: [numba-cuda<=0.30.4]
+    needs: numpy<2.5
+    why: np.row_stack was removed
+    source: numba-cuda 0.30.4 cannot be imported with NumPy 2.5.5; the name is in the wheel of 2.4.0, and not of 2.5.0.
   - of: [librosa<0.9, chumpy<=0.70, networkx<2.4]
     needs: numpy<1.24
     why: np.int and similar aliases were removed

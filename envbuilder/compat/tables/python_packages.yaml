@@ -98,7 +98,7 @@ own_version:
 
 # These come with frameworks. One whose name is for another CUDA is reported; the rest are not.
 nvidia_libraries:
-  names: ["nvidia-*-cu1[0-9]", "nvidia-cuda-*", "jax-cuda*", cuda-toolkit, cuda-bindings, cuda-pathfinder]
+  names: ["nvidia-*-cu1[0-9]", "nvidia-cuda-*", "jax-cuda*", cuda-toolkit, cuda-bindings, cuda-core, cuda-pathfinder]
   source: *labelled
 
 # Where a framework brings these, they take most of its size. Images keep them, and the framework's own wheel, in a shared layer.
@@ -111,7 +111,7 @@ large:
 unchecked:
   names: ["*-gpu", "*-cuda*", "*-cu[0-9]*", "cuda-*", "tensorrt*", nvidia-tensorrt, "nvidia-dali*", kaolin,
           tensorflow-addons, taichi, warp-lang, pyopencl, cupy, apex, "transformer-engine*", auto-gptq, autoawq,
-          ctranslate2, pykeops]
+          pykeops]
   source: *labelled
 
 # Their wheels have GPU code, although neither their names nor their requirements say so. `lock` reads them.

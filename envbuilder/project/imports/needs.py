@@ -54,7 +54,8 @@ class CodeNeeds:
         declared = [one for one in imported if any(is_from_recipe(dep, one) for dep in project.packages)]
         if imported and not declared:
             return max(imported, key=lambda recipe: files[recipe.name])
-        return choose_recipe(project, declared or recipes)
+        providers = (names[0] for use in self._uses if (names := providers_of(use.item.dotted)))
+        return choose_recipe(project, declared or recipes, map(package_name, providers))
 
     def imports(self, package: str) -> bool:
         """Return whether the main code imports a module with the package's name."""

@@ -63,7 +63,7 @@ packages:
      dask, dataclasses-json, datasets, datasketch, deap, decorator, decord, deepdiff, deepspeed, deprecated, dgl,
      diffusers, dill, diskcache, distrax, dlib, dm-control, dm-env, docopt, dominate, e2cnn, e3nn, easydict, easyocr,
      editdistance, efficientnet-pytorch, einops, einx, ema-pytorch, emoji, encodec, entmax, equinox, etils, evaluate,
-     face-alignment, facenet-pytorch, facexlib, fairscale, fairseq, fastai, fastapi, fastcore, fastdtw, fastprogress,
+     face-alignment, facenet-pytorch, facexlib, fairscale, fairseq, fastai, fastapi, faster-whisper, fastcore, fastdtw, fastprogress,
      fasttext, ffmpy, filelock, filterpy, fiona, fire, flash-attn, flask, flax, fsspec, ftfy, func-timeout, fvcore,
      g2p-en, gdown, gensim, geomloss, geopandas, geopy, gfpgan, glfw, glob2, gpustat, gpytorch, gradio, gradio-client,
      graphviz, gsplat, gym, gymnasium, h5py, hdbscan, hdf5storage, hjson, httpx, huggingface-hub, humanize, hyperopt,
