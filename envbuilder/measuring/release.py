@@ -182,7 +182,14 @@ def _measure_variant(
     companions = {name: _companion(name, package, release, index) for name in names}
     chosen = dict.fromkeys(_wheels_of(recipe, variant), release) | companions
     offered = [index.releases(name).get(version, []) for name, version in chosen.items()]
-    pythons = _pythons(offered)
+    stated = variant.python or recipe.python or ()
+    named = _named_pythons(offered) or {python.parts[1] for python in stated if len(python.parts) > 1}
+    if not named:
+        raise InputError(
+            f"The wheels of {package} {release} are for any Python, so they name no versions.",
+            "List the versions under `python`, at the top of recipe.yaml.",
+        )
+    pythons = _pythons(named, offered)
     if not pythons:
         raise InputError(
             f"No Python from 3.{OLDEST_PYTHON} on has wheels of all of {', '.join(chosen)} for {release}.",
@@ -272,10 +279,14 @@ def _is_about(requirement: Requirement, package: str) -> bool:
     return canonicalize_name(requirement.name) == canonicalize_name(package)
 
 
-def _pythons(offered: Sequence[Sequence[Wheel]]) -> list[int]:
-    """Return the minor versions of Python 3 that some wheel names and every package supports."""
+def _named_pythons(offered: Sequence[Sequence[Wheel]]) -> set[int]:
+    """Return the minor versions of Python 3 that some wheel names. A `py3` wheel names none."""
     tags = (tag.interpreter for wheels in offered for wheel in wheels for tag in wheel.tags)
-    named = {int(match[1]) for tag in tags if (match := re.fullmatch(r"cp3(\d+)", tag))}
+    return {int(match[1]) for tag in tags if (match := re.fullmatch(r"cp3(\d+)", tag))}
+
+
+def _pythons(named: Iterable[int], offered: Sequence[Sequence[Wheel]]) -> list[int]:
+    """Return those of the `named` minor versions that every package supports."""
     return [
         minor
         for minor in sorted(named)

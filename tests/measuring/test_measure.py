@@ -131,6 +131,15 @@ def test_a_release_is_read_from_its_wheels(server, row, quirk):
     assert found.pip == ("net-vision==1.0", "numpy<2")
 
 
+def test_wheels_for_any_python_take_the_versions_of_the_recipe(server, folder, row):
+    files = {"net/libcore.so": library(fatbin("7.0 8.0", "8.0")), "net/version.py": "cuda = '12.4'"}
+    server.files |= release("net", "3.0.0", [f"py3-none-{LINUX}"], files)
+    with pytest.raises(InputError, match="for any Python"):
+        row("3.0.0")
+    (folder / "recipe.yaml").write_text(f"{RECIPE}python: [3.10, 3.12]\n")
+    assert list(map(str, row("3.0.0").python)) == ["3.10", "3.12"]
+
+
 def test_without_an_exact_companion_one_whose_range_fits_is_taken(row):
     found = row("2.0.0")
     assert (found.pip, list(map(str, found.python))) == (("net-vision==1.1",), ["3.9", "3.10", "3.11"])
