@@ -1,1 +1,1 @@
-"""Side-by-side comparisons. `make bench` runs them; docs/performance.md has the figures."""
+"""Side-by-side comparisons. `make bench` runs them; docs/contributing/measurements.md has the figures."""

@@ -51,8 +51,9 @@ def test_the_index_links_to_every_page():
 
 
 def test_every_page_that_the_code_names_exists():
+    """A page in brackets, or in a row's source, belongs to another project."""
     files = (path for suffix in ("py", "yaml", "sh") for path in ROOT.glob(f"envbuilder/**/*.{suffix}"))
     lines = (line for path in files for line in path.read_text().splitlines() if "source" not in line)
-    named = {name for line in lines for name in re.findall(r"(?<![\w/])docs/[\w/]+\.md(?:#[\w-]+)?", line)}
+    named = {name for line in lines for name in re.findall(r"(?<![\w/(])docs/[\w/]+\.md(?:#[\w-]+)?", line)}
     assert named
     assert [name for name in sorted(named) if not exists(ROOT, name)] == []
