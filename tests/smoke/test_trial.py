@@ -88,3 +88,16 @@ def test_the_version_must_be_the_locked_one():
     Trial(True, "2.4.1").loaded("2.4.1+cu121")
     Trial(True, "2.4.2.post117").loaded("2.4.2")
     assert code_of(Trial(True, "2.4.1").loaded, "2.4.10") == "version-mismatch"
+
+
+def test_a_package_that_does_not_train_must_still_compute_and_loading_never_passes_on_a_gpu():
+    trial = Trial(on_gpu=True)
+    trial.loaded("1.0")
+    trial.does_not_train()
+    trial.loaded_only("its libraries")
+    assert code_of(trial.conclude) == "recipe-incomplete"
+    outputs = reference.evaluate(*PARAMETERS)[1]
+    assert code_of(trial.check_outputs, [value + 1 for value in outputs]) == "wrong-numbers"
+    trial.check_outputs(outputs)
+    trial.ran_on("GPU 0", is_gpu=True)
+    assert trial.conclude() == "1.0, on GPU 0, numbers match"
