@@ -35,8 +35,8 @@ pytestmark = pytest.mark.slow
 
 BUILDS = [build for recipe in load_recipes().values() for build in builds_of(recipe, PLATFORMS)]
 
-# A partial mirror of conda-forge may have no libcusolver-dev for CUDA 12.0.
-MAY_BE_ABSENT = {("cuda", "12.0")}
+# A partial mirror of conda-forge may lack libcusolver-dev, libnpp-dev or cuda-nvtx-dev for these CUDAs.
+MAY_BE_ABSENT = {("cuda", "12.0"), ("jittor", "12.0"), ("jittor", "12.1"), ("jittor", "12.2")}
 
 # What a vendor builds for each CUDA, and the package on the default index that has the same releases.
 VARIANTS = {

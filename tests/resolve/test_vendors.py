@@ -147,9 +147,10 @@ def test_the_host_of_the_vendors_files_is_announced_and_can_be_mirrored(world, v
     world.write_recipe(index=index, pip=["frame=={version}+cu1"])
     monkeypatch.setenv("ENVBUILDER_MIRRORS", f"{index}={vendor.pages.url} {host}={vendor.host.url}")
     world.lock()
+    with monkeypatch.context() as without_mirrors:
+        without_mirrors.delenv("ENVBUILDER_MIRRORS")
+        assert "download-r2.pytorch.org" in Fetcher(world.locked, Workspace()).describe()
     assert fetch_all(world.locked)["triton"]
-    monkeypatch.delenv("ENVBUILDER_MIRRORS")
-    assert "download-r2.pytorch.org" in Fetcher(world.locked, Workspace()).describe()
 
 
 def test_a_debian_mirror_that_lacks_a_package_is_not_blamed_on_the_lock(world, monkeypatch):
