@@ -25,6 +25,8 @@ def name_of(node):
 def cause_expressions(node):
     """Yield what this node passes or assigns as a cause."""
     match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name("trial"))):  # a trial's note is a sentence
+            pass
         case ast.Call(func=function, args=[first, *_]) if name_of(function) in TAKE_A_CAUSE_FIRST:
             yield first
         case ast.keyword(arg="cause", value=value):

@@ -42,8 +42,8 @@ def failure_after(tmp_path, monkeypatch):
         ('a.cu(3): catastrophic error: cannot open source file "omp.h"', "library-missing", "omp.h"),
         ("/opt/env/bin/ld: cannot find -lopenblas: No such file", "library-missing", "libopenblas"),
         ("host_config.h:132:2: error: #error -- unsupported GNU version!", "compiler-unsupported", "--gcc"),
-        ('ops.cu(71): error: identifier "THCState" is undefined', "build-failed", "first error"),
-        ("#9 81.2   a.cpp:4:1: error: 'AT_CHECK' was not declared", "build-failed", "first error"),
+        ('ops.cu(71): error: identifier "TILE" is undefined', "build-failed", "first error"),
+        ("#9 81.2   a.cpp:4:1: error: 'clamp3' was not declared", "build-failed", "first error"),
     ],
 )
 def test_the_first_error_is_shown_and_explained_whatever_follows(failure_after, error, cause, advice):
