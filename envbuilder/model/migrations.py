@@ -113,7 +113,7 @@ def format_1_digests(lock: Lock, text: str) -> list[str]:
 
 # Each digest is of a shipped finish.sh of release 0.1, and of the script and patches that replace it.
 _SCRIPTS_THAT_BECAME_PATCHES = (
-    "959767d1f848b12f",  # jittor
+    "bd38d672d8a09b7f",  # jittor
     "f669aad795f9e64a",  # lava-dl
     "9c0203c0842c3cfa",  # pytorch
 )

@@ -52,9 +52,15 @@ patches:
     file: jittor_utils/__init__.py
     old: 'if "cache_name" in os.environ:'
     new: 'if os.environ.setdefault("cache_name", cache_name):'
+  # The FFT operator uses std::array without its header, and so does not compile with g++ 12.
+  - package: jittor
+    file: jittor/extern/cuda/cufft/ops/cufft_fft_op.cc
+    old: "#include <complex>"
+    new: "#include <array>\n#include <complex>"
 
 default: {version: 1.3.11.0, cuda: 12.4}
 tested:
+  - {version: 1.3.11.0, cuda: 12.9, reached: compiled}
   - {version: 1.3.11.0, cuda: 12.4, reached: cpu}
   - {version: 1.3.8.5, cuda: 11.8, reached: built}
 

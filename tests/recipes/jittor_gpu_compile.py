@@ -52,8 +52,8 @@ def other_libraries():
         jt.cumsum(matrix, 1),
         jt.nn.softmax(matrix, -1),
         jt.nn._fft2(jt.random((1, 4, 4, 2))),
-        sparse.cusparse_spmmcoo(jt.zeros(3, 3), matrix, indexes, indexes, jt.random(3), 3, 3, False, False),
-        sparse.cusparse_spmmcsr(jt.zeros(3, 3), matrix, indexes, jt.random(3), indexes, 3, 3, False, False),
+        sparse.cusparse_spmmcoo(jt.zeros(3, 3), matrix, indexes, indexes, jt.rand(3), 3, 3, False, False),
+        sparse.cusparse_spmmcsr(jt.zeros(3, 3), matrix, indexes, jt.rand(3), indexes, 3, 3, False, False),
         matrix.float16().sum(),
         matrix.bfloat16().sum(),
     ]
@@ -64,7 +64,7 @@ def recurrent_layer():
 
 
 def positions():
-    return jt.where(jt.random(8192) > 0.5)  # its shape depends on the data, so it is run at once
+    return jt.where(jt.rand(8192) > 0.5)  # its shape depends on the data, so it is run at once
 
 
 graphs = [collectives if jt.in_mpi else training_step]  # only a job under mpirun loads NCCL
