@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from envbuilder.compat.extensions import find_extension
+from envbuilder.compat.extensions import find_extension, needs_nvcc
 from envbuilder.compat.gpu_names import find_gpu
 from envbuilder.compat.hardware import Driver, Gpu, Target
 from envbuilder.compat.toolkits import toolkits
@@ -98,7 +98,8 @@ def _build_command(cause: str, case: Case, recipe: Recipe, target: Target) -> tu
     """Return the best plan that avoids the fault, and the shortest command that leads to it."""
     package = case.package if cause in _FIXED_BY_REINSTALLING else None
     extras = (package,) if package and find_extension(package) else ()
-    plan = next(plans_avoiding(cause, case, recipe, target, Constraints(pip=extras)), None)
+    wanted = Constraints(pip=extras, nvcc=any(map(needs_nvcc, extras)))
+    plan = next(plans_avoiding(cause, case, recipe, target, wanted), None)
     if plan is None:
         return None
     words = ["--framework", recipe.name]

@@ -84,7 +84,7 @@ def plan_of(command):
     ),
     framework=st.sampled_from(
         [
-            *sorted(set(recipe_folders(())) - {"cuda"}),
+            *sorted(set(recipe_folders(())) - {"cuda", "cuda-runtime"}),
             "nvcc",
             "torch 2.4.1+cu124",
             "torch 1.7.0+cu101",
@@ -131,3 +131,11 @@ def test_on_arm_a_command_is_offered_only_where_the_planner_has_a_build(framewor
 def test_an_older_jax_is_not_taken_for_the_tensorflow_inside_it():
     log = "E external/org_tensorflow/tensorflow/compiler/xla/cuda_dnn.cc:429] Could not create cudnn handle"
     assert diagnosis_of(log).facts.framework.name == "jax"
+
+
+def test_the_command_for_an_extension_names_a_driver_for_which_nvcc_can_be_locked():
+    fault = (
+        "ImportError: torch_scatter/_scatter_cuda.so: undefined symbol: _ZN3c106detail14torchCheckFailEPKc"
+    )
+    command = next_step(diagnosis_of(f"{fault}\ntorch 1.7.0\nNVIDIA Tesla K80, driver 418.67")).command
+    assert "--with torch-scatter" in command and plan_of(command).ok

@@ -19,7 +19,7 @@ def test_the_pick_for_each_common_driver(envbuilder, tmp_path, name):
         stack = plan(name, "A100", driver).stack
         if "smoke.py" in stack.files:
             assert stages["framework"]["summary"].startswith(f"{name} {stack.version}")
-        else:
+        elif stack.nvcc:
             assert stages["nvcc"]["status"] == "pass"
 
 
