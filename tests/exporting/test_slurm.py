@@ -241,10 +241,9 @@ def mpi_variables(slurm):
     """Open MPI needs nodes with different names, and refuses loopback. Its interface here leads nowhere."""
     name = f"mpi{os.getpid()}"
     with ExitStack() as stack:
-        for node, daemon in slurm.items():
-            rename = ["nsenter", f"--target={daemon.pid}", "--uts", "hostname"]
-            run(*rename, node)
-            stack.callback(run, *rename, "localhost")
+        rename = ["nsenter", f"--target={slurm['gpu2'].pid}", "--uts", "hostname"]
+        run(*rename, "127.0.0.2")  # an address, so that nothing has to look the name up
+        stack.callback(run, *rename, "localhost")
         run("ip", "link", "add", name, "up", "type", "veth", "peer", "name", f"{name}b")
         stack.callback(run, "ip", "link", "delete", name)
         run("ip", "link", "set", f"{name}b", "up")
