@@ -83,7 +83,8 @@ def _is_compiled(package: Installed, packages: Packages) -> bool:
 def _without_wheels(package: Installed, packages: Packages, cuda: int) -> Iterator[str]:
     """Yield the package's libraries that no wheel among `packages` has for this major version of CUDA."""
     names = {one.name for one in packages}
-    for library in package.libraries:
+    headers = package.needs.headers if _is_compiled(package, packages) else ()
+    for library in (*package.libraries, *headers):
         wheel = library_packages(library).wheel
         if f"{wheel}-cu{cuda}" not in names and not (cuda >= _FIRST_UNTAGGED and wheel in names):
             yield library

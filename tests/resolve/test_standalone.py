@@ -14,7 +14,15 @@ LIBRARIES = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand")
 
 @pytest.fixture
 def world(world):
-    for name in (*LIBRARIES, "cuda-cudart-dev", "libcublas-dev", "cuda-nvcc", "ninja", "binutils"):
+    for name in (
+        *LIBRARIES,
+        "cuda-cudart-dev",
+        "libcublas-dev",
+        "cuda-nvml-dev",
+        "cuda-nvcc",
+        "ninja",
+        "binutils",
+    ):
         world.publish_conda(name, "12.9.1")
     for version in ("8.9.7", "9.10.2"):
         world.publish_conda("cudnn", version)
@@ -81,7 +89,7 @@ def test_an_indirect_sdist_is_built_with_the_switch_of_its_release(world, versio
     (variables,) = (p.build_env for p in world.locked.project.packages if not p.is_wheel)
     assert {f"-D{switch}=ON", "-DCMAKE_CUDA_ARCHITECTURES=86"} <= set(variables["CMAKE_ARGS"].split())
     assert "ENVBUILDER_NEEDS_GPU_CODE" in variables
-    assert {"cuda-nvcc", "libcublas-dev"} <= libraries(world).keys()
+    assert {"cuda-nvcc", "libcublas-dev", "cuda-nvml-dev"} <= libraries(world).keys()
 
 
 def test_a_lock_is_compared_with_a_package_named_as_the_framework(world):
