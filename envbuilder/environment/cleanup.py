@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -173,7 +173,9 @@ def stored(*, unused_only: bool, without: Collection[Path] = ()) -> Iterator[Rem
 
 def _remove_from_store(entries: Iterable[Path]) -> None:
     try:
-        with store.unused(), store.draft_folder() as draft:
+        # Deleting the draft can take minutes, so the store is unlocked first.
+        with ExitStack() as after_unlocking, store.unused():
+            draft = after_unlocking.enter_context(store.draft_folder())
             for entry in entries:
                 with suppress(FileNotFoundError):  # a rename never leaves half of an entry in the store
                     entry.rename(draft / entry.name)

@@ -178,6 +178,23 @@ def test_clean_prunes_what_no_folder_uses(shop, monkeypatch):
     assert api.verify(prefix).ok
 
 
+def test_an_install_need_not_wait_while_clean_deletes_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
+    store.obtain_tree("unpacked", "old", lambda tree: (tree / "file").touch())
+    delete, was_free = shutil.rmtree, []
+
+    def delete_and_try_the_lock(folder, **options):
+        if list(Path(folder).glob("old")):
+            with store.unused() as is_locked:
+                was_free.append(is_locked)
+        delete(folder, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", delete_and_try_the_lock)
+    for part in cleanup.stored(unused_only=False):
+        part.remove()
+    assert was_free == [True]
+
+
 def test_a_draft_that_was_swept_never_becomes_an_entry(tmp_path, monkeypatch):
     monkeypatch.setenv("ENVBUILDER_CACHE_DIR", str(tmp_path))
 
