@@ -62,7 +62,7 @@ class Standalone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a package needs if it uses CUDA by itself, with or without a framework beside it."""
 
     libraries: tuple[str, ...] = ()  # that it loads and does not bring; `releases` tells of cuDNN
-    headers: tuple[str, ...] = ()  # more libraries whose headers its build includes
+    headers: tuple[str, ...] = ()  # NVIDIA's wheels of more headers for its build, without -cuNN
     variants: dict[int, str] = {}  # for each major version of CUDA, the releases that are published for it
     variant_is: Literal["name", "extra"] = "name"  # NAME-cu12 or NAME[cu12]
     replaces: tuple[str, ...] = ()  # CPU packages that install the same files

@@ -83,8 +83,7 @@ def _is_compiled(package: Installed, packages: Packages) -> bool:
 def _without_wheels(package: Installed, packages: Packages, cuda: int) -> Iterator[str]:
     """Yield the package's libraries that no wheel among `packages` has for this major version of CUDA."""
     names = {one.name for one in packages}
-    headers = package.needs.headers if _is_compiled(package, packages) else ()
-    for library in (*package.libraries, *headers):
+    for library in package.libraries:
         wheel = library_packages(library).wheel
         if f"{wheel}-cu{cuda}" not in names and not (cuda >= _FIRST_UNTAGGED and wheel in names):
             yield library
@@ -101,12 +100,15 @@ def _fitting_ranges(plan: Plan, packages: Packages) -> Iterator[str]:
 
 
 def _library_wheels(plan: Plan, packages: Packages) -> Iterator[str]:
-    """Yield the wheels of the libraries that conda cannot supply.
+    """Yield the wheels of a build's headers, and of the libraries that conda cannot supply.
 
     conda installs only one CUDA, and its cudatoolkit has no headers to compile against.
     """
     cuda = plan.stack.cuda
     for package in _standalone(packages):
+        if cuda and _is_compiled(package, packages):
+            tag = "" if cuda.major >= _FIRST_UNTAGGED else f"-cu{cuda.major}"
+            yield from (f"{name}{tag}=={cuda.major}.*" for name in package.needs.headers)
         release = package.release
         if release and release.cuda and needs_earlier_cuda(release, cuda):
             major = release.cuda.major

@@ -18,7 +18,6 @@ def world(world):
         *LIBRARIES,
         "cuda-cudart-dev",
         "libcublas-dev",
-        "cuda-nvml-dev",
         "cuda-nvcc",
         "ninja",
         "binutils",
@@ -31,7 +30,7 @@ def world(world):
     world.publish("faster_whisper", "1.1.0", requires=["ctranslate2", "onnxruntime"])
     for name in ("onnxruntime", "onnxruntime_gpu"):
         world.publish(name, "1.22.0")
-    for name in ("setuptools", "wheel", "nvidia_cublas_cu12"):
+    for name in ("setuptools", "wheel", "nvidia_cublas_cu12", "nvidia_nvml_dev_cu12"):
         world.publish(name, "12.9.1")
     return world
 
@@ -89,7 +88,8 @@ def test_an_indirect_sdist_is_built_with_the_switch_of_its_release(world, versio
     (variables,) = (p.build_env for p in world.locked.project.packages if not p.is_wheel)
     assert {f"-D{switch}=ON", "-DCMAKE_CUDA_ARCHITECTURES=86"} <= set(variables["CMAKE_ARGS"].split())
     assert "ENVBUILDER_NEEDS_GPU_CODE" in variables
-    assert {"cuda-nvcc", "libcublas-dev", "cuda-nvml-dev"} <= libraries(world).keys()
+    assert {"cuda-nvcc", "libcublas-dev"} <= libraries(world).keys()
+    assert "nvidia-nvml-dev-cu12" in world.locked.package_names()
 
 
 def test_a_lock_is_compared_with_a_package_named_as_the_framework(world):

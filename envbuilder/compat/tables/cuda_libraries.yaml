@@ -7,7 +7,6 @@ libraries:
   cublas: {conda: libcublas, wheel: nvidia-cublas}
   cufft: {conda: libcufft, wheel: nvidia-cufft}
   curand: {conda: libcurand, wheel: nvidia-curand}
-  nvml: {conda: cuda-nvml, wheel: nvidia-nvml-dev}  # only its header; the library is the driver's
   cudnn: {conda: cudnn, wheel: nvidia-cudnn}
 
 # The cuDNN that is taken for each major version of CUDA and of cuDNN.

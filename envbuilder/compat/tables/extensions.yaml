@@ -236,7 +236,7 @@ packages:
           CMAKE_ARGS: >-
             -DGGML_CUDA=ON -DGGML_NATIVE=OFF -DGGML_SSE42=ON -DGGML_AVX=ON -DGGML_AVX2=ON -DGGML_BMI2=ON -DGGML_FMA=ON
             -DGGML_F16C=ON -DGGML_CUDA_NO_VMM=ON -DCMAKE_CUDA_ARCHITECTURES={arch_digits}
-    standalone: {libraries: [cudart, cublas], headers: [nvml], check: llama_cpp.py}
+    standalone: {libraries: [cudart, cublas], headers: [nvidia-nvml-dev], check: llama_cpp.py}
     source: The CMakeLists.txt of llama.cpp in the sdists of 0.2.56, 0.2.57, 0.2.58, 0.2.79, 0.2.80 and 0.3.38, whose ggml-cuda.cu includes nvml.h
 
   - names: [cudf, cuml, cugraph, cuvs, dask-cudf, nx-cugraph, raft-dask, rmm, pylibcudf, pylibcugraph, pylibraft, libcudf,
