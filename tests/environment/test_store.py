@@ -184,7 +184,7 @@ def test_an_install_need_not_wait_while_clean_deletes_files(tmp_path, monkeypatc
     delete, was_free = shutil.rmtree, []
 
     def delete_and_try_the_lock(folder, **options):
-        if list(Path(folder).glob("old")):
+        if Path(folder, "old/tree").exists():
             with store.unused() as is_locked:
                 was_free.append(is_locked)
         delete(folder, **options)
