@@ -50,8 +50,18 @@ def test_hopper_gets_a_torch_with_code_for_it():
     assert str(plan("lava-dl==0.4.0", "H100", "550").nearest_version) == "0.5.0"
 
 
-def test_blackwell_is_refused_with_the_reason():
-    assert "after Hopper" in plan("lava-dl", "RTX 5090", "580").findings[0].fix
+@pytest.mark.parametrize("gpu", ["RTX 5090", "B200"])
+def test_only_blackwell_gets_a_torch_that_lava_does_not_declare(gpu):
+    chosen = plan("lava-dl", gpu, "580.65")
+    assert {"torch==2.9.1", "torchaudio==2.9.1"} <= set(requirements(chosen))
+    assert "build-caveat" in {finding.cause for finding in chosen.findings}
+    assert "torch==2.3.1" in requirements(plan("lava-dl", "H100", "580.65"))
+    assert str(plan("lava-dl==0.5.0", gpu, "580.65").nearest_version) == "0.6.0"
+
+
+@pytest.mark.slow
+def test_the_build_for_blackwell_trains(envbuilder):
+    assert "loss fell" in build_and_check(envbuilder, "lava-dl", "RTX 5090", "580.65")
 
 
 @pytest.mark.parametrize("is_killed", [True, False], ids=["killed", "released"])
