@@ -66,6 +66,16 @@ def test_the_type_and_place_of_an_exception_decide(tmp_path, code, reason):
             "incomplete",
             "loop.py:1",
         ),
+        ({"main.py": "import loop", "loop.py": "import train", "train.py": "RATE = 1"}, "cpu-only", "work"),
+        (
+            {
+                "main.py": "import loop",
+                "loop.py": "import train",
+                "train.py": "if __name__ == '__main__': 1 / 0",
+            },
+            "cpu-only",
+            "imports work",
+        ),
     ],
 )
 def test_the_verdict_on_a_project(project, files, verdict, words):

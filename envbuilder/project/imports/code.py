@@ -111,7 +111,8 @@ class Code:
             for file in self.entry_points
             if file in named or not (file in imported or self._is_library(file))
         )
-        return [file for file in programs if file.name != INIT and file not in in_packages]
+        libraries = in_packages | {file for file in imported if self._parse(file).is_importable}
+        return [file for file in programs if file.name != INIT and file not in libraries]
 
     def _is_library(self, file: PurePosixPath) -> bool:
         """Return whether a file is in a package and imports other code of the project by its full name."""

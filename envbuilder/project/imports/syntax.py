@@ -74,6 +74,7 @@ class ParsedFile(Struct, frozen=True, array_like=True):
     demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
     fallbacks: tuple[Import, ...] = ()  # the imports in an `except` that runs as the file starts
     changes_path: bool = False  # it uses sys.path
+    is_importable: bool = False  # it is written to be imported, even if it is also a script
     problem: str = ""  # why it was not read in full
 
 
@@ -85,7 +86,23 @@ def parse_file(source: bytes) -> ParsedFile:
         reader.read(tree.body, When.ON_IMPORT)
     except PARSER_ERRORS as error:
         return ParsedFile(tuple(_unindented_imports(source)), problem=str(error) or "it is nested too deeply")
-    return reader.result()
+    return replace(reader.result(), is_importable=_is_importable(tree))
+
+
+def _is_importable(tree: ast.Module) -> bool:
+    """Return whether a file has a `__main__` guard, or has only imports, definitions and constants."""
+    is_passive = True
+    for node in tree.body:
+        match node:
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])):
+                return True
+            case ast.Import() | ast.ImportFrom() | ast.FunctionDef() | ast.ClassDef():
+                pass
+            case ast.Expr(value) | ast.Assign(value=value) if not _contains(value, ast.Call, ast.BinOp):
+                pass
+            case _:
+                is_passive = False
+    return is_passive
 
 
 def parse_python(source: str | bytes) -> ast.Module:
