@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from envbuilder.core.amounts import counted
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.findings import Finding
@@ -99,8 +100,9 @@ class Workspace:
                 raise changed_meanwhile(lock_path())
             write_atomically(lock_path(), format_lock(lock))
             self.lock = lock
-        counts = f"{len(lock.conda)} conda packages and {len(lock.python_packages)} Python packages"
-        self.progress.step(f"Wrote {lock_path()}: {counts}")
+        conda = counted(len(lock.conda), "conda package")
+        python = counted(len(lock.python_packages), "Python package")
+        self.progress.step(f"Wrote {lock_path()}: {conda} and {python}")
 
     @contextmanager
     def changing_project(self) -> Iterator[None]:

@@ -66,8 +66,13 @@ def read_scan(data: object) -> Contents:
     return convert(data, Contents, "The scanner's report", "Report this to envbuilder's maintainers.")
 
 
-def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[Sm] = ()) -> Inspection:
-    """Return whether the scanned code runs. `archs` are more GPUs, whose driver is not known."""
+def check_scan(
+    data: object, targets: Iterable[Target] = (), *, archs: Iterable[Sm] = (), may_lack_code: bool = False
+) -> Inspection:
+    """Return whether the scanned code runs. `archs` are more GPUs, whose driver is not known.
+
+    With `may_lack_code`, finding no GPU code is only a warning, unless a package says that it is CPU-only.
+    """
     contents, targets = read_scan(data), tuple(targets)
     links = LinkCheck(contents.modules, contents.library_names, contents.owners)
     facts = read_clues(contents.clues)
@@ -76,7 +81,7 @@ def check_scan(data: object, targets: Iterable[Target] = (), *, archs: Iterable[
     cards = cards_of(targets, archs)
     machines = {target.machine for target in targets}
     foreign = list(wrong_platforms(contents.machine, contents.modules, contents.clues, machines))
-    cpu_only = None if foreign else _built_for_cpu(contents, facts)
+    cpu_only = None if foreign else _built_for_cpu(contents, facts, may_lack_code)
     link_faults = list(links.findings())
     findings = [*foreign, cpu_only, *link_faults]
     for path, problem in sorted(contents.damaged.items()):
@@ -141,7 +146,7 @@ def package_faults(
     return faults
 
 
-def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | None:
+def _built_for_cpu(contents: Contents, facts: DetectedVersions, may_lack_code: bool) -> Finding | None:
     """Return a finding if this is a CPU-only build. GPU add-ons of a CPU-only framework do not count."""
     with_code = [library.path for library in contents.libraries if library.layout == "even"]
     if any(framework.name in facts.cpu_only for framework in binary_traits()):
@@ -151,8 +156,15 @@ def _built_for_cpu(contents: Contents, facts: DetectedVersions) -> Finding | Non
         message = f"This is a CPU-only build of {' and '.join(facts.cpu_only)}."
     elif contents.libraries or contents.damaged or facts.compilers:
         return None
+    elif may_lack_code:
+        return Finding(
+            "cpu-only-build",
+            "No package in the environment has compiled GPU code.",
+            "Add a package that uses the GPU. If yours compiles its kernels at run time, nothing is wrong.",
+            severity="warning",
+        )
     else:
-        message = "There is no GPU code here, and nothing that compiles any: this is a CPU-only build."
+        message = "There is no GPU code here, and no known compiler for it: this looks like a CPU-only build."
     return Finding("cpu-only-build", message, "Install a CUDA build; `envbuilder plan` finds one that fits.")
 
 

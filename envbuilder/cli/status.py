@@ -17,7 +17,7 @@ from envbuilder.core.progress import FileInTransfer
 FIRST_NOTICE_SECONDS, NOTICE_SECONDS = 10.0, 30.0
 
 _FRAME_SECONDS = 0.1
-_NOTICE_WIDTH = 200
+_NOTICE_WIDTH = 100
 _MOST_FILES = 6
 _BAR_WIDTH, _SIZES_WIDTH = 20, len("999 MB of 999 MB")
 # The spinner's frames, the two parts of a bar, and the mark for text that was cut off.
@@ -34,6 +34,7 @@ class Status:
         self._ended: threading.Event | None = None  # None while nothing is going on
         self._title = self._detail = ""
         self._files: Sequence[FileInTransfer] = ()
+        self._is_transfer = False  # whether the detail is the summary of some downloads or uploads
         self._started = 0.0
         self._drawn = 0  # the number of lines on the screen
 
@@ -46,11 +47,12 @@ class Status:
                 show = self._redraw if can_redraw(sys.stderr) else self._print_notices
                 threading.Thread(target=show, args=[self._ended], daemon=True).start()
 
-    def update(self, detail: str, files: Sequence[FileInTransfer] = ()) -> None:
+    def update(self, detail: str, files: Sequence[FileInTransfer] | None = None) -> None:
+        """Say what the work is doing now. A transfer gives its `files`, even if none is on its way."""
         with self._lock:
             if not self._ended:
                 self.begin()
-            self._detail, self._files = detail, files
+            self._detail, self._files, self._is_transfer = detail, files or (), files is not None
 
     def end(self) -> None:
         """Erase the status. Nothing more is written until the next `begin` or `update`."""
@@ -62,14 +64,18 @@ class Status:
                 self._draw([])
 
     def _print_notices(self, ended: threading.Event) -> None:
-        seconds = FIRST_NOTICE_SECONDS
+        seconds, quiet_since = FIRST_NOTICE_SECONDS, time.monotonic()
         while not ended.wait(seconds):
             with self._lock:
                 if not ended.is_set():
-                    doing = ": ".join(_one_line(text) for text in (self._title, self._detail) if text.strip())
-                    took = in_time(time.monotonic() - self._started)
-                    _write(f"  {took}: {doing[:_NOTICE_WIDTH] or 'still working'}\n")
+                    _write(f"  {in_time(time.monotonic() - quiet_since)}: {self._notice()}\n")
             seconds = NOTICE_SECONDS
+
+    def _notice(self) -> str:
+        """Return the most that fits on a short line. Half a line of a program's output would only confuse."""
+        title, detail = _one_line(self._title), _one_line(self._detail)
+        both = detail if self._is_transfer else ": ".join(filter(None, (title, detail)))
+        return next((text for text in (both, title) if 0 < len(text) <= _NOTICE_WIDTH), "still working")
 
     def _redraw(self, ended: threading.Event) -> None:
         while not ended.wait(_FRAME_SECONDS):  # quick work ends before its first frame

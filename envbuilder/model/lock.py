@@ -176,6 +176,7 @@ class Lock(_Section, frozen=True, kw_only=True):
     checks: Checks = Checks()
     pushed: Pushed | None = None
     framework_package: FileName | None = None  # the package that has `stack.version`
+    may_lack_code: bool = False  # the recipe lists no GPU code, so an install without any has not failed
 
     # What is installed.
     machine: Machine = X86_64.machine
@@ -224,7 +225,7 @@ class Lock(_Section, frozen=True, kw_only=True):
 
 _NOT_INSTALLED = (
     *("request", "targets", "inputs", "as_of", "undated", "left_date", "plan", "checks", "pushed"),
-    *("framework_package", "reasons", "gpu_code"),
+    *("framework_package", "may_lack_code", "reasons", "gpu_code"),
 )
 _last_digest: list[tuple[Lock, str]] = []
 

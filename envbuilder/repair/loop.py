@@ -70,7 +70,7 @@ class Loop:
                 return None
             self._tried.add(repairs)
             indent = "  " * (len(pending) + 1)
-            self.progress.step(f"{indent}Trying {describe(candidate.repair)}: {candidate.repair.because}")
+            self.progress.step(f"{indent}{announce(candidate.repair, problem_in(current))}")
             if not (trial := self._try(candidate, current, start)):
                 continue
             if got_further(start, trial, self._mended, is_guess=candidate.is_guess):
@@ -109,6 +109,13 @@ def describe(repair: Repair) -> str:
     """Return a repair's change as envbuilder.toml has it, on one line."""
     entries = replace(repair, because=None).entries()
     return ", ".join(f"{key} = {json.dumps(value)}" for key, value in entries.items())
+
+
+def announce(repair: Repair, problem: str) -> str:
+    """Return the line that starts a trial. The problem has been printed, so the reason does not repeat it."""
+    first, _, rest = (repair.because or "").partition(". ")
+    reason = rest if first.rstrip(".") == problem.rstrip(".") else repair.because
+    return f"Trying {describe(repair)}" + (f": {reason}" if reason else "")
 
 
 def problem_in(state: State) -> str:

@@ -96,6 +96,7 @@ class Assembler:
         lock = Lock(
             plan=digest,
             framework_package=next((name for name in versioned if name in build.recipe.packages), None),
+            may_lack_code=bool(build.cuda) and build.spec.code is None,
             machine=build.platform.machine,
             stack=replace(final.stack, env=needed | final.stack.env),
             glibc=max([_OLDEST_GLIBC, *glibc_needs(records), *map(glibc_need, wheels)]),

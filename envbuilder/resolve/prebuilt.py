@@ -45,7 +45,7 @@ from envbuilder.resolve.gpu_code import as_libraries
 from envbuilder.resolve.scans import libraries_in
 from envbuilder.resolve.sdists import read_folder, read_wheel_metadata
 from envbuilder.resolve.wheels import Packages, WheelResolver
-from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name
+from envbuilder.sources.download import NETWORK_ERRORS, Downloader, file_name, reason_of
 from envbuilder.sources.index import links_in
 from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.sources import unmirrored, vendor_index
@@ -207,7 +207,9 @@ class PrebuiltFinder:
 
     def _warn(self, cause: str, message: str, error: Exception) -> None:
         fix = "To use a mirror of that site, set ENVBUILDER_MIRRORS and lock again with --upgrade."
-        self.findings.append(Finding(cause, message, fix, (redact(str(error))[:300],), severity="warning"))
+        self.findings.append(
+            Finding(cause, message, fix, (redact(reason_of(error))[:300],), severity="warning")
+        )
 
 
 def _parse_link(url: str) -> _Link | None:

@@ -34,6 +34,7 @@ class FaultRow(Struct, frozen=True, forbid_unknown_fields=True):
     cause: str
     source: str = ""
     fix: str = ""
+    cpu_fix: str = ""  # in place of the fix, when the run used no GPU
     meaning: str = ""
     vague: bool = False
 
@@ -55,7 +56,9 @@ def fault_rows() -> dict[str, FaultRow]:
     return {code: row for row in rows for code in row.codes}
 
 
-def finding_for(code: str, summary: str, output: Sequence[str] = (), stack: Sequence[str] = ()) -> Finding:
+def finding_for(
+    code: str, summary: str, output: Sequence[str] = (), stack: Sequence[str] = (), *, on_gpu: bool = True
+) -> Finding:
     """Return the finding for a stage's fault code. For a vague code, the stage's output is diagnosed."""
     table = fault_rows()
     row = table.get(code) or table.get(code.partition(":")[0]) or table["exception"]
@@ -64,9 +67,8 @@ def finding_for(code: str, summary: str, output: Sequence[str] = (), stack: Sequ
     if row.vague:
         for found in explain_failed_command("\n".join([*output, *stack, summary])):
             return Finding(found.cause, f"{summary}\n{found.message}", found.fix, evidence)
-    return Finding(
-        row.cause, f"{summary} {row.meaning}".strip(), row.fix or causes()[row.cause].fix, evidence
-    )
+    fix = ("" if on_gpu else row.cpu_fix) or row.fix or causes()[row.cause].fix
+    return Finding(row.cause, f"{summary} {row.meaning}".strip(), fix, evidence)
 
 
 def warning_for(code: str, message: str) -> Finding:
@@ -147,7 +149,7 @@ def import_findings(
             Finding(
                 "optional-import-failed",
                 "Some imports fail, but the main code can start without them.",
-                "If you need one of these imports, add or pin its package with --with.",
+                "If you need one of these imports, add or pin its package with `envbuilder add` or --with.",
                 tuple(optional),
                 "warning",
             ),

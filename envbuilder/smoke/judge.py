@@ -132,7 +132,8 @@ class ProbeLog:
         is_explained = done.code != "command-failed" and any(failure.main for failure in done.facts.imports)
         if done.status in BAD_STATUSES and not is_explained:
             summary = f"Stage {done.stage}: {done.summary}"
-            self._findings.append(finding_for(done.code or "", summary, done.output, done.stack))
+            found = finding_for(done.code or "", summary, done.output, done.stack, on_gpu=bool(self._gpus))
+            self._findings.append(found)
             if done.status == "fail":
                 self._failures.append(read_failure("\n".join(done.output)))
         return True
@@ -145,8 +146,8 @@ class ProbeLog:
         self._progress.outcome(row.rstrip(), stage.status)
 
     def _show_progress(self, work: Working) -> None:
-        state = f"working ({', '.join(work.busy)})" if work.busy else "waiting"
-        self._progress.detail(f"{state} {work.line}".rstrip())
+        state = f"running {', '.join(work.busy)}" if work.busy else "waiting"
+        self._progress.detail(f"{work.line} ({state})" if work.line else state)
 
 
 def _judge_code(done: Done) -> tuple[Stage, list[Finding]]:

@@ -218,6 +218,9 @@
 - codes: [wrong-numbers, loss-not-falling]
   cause: wrong-numbers
   meaning: Do not trust results from this set-up.
+  cpu_fix: >-
+    No GPU was used. Run `envbuilder verify`, and then try another release of the framework. If the recipe is
+    your own, check its smoke.py.
 
 - codes: [cpu-fallback]
   cause: cpu-only-build

@@ -92,6 +92,18 @@ def network_error(what: str, output: str) -> UnavailableError:
     return transfer_error(what, cause, output)
 
 
+def reason_of(error: BaseException) -> str:
+    """Return why a request failed. The HTTP libraries wrap the system's short reason in their own errors."""
+    inner = error.__context__
+    while inner and not isinstance(inner, OSError):
+        inner = inner.__cause__ or inner.__context__
+    if not (isinstance(error, requests.ConnectionError) and error.request and isinstance(inner, OSError)):
+        return str(error)
+    host = urlsplit(error.request.url or "").hostname
+    peer = f"the proxy for {host}" if isinstance(error, requests.exceptions.ProxyError) else host
+    return f"The connection to {peer} failed: {inner.strerror or inner}"
+
+
 def retrying(url: str, transfer: Callable[[], T]) -> T:
     """Return the transfer's result, trying again when it breaks off or the server is busy."""
     attempt = 1
@@ -103,7 +115,7 @@ def retrying(url: str, transfer: Callable[[], T]) -> T:
             busy = response is not None and response.status_code in _BUSY_STATUSES
             broke_off = isinstance(error, _BROKE_OFF) and not isinstance(error, requests.exceptions.SSLError)
             if attempt == ATTEMPTS or not (busy or broke_off):
-                raise network_error(url, str(error)) from None
+                raise network_error(url, reason_of(error)) from None
             asked = "" if response is None else response.headers.get("Retry-After", "")
             time.sleep(min(float(asked), 5 * STALL_SECONDS) if asked.isdecimal() else attempt / 2)
         attempt += 1

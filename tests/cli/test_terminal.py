@@ -197,6 +197,19 @@ def test_a_pipe_gets_plain_lines_and_hears_from_slow_work(capsys, monkeypatch):
     assert first == f"+ {long}" and notice.endswith(" s: Building: nvcc ops.cu") and "\x1b" not in printed
 
 
+def test_a_notice_in_a_pipe_is_short_and_never_cut():
+    shown = status.Status()
+    try:
+        shown.begin("To download: 2 packages")
+        shown.update("Downloading 1/2 files", [])
+        assert shown._notice() == "Downloading 1/2 files"
+        shown.begin("Testing: framework")
+        shown.update("W0102 a long line of some program's log " * 3)
+        assert shown._notice() == "Testing: framework"
+    finally:
+        shown.end()
+
+
 def test_each_finding_is_printed_once_and_the_notes_are_summed_up_once(capsys):
     warning = Finding("held-back", "W", "w", severity="warning")
     first, second = (Finding("pin-changed", text, "", severity="note") for text in "12")

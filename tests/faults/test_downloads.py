@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import socket
 import subprocess
 from itertools import product
 
 import pytest
+import requests
 
 from envbuilder.core.errors import UnavailableError
 from envbuilder.sources import download as network
@@ -157,3 +159,15 @@ def test_a_base_that_cannot_be_made_keeps_the_old_one_and_the_password(builder, 
     builder.fails("build", *builder.recipe(), "--bootstrap-base", "--upgrade", cause="source-forbidden")
     assert private_mirror.login.removeprefix("me:") not in builder.output
     assert builder.imports("alpha")
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_a_failed_connection_is_told_in_one_short_line(monkeypatch, through_proxy):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with socket.socket() as closed, requests.Session() as session:
+        closed.bind(("127.0.0.1", 0))  # nothing listens there
+        url, session.trust_env = f"http://127.0.0.1:{closed.getsockname()[1]}", False
+        with pytest.raises(UnavailableError) as failed:
+            network.retrying(url, lambda: session.get(url, proxies={"http": url} if through_proxy else {}))
+    peer = "the proxy for " * through_proxy + "127.0.0.1"
+    assert failed.value.finding.evidence == (f"The connection to {peer} failed: Connection refused",)

@@ -87,3 +87,8 @@ def test_the_toolkit_alone(plan):
 def test_a_malformed_environment_is_an_error(plan, text):
     with pytest.raises(InputError, match=r"environment\.yml"):
         plan({"environment.yml": text})
+
+
+def test_a_pin_of_pip_is_no_missing_library(plan, noted):
+    answer = plan({"environment.yml": "dependencies:\n- pytorch\n- pip=20.3"})
+    assert (noted(answer, "not-reproduced"), noted(answer, "pin-changed")) == ([], ["environment.yml:3"])

@@ -11,6 +11,7 @@ import pytest
 
 from envbuilder import api
 from envbuilder.environment.install.managed_cache import managed_prefix
+from envbuilder.model.request import Repair
 from envbuilder.repair import loop
 
 slow = pytest.mark.integration
@@ -242,3 +243,12 @@ def test_json_is_alone_on_standard_output(bench, envbuilder):
     done = envbuilder("up", *options, "--cpu", "--", *TRAIN, cwd=bench.folder)
     assert (done.returncode, json.loads(done.stdout)["status"]) == (0, 0)
     assert "hello" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("because", "said"),
+    [("a 1.0 is broken", ""), ("a 1.0 is broken. Be careful", ": Be careful"), ("a guess", ": a guess")],
+)
+def test_a_trial_does_not_repeat_the_problem(because, said):
+    line = loop.announce(Repair(python="3.9", because=because), "a 1.0 is broken")
+    assert line == f'Trying python = "3.9"{said}'

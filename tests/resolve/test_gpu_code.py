@@ -309,3 +309,25 @@ def test_a_build_warns_of_code_that_the_drivers_of_its_targets_cannot_run(tmp_pa
         target = Target(Driver(Version(driver)), (Gpu("", Sm("8.6")),))
         findings, has_passed = judge_gpu_code(replace(lock, targets=(target,)), scan)
         assert has_passed and [(one.cause, one.severity) for one in findings] == expected
+
+
+def test_only_a_recipe_that_lists_gpu_code_must_install_some(tmp_path):
+    scan = scan_path(write_files(tmp_path, {"jit/_core.so": library()}))
+    lock = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
+    lenient = replace(lock, may_lack_code=True)
+    assert lock_digest(lenient) == lock_digest(lock)
+    for one, expected in ((lock, "error"), (lenient, "warning")):
+        findings, has_passed = judge_gpu_code(one, scan)
+        assert [(found.cause, found.severity) for found in findings] == [("cpu-only-build", expected)]
+        assert has_passed == (expected == "warning")
+
+
+def test_gpus_that_nobody_named_share_one_warning(tmp_path):
+    scan = scan_path(write_files(tmp_path, {"serve/_ops.so": library(FITS)}))
+    lock = read_lock(Path(__file__).parents[1] / "fixtures/jittor.lock")
+    archs = (Sm("5.0"), Sm("5.2"), Sm("8.6"))
+    (found,), _ = judge_gpu_code(
+        replace(lock, stack=replace(lock.stack, archs=archs, archs_assumed=True)), scan
+    )
+    assert (found.severity, found.evidence) == ("warning", ("_ops.so has no code for SM 5.0, 5.2",))
+    assert "--gpu" in found.fix

@@ -120,3 +120,10 @@ def test_the_report_has_the_failure_behind_an_import_and_behind_a_command():
     output = ['  File "train.py", line 9, in main', "    config['lr']", "KeyError: 'lr'"]
     report = judge([start, event("stage", **stage, code="command-failed", output=output), event("end")])
     assert (report.findings[0].cause, report.failures[0].own_line) == ("command-failed", "train.py:9")
+
+
+@pytest.mark.parametrize("has_gpu", [True, False])
+def test_wrong_numbers_blame_a_gpu_only_if_one_was_used(has_gpu):
+    wrong = event("stage", stage="driver", status="fail", code="wrong-numbers", seconds=0.5)
+    (found,) = judge([START, PASSING[1] if has_gpu else done("gpu"), wrong, event("end")]).findings
+    assert found.cause == "wrong-numbers" and ("another GPU" in found.fix) == has_gpu

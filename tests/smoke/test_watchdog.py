@@ -61,7 +61,7 @@ def test_waiting_for_a_silent_compiler_is_work(smoke_folder):
         progress=progress_with(detail=shown.append),
     )
     assert report.verdict == "cpu-only"
-    assert any(line.startswith("working (") for line in shown[shown.index("Testing: framework") :])
+    assert any("running " in line for line in shown[shown.index("Testing: framework") :])
 
 
 def test_work_ends_at_the_timeout(smoke_folder):

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from envbuilder.binaries.check import Inspection, cards_of, check_scan, package_faults
+from envbuilder.compat.hardware import Sm, listed
 from envbuilder.core.findings import Finding
 from envbuilder.model.lock import Lock
 from envbuilder.probe import elf
@@ -21,15 +22,33 @@ def judge_gpu_code(lock: Lock, scan: Mapping[str, Any]) -> tuple[tuple[Finding, 
     """Return the findings about a scan, and whether it passed. Allowed errors become warnings."""
     stack = lock.stack
     # A stack without CUDA needs no GPU code. For example, the driver compiles OpenCL's kernels at run time.
-    inspection = check_scan(scan, archs=stack.archs if stack.cuda else ())
+    inspection = check_scan(scan, archs=stack.archs if stack.cuda else (), may_lack_code=lock.may_lack_code)
     errors = {finding.cause for finding in inspection.findings if finding.severity == "error"}
     allowed = {*(lock.request.allow if lock.request else ()), *(["arch-not-in-build"] * stack.archs_assumed)}
     if inspection.runs is not False:
         warnings = (finding for finding in inspection.findings if finding.severity != "error")
         return (*warnings, *_too_new_for_drivers(lock, inspection)), True
     if errors and errors <= allowed:
-        return tuple(msgspec.structs.replace(f, severity="warning") for f in inspection.findings), False
+        findings = _merge_assumed_gpus(lock, inspection) if stack.archs_assumed else inspection.findings
+        return tuple(msgspec.structs.replace(finding, severity="warning") for finding in findings), False
     return inspection.findings, False
+
+
+def _merge_assumed_gpus(lock: Lock, inspection: Inspection) -> tuple[Finding, ...]:
+    """Return the findings, with one for all the missing code, since the user has named none of the GPUs."""
+    lacking: dict[str, list[Sm]] = {}
+    for fault in package_faults(inspection.libraries, inspection.cuda, cards_of((), lock.stack.archs)):
+        if fault.finding.cause == "arch-not-in-build":
+            lacking.setdefault(fault.library.name, []).append(fault.gpu.sm)
+    if not lacking:
+        return inspection.findings
+    merged = Finding(
+        "arch-not-in-build",
+        "No GPU was named, and the environment does not run on every GPU.",
+        "Name your GPU with --gpu, and envbuilder looks for releases that have code for it.",
+        tuple(f"{name} has no code for SM {listed(sms)}" for name, sms in lacking.items()),
+    )
+    return (merged, *(finding for finding in inspection.findings if finding.cause != merged.cause))
 
 
 def _too_new_for_drivers(lock: Lock, inspection: Inspection) -> Iterator[Finding]:

@@ -107,8 +107,14 @@ def _add_package(project: Project, spec: _Spec, exported: bool, *, other_channel
     table, origin = conda_table(), spec.origin
     is_python = spec.name in table.renamed.names or _PYTHON_BUILD.search(spec.build)
     is_library = exported and spec.build and not is_python and spec.name not in table.programs
-    if spec.name == "pip" and not spec.version:
-        return  # every environment has it
+    if spec.name == "pip":  # every environment has it
+        if spec.version:
+            project.notes.change_pin(
+                "This pin is ignored, because pip does not install the environment.",
+                "If the project's code needs that pip, pass --with-conda pip=VERSION.",
+                origin,
+            )
+        return
     if spec.name in table.no_wheel:
         project.notes.leave_out(
             "These packages are left out, because no wheels match their conda releases.",
