@@ -9,7 +9,7 @@ from .config import Task
 from .cuda import CudaDriverApi
 from .events import Outcome
 from .faults import Fault, expect_same_bytes
-from .nccl import all_reduce, find_nccl, multiples, share_of
+from .nccl import all_reduce, find_nccl, has_mig_slices, multiples, share_of
 from .rendezvous import exchange, node_number
 
 
@@ -24,7 +24,12 @@ def _on_gpus(task: Task, wait_seconds: float) -> Outcome:
         raise Fault("library-missing", "The environment has no separate libnccl.so.")
     driver, node = CudaDriverApi(), node_number()
     contexts = [driver.open_gpu(ordinal) for ordinal in range(len(task.gpus))]
-    messages = exchange({"gpus": len(contexts), "id": "" if node else nccl.unique_id().hex()}, wait_seconds)
+    own = {"gpus": len(contexts), "mig": has_mig_slices(task), "id": "" if node else nccl.unique_id().hex()}
+    messages = exchange(own, wait_seconds)
+    # The nodes meet first, so that none waits in NCCL for one that has given up. A skip would pass.
+    for number, message in enumerate(messages):
+        if message["mig"]:
+            raise Fault("mig-slices", f"NCCL was not tried, because node {number} has MIG slices.")
     counts = [message["gpus"] for message in messages]
     all_reduce(nccl, driver, contexts, bytes.fromhex(messages[0]["id"]), sum(counts[:node]), sum(counts))
     return Outcome("pass", f"the sum over {sum(counts)} GPUs on {len(messages)} nodes is exact")

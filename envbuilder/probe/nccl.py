@@ -61,11 +61,15 @@ def find_nccl(config: Config) -> Nccl | None:
     return Nccl(path, SIGNATURES) if path and home in Path(path).resolve().parents else None
 
 
+def has_mig_slices(task: Task) -> bool:
+    return any(gpu.get("mig") for gpu in task.gpus)
+
+
 def check_nccl(task: Task) -> Outcome:
     count = len(task.gpus)
     if count < 2:
         raise Skip("needs two GPUs")
-    if any(gpu.get("mig") for gpu in task.gpus):
+    if has_mig_slices(task):
         raise Skip("NCCL does not support MIG slices")
     nccl = find_nccl(task.config)
     if not nccl:

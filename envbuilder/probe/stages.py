@@ -274,6 +274,7 @@ _BLOCKING = (
     "driver-absent",
     "driver-unopened",
     "fabric",
+    "mig-slices",
     "node-absent",
     *(f"cuda:{status}" for status in (2, 46, 100, 102, 802, 805, 806, 807, 808, 809)),
 )

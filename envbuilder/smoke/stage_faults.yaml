@@ -169,6 +169,11 @@
 - codes: ["nccl:hang"]
   cause: nccl-failure
 
+- codes: [mig-slices]
+  cause: gpu-unavailable
+  meaning: NCCL does not support MIG slices.
+  fix: Give the job whole GPUs. To test only the scheduler and the network, export with --cpu.
+
 - codes: [node-absent]
   cause: no-answer
   fix: Read the other nodes' logs, and check that nodes may open TCP connections to one another.

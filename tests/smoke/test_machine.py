@@ -194,6 +194,13 @@ def test_nodes_with_unequal_gpus_sum_over_all_of_them(job):
         )
 
 
+def test_mig_slices_on_one_node_block_every_node_before_nccl_is_tried(job):
+    for report in job({}, {"STANDIN_FAULT": "mig=on"}):
+        (finding,) = report.findings
+        assert (report.verdict, finding.cause) == ("blocked", "gpu-unavailable")
+        assert "node 1 has MIG slices" in finding.message and "--cpu" in finding.fix
+
+
 @pytest.mark.integration
 def test_an_absent_node_blocks_the_others_and_another_job_is_not_let_in(job):
     first, second, stranger = job({}, {}, {"ENVBUILDER_JOB": "8"}, device="cpu", idle_limit=15)
