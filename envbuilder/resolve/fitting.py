@@ -16,6 +16,7 @@ from envbuilder.binaries.check import Fault
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.processes import in_parallel
+from envbuilder.core.transfers import Transfers
 from envbuilder.model.lock import Lock, PythonPackage, ScannedWheel
 from envbuilder.planning.constraints import overlap, package_name, specifier_of
 from envbuilder.resolve.conflict import Conflict
@@ -31,10 +32,7 @@ from envbuilder.sources.sources import Sources
 from envbuilder.workspace import Workspace
 
 MAX_ROUNDS = 4  # each may download one more wheel of each package that has to move
-
-
 _DOWNLOADS_AT_ONCE = 3
-
 
 # Locks the request again within more constraints, and with a CUDA of that major if one is given.
 LockWithin = Callable[[tuple[str, ...], int | None], Locked]
@@ -139,15 +137,26 @@ class Fitter:
         if missing := [package for package in packages if package.name not in scans]:
             names = ", ".join(f"{package.name} {package.version}" for package in missing)
             self._progress.step(f"Downloading {names} to read the GPU code")
-            urls = locate(missing, lock, self._sources, downloader := IndexFinder(self._sources).downloader)
-
-            def download(package: PythonPackage) -> None:
-                url, digest = urls[package.file], package.sha256
-                found = download_libraries(downloader, url, digest, lambda one: not self._faults(one, lock))
-                scans[package.name] = ScannedWheel(sha256=digest, libraries=found)
-
-            in_parallel(download, missing, _DOWNLOADS_AT_ONCE)
+            scans |= self._download(missing, lock)
         return locked._replace(lock=replace(lock, gpu_code=dict(sorted(scans.items()))))
+
+    def _download(self, packages: Sequence[PythonPackage], lock: Lock) -> dict[str, ScannedWheel]:
+        """Return the GPU code of each wheel, by its package. The store keeps only the wheels that fit."""
+        downloader, transfers = (
+            IndexFinder(self._sources).downloader,
+            Transfers(self._progress, len(packages)),
+        )
+        urls = locate(packages, lock, self._sources, downloader)
+
+        def fits(libraries: Libraries) -> bool:
+            return not self._faults(libraries, lock)
+
+        def read(package: PythonPackage) -> tuple[str, ScannedWheel]:
+            with transfers.watching(package.file) as watch:
+                libraries = download_libraries(downloader, urls[package.file], package.sha256, fits, watch)
+            return package.name, ScannedWheel(sha256=package.sha256, libraries=libraries)
+
+        return dict(in_parallel(read, packages, _DOWNLOADS_AT_ONCE))
 
     def _holders(self, misfit: Misfit, lock: Lock) -> tuple[str, ...]:
         """Return the project's lines and the packages that ask for the package."""

@@ -1,6 +1,5 @@
 """Find the nearest release of a package that lacks a fault in its GPU code, by sampling a few wheels."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from envbuilder.resolve.gpu_code import OTHER_CUDA, faults_in, main_fault
 from envbuilder.resolve.scans import sampled_libraries
 from envbuilder.resolve.wheels import supported_tags
 from envbuilder.sources.download import file_name
-from envbuilder.sources.index import package_url, read_links
+from envbuilder.sources.index import package_page, stated_hash
 from envbuilder.sources.private import IndexFinder
 from envbuilder.sources.uv import default_index
 
@@ -91,10 +90,7 @@ class ReleaseFinder:
         else:
             indexes = [*sources.extra_indexes, sources.index or default_index()]
         tags = set(supported_tags(lock.stack.python, self._glibc.minor, lock.platform))
-        pages = (
-            read_links(self._indexes.downloader, package_url(i, package.name), missing_ok=True)
-            for i in indexes
-        )
+        pages = (package_page(self._indexes.downloader, index, package.name) for index in indexes)
         found = {}
         for url, attributes in next(filter(None, pages), {}).items():
             with suppress(InvalidWheelFilename, InvalidVersion):
@@ -103,8 +99,7 @@ class ReleaseFinder:
                     locked.is_prerelease or not version.is_prerelease
                 )
                 if is_offered and version != locked and own_tags & tags:
-                    digest = re.search(r"#sha256=([0-9a-f]{64})$", attributes["href"])
-                    found[version] = Release(version, url, digest[1] if digest else None)
+                    found[version] = Release(version, url, stated_hash(attributes))
         return list(found.values())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
 from envbuilder.core.errors import InputError, UnavailableError
 from envbuilder.core.files import write_atomically
+from envbuilder.core.transfers import Watcher
 from envbuilder.model.lock import ScannedLibrary
 from envbuilder.probe.elf import Damaged
 from envbuilder.probe.scan import scan_folders
@@ -47,15 +49,14 @@ def libraries_in(stored: Path) -> Libraries:
 
 
 def download_libraries(
-    downloader: Downloader, url: str, digest: str, is_wanted: Callable[[Libraries], bool]
+    downloader: Downloader, url: str, digest: str, is_wanted: Callable[[Libraries], bool], watch: Watcher
 ) -> Libraries:
     """Download a wheel, and return its libraries with GPU code. The store keeps the wheel if it is wanted."""
     with store.in_use(), store.draft_folder() as draft:
-        downloader.save(url, path := draft / file_name(url), digest)
+        downloader.save(url, path := draft / file_name(url), digest, watch)
         libraries = _save(digest, _scan_file(path))
         if is_wanted(libraries):
-            (folder := store.store_dir() / "files" / digest).mkdir(parents=True, exist_ok=True)
-            path.replace(folder / path.name)
+            store.keep_file(path, digest)
     return libraries
 
 
@@ -104,10 +105,13 @@ def _saved(key: str) -> Libraries | None:
 
 def _save(key: str, scan: Mapping[str, Any], root: str = "") -> Libraries:
     """Save a scan's modules by their paths in site-packages, which a wheel and its unpacked copy share."""
-    places = (
-        (_INSTALLED_AS_MODULE.sub("", one["path"].removeprefix(root)), one) for one in scan["libraries"]
+    placed = (
+        one | {"path": _INSTALLED_AS_MODULE.sub("", one["path"].removeprefix(root))}
+        for one in scan["libraries"]
     )
-    plain = [one | {"path": path} for path, one in sorted(places) if not re.match(r"[^/]+\.data/", path)]
+    plain = sorted(
+        (one for one in placed if not re.match(r"[^/]+\.data/", one["path"])), key=itemgetter("path")
+    )
     for library in plain:  # A wheel that brings its own runtime asks nothing of the environment.
         if any(f"/{clue}".endswith(f"/{library.get('runtime')}") for clue in scan["clues"]):
             del library["runtime"]

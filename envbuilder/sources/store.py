@@ -74,6 +74,12 @@ def stored_file(sha256: str) -> Path | None:
     return None
 
 
+def keep_file(draft: Path, sha256: str) -> None:
+    """Move a download with this hash from a draft folder into the store."""
+    (folder := store_dir() / "files" / sha256).mkdir(parents=True, exist_ok=True)
+    draft.replace(folder / draft.name)
+
+
 def find_tree(kind: Kind, key: str) -> Tree | None:
     """Return an entry, unless it is absent or one of its files has been changed or removed."""
     entry = store_dir() / kind / key

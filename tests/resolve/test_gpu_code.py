@@ -3,6 +3,7 @@
 import hashlib
 import io
 import random
+import re
 import zipfile
 from pathlib import Path
 
@@ -25,12 +26,14 @@ from envbuilder.repair.candidates import Candidates
 from envbuilder.repair.check import Checker
 from envbuilder.resolve.releases import STEPS, first_that
 from envbuilder.resolve.request import read_request, targets_for
-from envbuilder.resolve.scans import stored_libraries
+from envbuilder.resolve.scans import libraries_in, stored_libraries
 from envbuilder.resolve.update import LockMode, relock
 from envbuilder.sources import store
 from envbuilder.workspace import Workspace
 from tests.binaries.made import fatbin, library, linked_library, write_files
 from tests.fixtures.mirror import wheel
+from tests.fixtures.progress import progress_with
+from tests.fixtures.vendor import VendorIndex
 
 FITS = fatbin("8.0 9.0")
 NEW_PTX = fatbin("7.5", "7.5", isa=(8, 8))  # CUDA 12.9's, which needs driver 575
@@ -104,6 +107,25 @@ def test_the_nearest_release_that_fits_is_locked_with_its_own_framework(world):
     world.lock()
     assert (LOCK_FILE.read_text(), downloaded(world)) == (first, ["1.19", "1.7"])
     assert world.lock(driver="575", upgrade=True)["serve"] == "1.19"
+
+
+@pytest.mark.integration
+def test_the_search_passes_a_bucket_that_lacks_the_package_and_downloads_show_their_bytes(world, monkeypatch):
+    world.publish_code("1.0", FITS)
+    world.publish_code("2.0", NEW_PTX)
+    summaries = []
+    with VendorIndex("https://bucket.invalid") as bucket:
+        monkeypatch.setenv("UV_INDEX", bucket.pages.url)
+        progress = progress_with(transfer=lambda summary, files: summaries.append(summary))
+        assert world.lock(progress=progress)["serve"] == "1.0"
+    assert re.fullmatch(r"Downloading ([\d.]+ k?B) of \1.*", summaries[-1])
+
+
+def test_a_wheel_may_have_a_module_both_at_its_top_and_in_its_data_folder(tmp_path):
+    code = {"serve/_ops.so": FITS, "serve-1.0.data/platlib/serve/_ops.so": LATER}
+    file, data = compiled_wheel("serve", "1.0", code)
+    write_files(tmp_path, {f"{hashlib.sha256(data).hexdigest()}/{file}": data})
+    assert [one.path for one in libraries_in(next(tmp_path.glob("*/*.whl")))] == ["serve/_ops.so"] * 2
 
 
 @pytest.mark.integration
