@@ -11,7 +11,8 @@ from envbuilder.environment.install.build import build_and_save, lock_mode_for
 from envbuilder.environment.install.installation import Destination
 from envbuilder.model.request import parse_request
 from envbuilder.planning.refusal import Refusal
-from envbuilder.resolve.update import LockMode, obtain_lock
+from envbuilder.resolve.mode import LockMode
+from envbuilder.resolve.update import obtain_lock
 from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:

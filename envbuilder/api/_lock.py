@@ -16,8 +16,9 @@ from envbuilder.environment.start.options import parse_mount, parse_port, parse_
 from envbuilder.model.request import RunSettings, parse_request, parse_run_settings
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve.edit import add_packages, remove_packages, write_settings
+from envbuilder.resolve.mode import LockMode
 from envbuilder.resolve.summary import lock_fields
-from envbuilder.resolve.update import LockMode, LockUpdate, check_lock, obtain_lock
+from envbuilder.resolve.update import LockUpdate, check_lock, obtain_lock
 from envbuilder.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from envbuilder.binaries.scan import BOMB_BYTES, BOMB_RATIO, CHUNK_BYTES
+from envbuilder.binaries.scan import CHUNK_BYTES, refuse_zip_bomb
 from envbuilder.compat.frameworks import binary_traits
 from envbuilder.compat.versions import Version
 from envbuilder.probe import elf
-from envbuilder.probe.elf import Damaged, Elf
+from envbuilder.probe.elf import Elf
 
 
 class AbiNeeds(NamedTuple):
@@ -38,8 +38,7 @@ def _libraries(wheel: Path) -> Iterator[Elf]:
     """Yield each shared library. It is unpacked beside the wheel, since an archive is slow to seek in."""
     with zipfile.ZipFile(wheel) as archive:
         members = [one for one in archive.infolist() if re.search(r"\.so(\.[0-9]+)*\Z", one.filename)]
-        if sum(one.file_size for one in members) > max(BOMB_BYTES, BOMB_RATIO * wheel.stat().st_size):
-            raise Damaged("it inflates far more than libraries do")
+        refuse_zip_bomb(members, wheel.stat().st_size)
         for member in members:
             with archive.open(member) as stream, TemporaryFile(dir=wheel.parent) as copy:
                 if elf.is_64_bit(start := stream.read(elf.HEADER_SIZE)):

@@ -10,7 +10,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -76,8 +76,8 @@ def _scan_file(path: Path, file: IO[bytes]) -> dict[str, Any]:
 
 
 # An archive that exceeds both this size and this compression ratio is treated as a zip bomb.
-BOMB_BYTES = 2**28
-BOMB_RATIO = 100
+_BOMB_BYTES = 2**28
+_BOMB_RATIO = 100
 
 # zipfile raises RuntimeError for encrypted members and unknown methods, ValueError for bad names and offsets.
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
@@ -86,6 +86,12 @@ CHUNK_BYTES = 2**20
 
 _RUNTIME_NAME = re.compile(rf"({RUNTIME.pattern})\0".encode())
 _OVERLAP = 64  # longer than anything that is searched for
+
+
+def refuse_zip_bomb(members: Iterable[zipfile.ZipInfo], size: int) -> None:
+    """Raise Damaged if these members of an archive of `size` bytes inflate far more than libraries do."""
+    if (inflated := sum(member.file_size for member in members)) > max(_BOMB_BYTES, _BOMB_RATIO * size):
+        raise Damaged(f"it inflates from {size:,} to {inflated:,} bytes")
 
 
 def scan_wheel(
@@ -115,9 +121,7 @@ def scan_wheel(
     members = [member for member in wheel.infolist() if _is_wanted(scan, member.filename)]
     chosen = choose([member.filename for member in members])
     members = [member for member in members if member.filename in chosen]
-    size, inflated = file.seek(0, os.SEEK_END), sum(member.file_size for member in members)
-    if inflated > max(BOMB_BYTES, BOMB_RATIO * size):
-        raise Damaged(f"it inflates from {size:,} to {inflated:,} bytes")
+    refuse_zip_bomb(members, file.seek(0, os.SEEK_END))
     pool = ThreadPoolExecutor(threads)
     try:
         list(pool.map(add, members))

@@ -195,8 +195,7 @@ def find_gpu(name: str) -> Gpu:
             cause="gpu-ambiguous",
         )
     if vendor := vendor_of_name(name[:_MAX_NAME]):
-        found = unsupported(vendor, f"{name[:_MAX_NAME]!r} is")
-        raise InputError(found.message, found.fix, cause=found.cause)
+        raise InputError.from_finding(unsupported(vendor, f"{name[:_MAX_NAME]!r} is"))
     hint = "For several GPUs, repeat --gpu. " if "," in name else _suggest(name[:_MAX_NAME])
     raise InputError(
         f"Unknown GPU {name[:_MAX_NAME]!r}.",

@@ -8,10 +8,9 @@ from functools import cache
 from msgspec import Struct
 
 from envbuilder.compat import TABLES
+from envbuilder.compat.cuda_libraries import LAST_CUDATOOLKIT
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
-
-LAST_CUDATOOLKIT = 11  # conda-forge splits later ones into parts
 
 
 class _Row(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -88,7 +87,6 @@ class WheelTable(Struct, frozen=True, forbid_unknown_fields=True):
     unchecked: Names
     gpu_code: Names
     not_read: Names
-    cuda_runtimes: Names
     extensions: tuple[ExtensionNames, ...]
 
 

@@ -1,9 +1,11 @@
 """Failures that end a command with a message and an exit status, never with a traceback."""
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from envbuilder.core.findings import Finding
+
+_Error = TypeVar("_Error", bound="EnvbuilderError")
 
 
 class EnvbuilderError(Exception):
@@ -17,6 +19,10 @@ class EnvbuilderError(Exception):
     ) -> None:
         super().__init__(message)
         self.finding = Finding(cause or self.default_cause, message, fix, tuple(evidence))
+
+    @classmethod
+    def from_finding(cls: type[_Error], finding: Finding) -> _Error:
+        return cls(finding.message, finding.fix, cause=finding.cause, evidence=finding.evidence)
 
     def __reduce__(self) -> tuple[object, ...]:
         # By default, pickle calls the class with `args`, which lacks the fix. That makes a process pool hang.

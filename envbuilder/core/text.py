@@ -2,13 +2,7 @@
 
 import re
 
-from envbuilder.core.credentials import (
-    MASK,
-    SECRET_NAME,
-    masked_address,
-    public_address,
-    without_login,
-)
+from envbuilder.core.credentials import MASK, SECRET_NAME, masked_address, public_address, without_login
 
 # Colours and cursor moves (CSI), titles and links (OSC), and character sets.
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,32}[ -/]?[@-~]|\][^\x07\x1b\n]{0,256}(?:\x07|\x1b\\)|\([0-B])")

@@ -26,8 +26,8 @@ from envbuilder.model import layout
 from envbuilder.model.lock import Lock
 from envbuilder.model.lockfile import parse_lock, read_lock
 
-# The registry API's error codes, and the engine's own message when it has no credentials.
 _LAYER_IS_THERE = ("Download complete", "Already exists", "Pushed", "Layer already exists", "Mounted from")
+# The registry API's error codes, and the engine's own message when it has no credentials.
 _FORBIDDEN = re.compile(
     r"unauthorized|denied|no basic auth credentials|authentication required", re.IGNORECASE
 )

@@ -230,7 +230,7 @@ def _open_folder(prefix: Path, *, allow_moved: bool = False) -> Folder:
             "Check the path, or install there with `envbuilder build --prefix DIR`.",
         )
     if not allow_moved and (finding := displacement(prefix)):
-        raise IncompatibleError(finding.message, finding.fix, cause=finding.cause)
+        raise IncompatibleError.from_finding(finding)
     return (Managed if is_managed(prefix) else Folder)(prefix.absolute(), read_lock(prefix / layout.LOCK))
 
 

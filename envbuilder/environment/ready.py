@@ -170,7 +170,8 @@ def _lock_again(workspace: Workspace, base: Base | None, *, needs_base: bool) ->
     """Return a lock that suits this machine, where it is installed, and the base image that it runs in."""
     from envbuilder.environment.install.host import host_glibc
     from envbuilder.planning.refusal import Refusal
-    from envbuilder.resolve.update import LockMode, obtain_lock
+    from envbuilder.resolve.mode import LockMode
+    from envbuilder.resolve.update import obtain_lock
 
     glibc = min(host_glibc(), base.glibc if base else host_glibc()) if is_local() or not needs_base else None
     update = obtain_lock(Request(), LockMode(folder_glibc=glibc), workspace)

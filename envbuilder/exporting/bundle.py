@@ -35,7 +35,8 @@ from envbuilder.model import bundle as parts
 from envbuilder.model.lock import LocalPackage, Lock
 from envbuilder.model.lockfile import format_lock, parse_lock
 from envbuilder.model.request import Request
-from envbuilder.resolve.update import LockMode, LockUpdate, bundled_lock
+from envbuilder.resolve.mode import LockMode
+from envbuilder.resolve.update import LockUpdate, bundled_lock
 from envbuilder.sources import local_package, store
 from envbuilder.workspace import Workspace
 

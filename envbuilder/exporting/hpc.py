@@ -103,10 +103,8 @@ def export_slurm(options: ExportOptions) -> Export:
 def _node_scripts(environment: Environment, options: ExportOptions) -> Export:
     """Return the files that both formats have: the script `run`, and the probe with its script."""
     lock, sharing = environment.lock, read_sharing(options.saved, on_this_machine=False)
-    prefix, code = (
-        str(environment.local_folder or layout.IMAGE_PREFIX),
-        find_own_code(lock, options.workspace),
-    )
+    prefix = str(environment.local_folder or layout.IMAGE_PREFIX)
+    code = find_own_code(lock, options.workspace)
     values: dict[str, object] = {
         "enter": f"{prefix}/{layout.ENTER}",
         "device": options.device,

@@ -52,8 +52,7 @@ def _from_report(text: str, origin: str) -> Host:
 
     hosts = parse_reports(text)
     if not hosts and (vendor := vendor_of_report(text)):
-        found = unsupported(vendor, f"{origin} describes")
-        raise InputError(found.message, found.fix, cause=found.cause)
+        raise InputError.from_finding(unsupported(vendor, f"{origin} describes"))
     if not hosts:
         raise InputError(f"{origin} names no NVIDIA driver or GPU.", _FIX)
     if len(hosts) > 1:

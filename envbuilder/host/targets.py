@@ -12,7 +12,6 @@ from envbuilder.compat.other_gpus import UNSUPPORTED
 from envbuilder.compat.toolkits import arm_only, generation_of, toolkits
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, InputError, UnavailableError
-from envbuilder.core.findings import Finding
 from envbuilder.host.devices import select_devices
 from envbuilder.host.driver_faults import driver_fault
 from envbuilder.host.hostfile import host_files, read_host_file
@@ -70,13 +69,13 @@ def find_targets(
 def target_of(host: Host, name: str, driver: Driver | None = None) -> Target | None:
     """Return the host as a target, or None if it has no GPU. `driver` replaces its driver, even if broken."""
     if (fault := driver_fault(host)) and not (driver and host.gpus):
-        raise _error(UnavailableError, fault)
+        raise UnavailableError.from_finding(fault)
     if not host.gpus:
         return None
     gpus = []
     for device in host.gpus:
         if device.compute_capability is None:
-            raise _error(InputError, unidentified(device))
+            raise InputError.from_finding(unidentified(device))
         gpus.append(Gpu(device.name, device.compute_capability))
     if driver is None:
         if host.driver is None:
@@ -128,17 +127,14 @@ def _file_targets(paths: Sequence[Path], driver: Driver | None, devices: str | N
                 targets.append(target)
             elif host.driver or path in paths:  # a folder may hold login nodes, which are skipped
                 if other := next((one for one in host.findings if one.cause == UNSUPPORTED), None):
-                    raise _error(InputError, other)
+                    raise InputError.from_finding(other)
                 gpuless.append(path)
         except EnvbuilderError as error:
-            raise _error(type(error), error.finding, f"{path}: ") from None
+            located = replace(error.finding, message=f"{path}: {error.finding.message}")
+            raise type(error).from_finding(located) from None
     if gpuless or (paths and not targets):
         raise InputError(
             f"No GPU is listed in {', '.join(map(str, gpuless or paths))}.",
             "If the file was cut short, save it again. Otherwise leave it out, or pass --gpu and --driver.",
         )
     return targets
-
-
-def _error(kind: type[EnvbuilderError], finding: Finding, where: str = "") -> EnvbuilderError:
-    return kind(where + finding.message, finding.fix, cause=finding.cause, evidence=finding.evidence)

@@ -165,9 +165,8 @@ def _runs_earlier_code(build: Build, gpu: Gpu) -> bool:
 def _known_faults(build: Build, gpu: Gpu, severity: Severity, *, minor: bool = False) -> Iterator[Finding]:
     for fault in build.recipe.known_faults:
         is_minor = fault.minor and fault.severity == "warning"
-        if (fault.severity, is_minor) == (severity, minor) and fault.applies_to(
-            build.version, build.cuda, gpu.sm
-        ):
+        is_wanted = fault.severity == severity and is_minor == minor
+        if is_wanted and fault.applies_to(build.version, build.cuda, gpu.sm):
             message = f"On the {gpu}, {build} {fault.effect}."
             yield Finding(fault.cause, message, fault.fix, (fault.source,), severity)
 

@@ -42,9 +42,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     constraints: Constraints
     reasons: dict[str, str]  # by part: framework, python, cuda, cudnn, gcc, machine, index, as_of, target
     findings: tuple[Finding, ...] = ()  # warnings and notes
-    spare_env: dict[
-        str, str
-    ] = {}  # variables that the stack does not need, and that an earlier lock may keep
+    # The variables that the stack does not need, and that an earlier lock may keep.
+    spare_env: dict[str, str] = {}
 
     def constrained(self, **changes: object) -> "Plan":
         """Return the plan with these fields of its constraints replaced."""

@@ -163,9 +163,8 @@ class Recipe(BuildSpec, frozen=True, kw_only=True):
     summary: Line
     packages: tuple[Name, ...] = ()  # package names that mean this framework; the first is on PyPI
     companions: tuple[Name, ...] = ()  # released in step with it; `measure` pins their matching releases
-    measured_pip: dict[
-        str, tuple[PackageSpec, ...]
-    ] = {}  # by range of versions: what `measure` adds to `pip`
+    # What `measure` adds to `pip`, by range of versions.
+    measured_pip: dict[str, tuple[PackageSpec, ...]] = {}
     variants: tuple[Variant, ...] = ()  # `measure` writes a row for each that a release has
     # The module that `smoke --local` looks for.
     module: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*\Z")] | None = None

@@ -4,50 +4,14 @@ Such a package has a `standalone` section in the table of extensions. It applies
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from envbuilder.compat import TABLES
+from envbuilder.compat.cuda_libraries import cudnn_for
 from envbuilder.compat.extensions import Extension, Release, Standalone, find_extension
 from envbuilder.compat.hardware import Gpu
 from envbuilder.compat.rules import cudnn_supports_gpu
 from envbuilder.compat.versions import Version
-from envbuilder.core.documents import load_table
 from envbuilder.model.stack import Stack
-
-
-class Library(Struct, frozen=True, forbid_unknown_fields=True):
-    conda: str
-    wheel: str
-
-
-class _Cudnn(Struct, frozen=True, forbid_unknown_fields=True):
-    cuda: Version
-    version: Version
-
-
-class _Table(Struct, frozen=True, forbid_unknown_fields=True):
-    libraries: dict[str, Library]
-    cudnn: tuple[_Cudnn, ...]
-    source: str
-
-
-@cache
-def _table() -> _Table:
-    return load_table(TABLES / "cuda_libraries.yaml", _Table)
-
-
-def library_packages(library: str) -> Library:
-    """Return the names of the packages that have a CUDA library, such as `cublas`."""
-    return _table().libraries[library]
-
-
-def cudnn_for(release: Release) -> Version | None:
-    """Return the cuDNN that a release gets where no framework brings one."""
-    rows = (row for row in _table().cudnn if row.cuda == release.cuda)
-    return next((row.version for row in rows if release.cudnn and row.version.is_in(release.cudnn)), None)
 
 
 def runs_in(row: Extension, release: Release, stack: Stack) -> bool:
@@ -56,7 +20,7 @@ def runs_in(row: Extension, release: Release, stack: Stack) -> bool:
         return True
     if not release.fits(stack.version, stack.cuda, stack.cudnn):
         return False
-    added = None if stack.cudnn or stack.archs_assumed else cudnn_for(release)
+    added = None if stack.cudnn or stack.archs_assumed else cudnn_for(release.cuda, release.cudnn)
     return not (added and any(cudnn_supports_gpu(added, Gpu("", sm)) for sm in stack.archs))
 
 

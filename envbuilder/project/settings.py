@@ -1,7 +1,6 @@
 """Read and edit `envbuilder.toml`, the file in which a project saves its options."""
 
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from envbuilder.core.documents import check_format, convert, parse_toml
 from envbuilder.core.errors import InputError
 from envbuilder.core.files import read_text
-from envbuilder.core.paths import SETTINGS_NAME, settings_path
+from envbuilder.core.paths import settings_path
 from envbuilder.model.request import (
     Option,
     Repair,
@@ -23,7 +22,6 @@ from envbuilder.model.request import (
 )
 
 FORMAT = 1
-SETTINGS_FILE = Path(SETTINGS_NAME)  # only the name; `settings_path()` returns the project's file
 
 _NEW_FILE = f"""\
 # Keys are the options of `envbuilder plan`. An option on the command line wins.

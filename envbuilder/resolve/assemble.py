@@ -11,13 +11,7 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
-from envbuilder.model.lock import (
-    DebianPackage,
-    LocalLayer,
-    Lock,
-    PythonLayer,
-    Reasons,
-)
+from envbuilder.model.lock import DebianPackage, LocalLayer, Lock, PythonLayer, Reasons
 from envbuilder.planning.apply_rules import DEBIAN_NVCC
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.conda import (
@@ -30,9 +24,7 @@ from envbuilder.resolve.conda import (
 )
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.newest import Newest
-from envbuilder.resolve.optional import (
-    applying_bounds,
-)
+from envbuilder.resolve.optional import applying_bounds
 from envbuilder.resolve.packages import Framework
 from envbuilder.resolve.reasons import PROJECT, conda_limits, needs_of, stated_limits
 from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES

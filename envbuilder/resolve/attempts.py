@@ -306,4 +306,4 @@ def _final_error(attempt: Attempt, latest: Conflict) -> UnsolvableError:
     found = conflict.with_evidence(
         *(project.lines_named_in(" ".join(conflict.words)) if project else ())
     ).finding
-    return UnsolvableError(found.message, found.fix, cause=found.cause, evidence=found.evidence)
+    return UnsolvableError.from_finding(found)

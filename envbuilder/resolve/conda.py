@@ -81,7 +81,7 @@ def specs_for(plan: Plan) -> list[str]:
         specs += [f"{plan.build.platform.conda_compiler} {stack.gcc}.*", "binutils"]
     if stack.nvcc:
         if lack := nvcc_can_be_locked(plan.build.platform):  # The planner could not know of this need.
-            raise IncompatibleError(lack.message, lack.fix, cause=lack.cause)
+            raise IncompatibleError.from_finding(lack)
         specs.append("ninja")  # for extension loaders, and for compiling in parallel
     if stack.nvcc and stack.nvcc > DEBIAN_NVCC:
         specs += [f"cuda-nvcc {stack.nvcc}.*", "cuda-cudart-dev"]

@@ -42,9 +42,8 @@ class Cutoff:
 
     day: date | None = None
     by_package: Mapping[str, date | None] = field(default_factory=dict)
-    milestones: frozenset[date] = (
-        frozenset()
-    )  # release days of what is newer, worth trying for its dependencies
+    # The release days of newer packages, which are worth trying for their dependencies.
+    milestones: frozenset[date] = frozenset()
     relaxed: frozenset[str] = frozenset()  # the packages that had no fitting release on `day`
 
     @classmethod

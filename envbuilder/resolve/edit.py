@@ -15,9 +15,10 @@ from envbuilder.model.request import Request, RunSettings
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.refusal import Refusal
 from envbuilder.project.settings import edited_settings, settings_text
+from envbuilder.resolve.mode import LockMode
 from envbuilder.resolve.options import as_saved, combined, entry_name
 from envbuilder.resolve.request import read_request, targets_for
-from envbuilder.resolve.update import LockMode, LockUpdate, relock
+from envbuilder.resolve.update import LockUpdate, relock
 from envbuilder.workspace import Workspace, changed_meanwhile
 
 # The comment also records that the user has been told.

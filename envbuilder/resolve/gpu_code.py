@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from envbuilder.binaries.check import Fault, cards_of, package_faults
 from envbuilder.binaries.library import Library
 from envbuilder.binaries.variants import loaded_variants
+from envbuilder.compat.cuda_libraries import has_runtime
 from envbuilder.compat.extensions import find_extension
 from envbuilder.compat.hardware import Target, listed
 from envbuilder.compat.packages import wheel_table
@@ -104,7 +105,7 @@ def package_rows(lock: Lock, targets: Sequence[Target]) -> Iterator[tuple[str, s
 
 def _runtimes(lock: Lock) -> set[int]:
     """Return the major of each CUDA runtime that the lock installs."""
-    packages = (p for p in (*lock.python_packages, *lock.conda) if p.name in wheel_table().cuda_runtimes)
+    packages = (p for p in (*lock.python_packages, *lock.conda) if has_runtime(p.name))
     return {int(major) for package in packages if (major := package.version.partition(".")[0]).isdecimal()}
 
 

@@ -3,7 +3,7 @@
 1. Choose the build and the Python that the project's packages accept (`choice.py`). If the framework has had
    to move, the packages that are too old for it move too (`following.py`).
 2. Resolve that build's own conda packages and wheels, which projects on one build share (`packages.py`).
-3. Find prebuilt wheels for extensions (`prebuilt.py`), and resolve the project's packages beside the build's.
+3. Find prebuilt wheels for extensions (`extensions.py`), and resolve the project's packages beside them.
 4. Add the optional requirements that fit (`optional.py`), and what the user added or upgraded (`today.py`).
 5. Lock what the sdists need to be built (`source_builds.py`), and conda's packages (`assemble.py`).
 """
@@ -22,32 +22,23 @@ from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.progress import Progress
-from envbuilder.model.lock import (
-    Lock,
-)
+from envbuilder.model.lock import Lock
 from envbuilder.model.platform import Platform
 from envbuilder.planning.constraints import allows, package_name
 from envbuilder.planning.moving import Movable
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.assemble import Assembler, reasons_for
 from envbuilder.resolve.choice import Choice, Chooser, on_python, own_specs
-from envbuilder.resolve.conda import (
-    CondaLayers,
-    CondaSolver,
-)
+from envbuilder.resolve.conda import CondaLayers, CondaSolver
 from envbuilder.resolve.conflict import Conflict, ConflictError, Retries
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
+from envbuilder.resolve.extensions import Extensions
 from envbuilder.resolve.following import Follower
 from envbuilder.resolve.newest import Newest
-from envbuilder.resolve.optional import (
-    missing_imports,
-    with_as_many_as_fit,
-    within_known_bounds,
-)
+from envbuilder.resolve.optional import missing_imports, with_as_many_as_fit, within_known_bounds
 from envbuilder.resolve.outdated import plan_digest
 from envbuilder.resolve.packages import Framework, PackageResolver
-from envbuilder.resolve.prebuilt import Extensions
 from envbuilder.resolve.reasons import describe
 from envbuilder.resolve.standalone import fit_to_stack, without_replaced
 from envbuilder.resolve.today import Today, held_back
@@ -115,10 +106,8 @@ class Locker:
         """
         split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
         names = set(map(package_name, self._extensions.to_withhold(split[0], self._direct)))
-        follower, elsewhere = (
-            Follower(movable, self._packages.resolver),
-            {one.package.name for one in self._direct},
-        )
+        follower = Follower(movable, self._packages.resolver)
+        elsewhere = {one.package.name for one in self._direct}
         split = follower.move_pins(split, opened, names | elsewhere, self._solver.pythons)
         withheld = [text for text in split[0].constraints.pip if package_name(text) in names]
         direct = [line for package in self._direct for line in package.requirements]

@@ -10,20 +10,11 @@ from typing import NamedTuple
 from envbuilder.compat.history import build_tool_limits, history, python_released, toolchain_packages
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError, UnsolvableError
-from envbuilder.model.lock import (
-    COMES_WITH_PIP,
-    Lock,
-    Package,
-    PythonPackage,
-)
+from envbuilder.model.lock import COMES_WITH_PIP, Lock, Package, PythonPackage
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.choice import Choice, on_python, own_specs
-from envbuilder.resolve.conda import (
-    CondaLayers,
-    Records,
-    installed_with_pip,
-)
+from envbuilder.resolve.conda import CondaLayers, Records, installed_with_pip
 from envbuilder.resolve.conflict import Pin, Retries
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage

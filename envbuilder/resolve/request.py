@@ -93,8 +93,7 @@ class ResolvedRequest:
         except IncompatibleError as error:
             return Refusal(framework=self.recipe.name, findings=(self._with_pins(error.finding),))
         except EnvbuilderError as error:
-            found = self._with_pins(error.finding)
-            raise type(error)(found.message, found.fix, cause=found.cause, evidence=found.evidence) from None
+            raise type(error).from_finding(self._with_pins(error.finding)) from None
         if isinstance(answer, Plan):
             return self._completed(answer)
         first, *rest = answer.findings

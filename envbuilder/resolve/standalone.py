@@ -3,23 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from envbuilder.compat.packages import LAST_CUDATOOLKIT
+from envbuilder.compat.cuda_libraries import LAST_CUDATOOLKIT, cudnn_for, library_packages, wheel_name
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.standalone import (
     Installed,
-    cudnn_for,
-    library_packages,
     needs_earlier_cuda,
     replaced_packages,
     runs_in,
     standalone_packages,
 )
 from envbuilder.resolve.wheels import Packages, Resolution
-
-_FIRST_UNTAGGED = 13  # From this CUDA on, most of NVIDIA's wheels have no -cuNN in their names.
 
 
 def fit_to_stack(
@@ -63,7 +59,7 @@ def conda_libraries(plan: Plan, packages: Packages) -> list[str]:
         for library in _without_wheels(package, packages, cuda.major):
             name = library_packages(library).conda
             if library == "cudnn":
-                version = package.release and cudnn_for(package.release)
+                version = package.release and cudnn_for(package.release.cuda, package.release.cudnn)
                 specs.update([f"{name}={version}"] if version and name not in of_recipe else [])
             elif cuda.major <= LAST_CUDATOOLKIT:
                 specs.add(f"cudatoolkit={cuda}")
@@ -85,7 +81,7 @@ def _without_wheels(package: Installed, packages: Packages, cuda: int) -> Iterat
     names = {one.name for one in packages}
     for library in package.libraries:
         wheel = library_packages(library).wheel
-        if f"{wheel}-cu{cuda}" not in names and not (cuda >= _FIRST_UNTAGGED and wheel in names):
+        if names.isdisjoint((wheel_name(wheel, cuda), f"{wheel}-cu{cuda}")):  # cuDNN keeps its tag
             yield library
 
 
@@ -107,8 +103,7 @@ def _library_wheels(plan: Plan, packages: Packages) -> Iterator[str]:
     cuda = plan.stack.cuda
     for package in _standalone(packages):
         if cuda and _is_compiled(package, packages):
-            tag = "" if cuda.major >= _FIRST_UNTAGGED else f"-cu{cuda.major}"
-            yield from (f"{name}{tag}=={cuda.major}.*" for name in package.needs.headers)
+            yield from (f"{wheel_name(name, cuda.major)}=={cuda.major}.*" for name in package.needs.headers)
         release = package.release
         if release and release.cuda and needs_earlier_cuda(release, cuda):
             major = release.cuda.major
@@ -117,4 +112,4 @@ def _library_wheels(plan: Plan, packages: Packages) -> Iterator[str]:
         else:
             continue
         lacking = _without_wheels(package, packages, major)
-        yield from (f"{library_packages(library).wheel}-cu{major}" for library in lacking)
+        yield from (wheel_name(library_packages(library).wheel, major) for library in lacking)

@@ -1,6 +1,5 @@
 """Bring the project's lock up to date with its request, changing as little as possible."""
 
-import re
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,24 +14,22 @@ from envbuilder.core.errors import (
     EnvbuilderError,
     IncompatibleError,
     InputError,
-    UnavailableError,
-    at_most_one,
 )
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import in_project, lock_path, project_root, settings_path, user_path
 from envbuilder.core.progress import Progress
-from envbuilder.core.text import redact
 from envbuilder.model.layout import DEFAULT_GLIBC
-from envbuilder.model.lock import Base, Checks, Lock, check_glibc, lock_digest, pushed_image
-from envbuilder.model.platform import Platform
+from envbuilder.model.lock import Checks, Lock, lock_digest
 from envbuilder.model.request import Request
 from envbuilder.planning.constraints import parse_framework
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import distinct_kinds
 from envbuilder.planning.refusal import Refusal
 from envbuilder.resolve import outdated
+from envbuilder.resolve.base import base_for, rebased
 from envbuilder.resolve.framework_option import lock_has, read_framework_option
 from envbuilder.resolve.gpu_code import is_settled_for, judge_recorded_code, package_rows
+from envbuilder.resolve.mode import LockMode
 from envbuilder.resolve.newest import Newest, choose_newest
 from envbuilder.resolve.options import as_saved, as_typed, combined, names_another_project
 from envbuilder.resolve.request import BEST_ALLOWED, UNCHECKED, ResolvedRequest, read_request, targets_for
@@ -45,41 +42,6 @@ from envbuilder.resolve.summary import (
 )
 from envbuilder.resolve.undo import versions_to_keep
 from envbuilder.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class LockMode:
-    """How a lock is to be obtained."""
-
-    locked: bool = False
-    upgrade: bool = False
-    base: str | None = None
-    bootstrap_base: bool = False
-    needs_base: bool = False  # an image is to be built from the lock
-    folder_glibc: Version | None = None  # set if the lock is to be installed into a folder
-    upgrade_packages: tuple[str, ...] = ()
-    adding: Request | None = None  # the new entries of `add`; `remove` gives an empty request
-
-    def __post_init__(self) -> None:
-        if self.upgrade_packages:
-            for name, value in (("--locked", self.locked), ("--upgrade", self.upgrade)):
-                at_most_one({name: value, "--upgrade-package": True})
-        for name in self.upgrade_packages:
-            if not re.fullmatch(r"\w[\w.-]*", name):
-                raise InputError(
-                    f"--upgrade-package takes the name of a package, not {redact(name)!r:.60}.",
-                    "To ask for a version, run `envbuilder add NAME==VERSION`.",
-                )
-        at_most_one({"--base": self.base, "--bootstrap-base": self.bootstrap_base})
-
-    @property
-    def names_base(self) -> bool:
-        return bool(self.base or self.bootstrap_base)
-
-    @property
-    def is_small_change(self) -> bool:
-        """Whether only some named packages are to change."""
-        return bool(self.upgrade_packages) or self.adding is not None
 
 
 @dataclass(frozen=True)
@@ -143,7 +105,7 @@ def bundled_lock(bundled: Lock, given: Request, mode: LockMode, workspace: Works
     lock = previous or bundled
     if mode.needs_base and lock.base is None:
         lock = replace(lock, base=bundled.base)
-    return LockUpdate(_rebased(lock, mode, workspace), previous, ())
+    return LockUpdate(rebased(lock, mode, workspace), previous, ())
 
 
 def check_lock(typed: Request, workspace: Workspace) -> LockUpdate:
@@ -162,7 +124,7 @@ def check_lock(typed: Request, workspace: Workspace) -> LockUpdate:
 def _as_it_is(lock: Lock, mode: LockMode, workspace: Workspace) -> LockUpdate:
     warnings = outdated.outdated_warnings(lock, workspace.saved_request)
     workspace.progress.warn(warnings)
-    return LockUpdate(_rebased(lock, mode, workspace), lock, warnings)
+    return LockUpdate(rebased(lock, mode, workspace), lock, warnings)
 
 
 def _solve(
@@ -200,34 +162,19 @@ def _solve(
     def warn(findings: tuple[Finding, ...]) -> None:
         progress.warn([finding for finding in findings if not is_brief or _is_news(finding)])
 
-    # The packages may choose another build than the best, so the plan is shown only when it is locked.
     kept = previous if previous and previous.platform == best.build.platform else None
     try:
-        base = _choose_base(kept, best.build.platform, mode, workspace)
+        base = base_for(kept, best.build.platform, mode, workspace)
         glibc = min(filter(None, (mode.folder_glibc, base.glibc if base else DEFAULT_GLIBC)))
-        reusable = kept if kept and not mode.upgrade and kept.glibc <= glibc else None
-        if reusable and not is_settled_for(reusable, resolved.targets, resolved.constraints.allow):
-            reusable = None
-        is_moving = newest.moving or newest.moving_conda or newest.moves_framework
-        taken, notes = best, tuple[Finding, ...]()
-        if reusable and not is_moving and outdated.is_made_for(reusable, best, request):
-            solved = reusable
-        elif reusable and (extended := _extended(reusable, best, newest, glibc, workspace)):
-            solved = _with_dates(extended, best, resolved, newest)
-        else:
-            # rattler and requests are slow to import, and a lock that is up to date needs neither.
-            from envbuilder.resolve.attempts import lock_request
-
-            staying = versions_to_keep(kept, request) if kept and not mode.upgrade else None
-            solved, taken, notes = lock_request(resolved, glibc, staying, newest, workspace)
-            solved = _with_dates(solved, taken, resolved, newest)
-            taken = _compared_with(best, taken, newest)
+        staying = None if mode.upgrade else kept
+        solved, taken, notes = _lock_plan(best, request, resolved, staying, glibc, newest, workspace)
     except EnvbuilderError:
         warn((*warnings, *(finding for finding in best.findings if finding.cause != UNCHECKED)))
         raise
     taken = resolved.as_locked(taken, solved)
     allowed = (replace(one, severity="warning") for one in judge_recorded_code(solved, resolved.targets))
     warnings += (*taken.findings, *notes, *allowed)
+    # The packages may choose another build than the best, so the plan is shown only now that it is locked.
     if previous:
         is_known = is_brief and _chosen(previous) == _chosen(solved)
     else:  # `init` has shown the best plan
@@ -249,6 +196,30 @@ def _solve(
     late = resolved.review(new)
     warn(late)
     return LockUpdate(new, previous, warnings + late)
+
+
+def _lock_plan(
+    best: Plan,
+    request: Request,
+    resolved: ResolvedRequest,
+    kept: Lock | None,
+    glibc: Version,
+    newest: Newest,
+    workspace: Workspace,
+) -> tuple[Lock, Plan, tuple[Finding, ...]]:
+    """Return the lock, its plan and the solvers' notes. The `kept` lock is reused or extended if it fits."""
+    if kept and kept.glibc <= glibc and is_settled_for(kept, resolved.targets, resolved.constraints.allow):
+        is_moving = newest.moving or newest.moving_conda or newest.moves_framework
+        if not is_moving and outdated.is_made_for(kept, best, request):
+            return kept, best, ()
+        if extended := _extended(kept, best, newest, glibc, workspace):
+            return _with_dates(extended, best, resolved, newest), best, ()
+    # rattler and requests are slow to import, and a lock that is up to date needs neither.
+    from envbuilder.resolve.attempts import lock_request
+
+    staying = versions_to_keep(kept, request) if kept else None
+    solved, taken, notes = lock_request(resolved, glibc, staying, newest, workspace)
+    return _with_dates(solved, taken, resolved, newest), _compared_with(best, taken, newest), notes
 
 
 def _compared_with(best: Plan, taken: Plan, newest: Newest) -> Plan:
@@ -354,50 +325,4 @@ def _check_nothing_is_chosen(lock: Lock, given: Request, mode: LockMode) -> None
         raise InputError(
             f"{lock_path()} has {lock.stack.framework} {lock.stack.version}, not {given.framework}.",
             "Drop --locked to lock that instead.",
-        )
-
-
-def _rebased(lock: Lock, mode: LockMode, workspace: Workspace) -> Lock:
-    """Return the lock with the base that was asked for, or with one where an image needs it."""
-    if not (mode.names_base or (mode.needs_base and lock.base is None)):
-        return lock
-    base = _choose_base(lock, lock.platform, mode, workspace)
-    return replace(lock, base=base and check_glibc(base, lock))
-
-
-def _choose_base(
-    previous: Lock | None, platform: Platform, mode: LockMode, workspace: Workspace
-) -> Base | None:
-    """Return the base image to pin. Folder installs need none, and the first image build pins one."""
-    kept, is_needed = previous.base if previous else None, mode.needs_base or mode.names_base
-    if mode.folder_glibc or (previous and not kept and not is_needed):
-        return kept
-    if mode.is_small_change and not is_needed:
-        return kept  # The engine is slow to ask, and has no part in a change of packages.
-    if previous and pushed_image(previous) and not (mode.names_base or mode.upgrade):
-        return kept  # The pushed image contains its base, even if this engine lacks that base.
-    from envbuilder.engine.base_image import choose_base
-    from envbuilder.engine.client import engine_errors
-    from envbuilder.engine.emulation import check_engine, runs_containers_for
-
-    try:
-        client, progress = workspace.engine, workspace.progress
-    except UnavailableError:
-        if is_needed:
-            raise
-        workspace.progress.step("No engine answers, so the base image is left as it is until the first build")
-        return kept
-    with engine_errors():
-        if not is_needed and not runs_containers_for(client, platform):
-            progress.step(f"The base image is pinned by the first build on an {platform.title} engine")
-            return kept
-        check_engine(client, platform)
-        return choose_base(
-            client,
-            previous,
-            progress,
-            platform=platform,
-            named=mode.base,
-            bootstrap=mode.bootstrap_base,
-            upgrade=mode.upgrade,
         )

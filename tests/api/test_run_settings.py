@@ -8,7 +8,9 @@ import pytest
 from envbuilder import api
 from envbuilder.environment.start.consent import require_consent
 from envbuilder.model.request import RunSettings
-from envbuilder.project.settings import SETTINGS_FILE, read_settings
+from envbuilder.project.settings import read_settings
+
+SETTINGS_FILE = Path("envbuilder.toml")
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,11 @@ from envbuilder.environment.find import remember
 from envbuilder.environment.kinds import Folder
 from envbuilder.model import layout
 from envbuilder.model.lockfile import LOCK_FILE, read_lock
-from envbuilder.project.settings import SETTINGS_FILE, read_settings
+from envbuilder.project.settings import read_settings
 from tests.fixtures.images import write_recipe
 from tests.fixtures.mirror import Mirror
 
+SETTINGS_FILE = Path("envbuilder.toml")
 TARGET = {"gpu": ["8.6"], "driver": "550"}
 MINE = {"framework": "mine", "recipes": ["recipes"], **TARGET}
 

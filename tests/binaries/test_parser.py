@@ -133,7 +133,7 @@ def test_a_huge_section_of_zeros_is_not_read(tmp_path):
 
 
 def test_a_zip_bomb_is_not_inflated(scan, monkeypatch):
-    monkeypatch.setattr(scanner, "BOMB_BYTES", 2**16)
+    monkeypatch.setattr(scanner, "_BOMB_BYTES", 2**16)
     with pytest.raises(InputError, match="inflates from"):
         scan(wheel({"lib.so": SAMPLE + bytes(2**20)}))
 

@@ -4,7 +4,8 @@ import zipfile
 import pytest
 
 from envbuilder.core.errors import UnavailableError
-from envbuilder.environment.install.unpack import MODULES, unpack_wheel
+from envbuilder.environment.install.unpack import unpack_wheel
+from envbuilder.sources.store import MODULES
 
 NOISE = random.Random(1).randbytes(600_000)
 FILES = {"a/empty.py": b"", "a/noise.bin": NOISE, "a/b/large.so": bytes(2**24) + NOISE, "top.py": b"x = 1\n"}

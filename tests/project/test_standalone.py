@@ -2,11 +2,11 @@
 
 import pytest
 
+from envbuilder.compat.cuda_libraries import cudnn_for, library_packages
 from envbuilder.compat.extensions import extensions, framework_aliases
 from envbuilder.core.errors import InputError
 from envbuilder.core.paths import shipped
 from envbuilder.planning.refusal import Refusal
-from envbuilder.planning.standalone import cudnn_for, library_packages
 from envbuilder.resolve.framework_option import is_known_package
 
 
@@ -95,5 +95,5 @@ def test_the_rows_name_only_scripts_libraries_and_packages_that_exist():
     assert {row.standalone.check for row in rows} - {None} == scripts
     assert all(library_packages(name) for row in rows for name in row.standalone.libraries)
     with_cudnn = [one for row in rows for one in row.releases if one.cudnn and one.cuda.major > 10]
-    assert with_cudnn and all(map(cudnn_for, with_cudnn))
+    assert with_cudnn and all(cudnn_for(one.cuda, one.cudnn) for one in with_cudnn)
     assert all(is_known_package(name) for names in framework_aliases().values() for name in names)

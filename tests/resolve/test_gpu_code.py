@@ -24,10 +24,11 @@ from envbuilder.model.lock import lock_digest
 from envbuilder.model.lockfile import LOCK_FILE, format_lock, read_lock
 from envbuilder.repair.candidates import Candidates
 from envbuilder.repair.check import Checker
+from envbuilder.resolve.mode import LockMode
 from envbuilder.resolve.releases import STEPS, first_that
 from envbuilder.resolve.request import read_request, targets_for
 from envbuilder.resolve.scans import libraries_in, stored_libraries
-from envbuilder.resolve.update import LockMode, relock
+from envbuilder.resolve.update import relock
 from envbuilder.sources import store
 from envbuilder.workspace import Workspace
 from tests.binaries.made import fatbin, library, linked_library, write_files

@@ -125,11 +125,6 @@ not_read:
   names: ["tensorrt*", "cutensor*"]
   source: *labelled
 
-# The wheels and conda packages that have libcudart. Their versions start with its major.
-cuda_runtimes:
-  names: ["nvidia-cuda-runtime*", cuda-cudart, cudatoolkit]
-  source: *labelled
-
 # A project that lists only one of these still needs the framework that it extends.
 extensions:
   - of: torch

@@ -12,7 +12,8 @@ from envbuilder.environment.install.host import host_glibc
 from envbuilder.environment.install.installation import Destination, Installation
 from envbuilder.environment.install.managed_cache import record_project
 from envbuilder.model.lock import Lock
-from envbuilder.resolve.update import LockMode, LockUpdate
+from envbuilder.resolve.mode import LockMode
+from envbuilder.resolve.update import LockUpdate
 from envbuilder.workspace import Workspace
 
 

@@ -210,7 +210,7 @@ class FolderInstaller:
         options += [f"--python={self._prefix}/bin/python", f"--cache-dir={self._work}/uv"]
         self._run_step([self._prefix / "bin/uv", "pip", "install", *options, *requirements], self._prefix)
         for tree, record in zip(trees, records, strict=True):
-            self._link_tree(tree, f"{unpack.MODULES}/", self._site)
+            self._link_tree(tree, f"{store.MODULES}/", self._site)
             # uv records when each stub was written, so two installs would differ.
             (path := self._prefix / record).with_name("uv_cache.json").unlink(missing_ok=True)
             rows = re.sub(rb"(?m)^.*/uv_cache\.json,.*\n", b"", path.read_bytes())

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +51,13 @@ def _merge_assumed_gpus(lock: Lock, inspection: Inspection) -> tuple[Finding, ..
     return (merged, *(finding for finding in inspection.findings if finding.cause != merged.cause))
 
 
-def _too_new_for_drivers(lock: Lock, inspection: Inspection) -> Iterator[Finding]:
+def _too_new_for_drivers(lock: Lock, inspection: Inspection) -> list[Finding]:
     """Warn of code that the drivers of the lock's targets cannot run. Other hosts may have later ones."""
+    if not lock.stack.cuda:
+        return []
     faults = package_faults(inspection.libraries, inspection.cuda, cards_of(lock.targets))
     findings = dict.fromkeys(fault.finding for fault in faults if fault.finding.cause == "driver-too-old")
-    return (msgspec.structs.replace(one, severity="warning") for one in findings if lock.stack.cuda)
+    return [msgspec.structs.replace(one, severity="warning") for one in findings]
 
 
 class FileScan(msgspec.Struct, omit_defaults=True):

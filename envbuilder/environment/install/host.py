@@ -26,4 +26,4 @@ def check_host_runs(lock: Lock) -> None:
     """Raise unless this machine's processor and glibc can run the lock's packages."""
     check_host(lock.platform)
     if finding := rules.glibc_is_new_enough(host_glibc(), lock.glibc):
-        raise IncompatibleError(finding.message, finding.fix, cause=finding.cause)
+        raise IncompatibleError.from_finding(finding)

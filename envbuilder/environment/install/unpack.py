@@ -25,12 +25,10 @@ from envbuilder.core.errors import UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.processes import in_parallel
 from envbuilder.model.lock import CondaPackage
-from envbuilder.sources import store
-from envbuilder.sources.store import Tree
+from envbuilder.sources.store import MODULES, Tree
 
-# The parts of an unpacked wheel.
+# The parts of an unpacked wheel, beside MODULES.
 STUB = "stub"
-MODULES = store.MODULES
 MODULES_RECORD = "modules.csv"  # the modules' rows of RECORD
 INFO_NAME = "dist-info.txt"  # contains the name of the .dist-info folder
 

@@ -148,7 +148,7 @@ class ContainerStarter(Starter):
             yield from container.lines()
             container.wait()
             if killed := container.out_of_memory():
-                raise UnavailableError(killed.message, killed.fix, cause=killed.cause)
+                raise UnavailableError.from_finding(killed)
 
     def query_probe(self, *arguments: str) -> ProbeAnswer:
         client = self._workspace.engine

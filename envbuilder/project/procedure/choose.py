@@ -148,9 +148,8 @@ def _way(step: Step) -> tuple[object, str] | None:
 def _other_ways(steps: list[Step]) -> Iterator[Step]:
     """Yield the steps of every labelled way but the most complete one. An "or" follows an unlabelled way."""
     offers: dict[object, dict[str, list[Step]]] = {}
-    with_plain_way: set[tuple[str, ...]] = (
-        set()
-    )  # the sections in which an unlabelled step installs something
+    # The sections in which an unlabelled step installs something.
+    with_plain_way: set[tuple[str, ...]] = set()
     for step in steps:
         if not (way := _way(step)):
             with_plain_way |= {step.context.headings} if step.installs else set()

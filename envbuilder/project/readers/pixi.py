@@ -10,15 +10,7 @@ from packaging.utils import canonicalize_name
 
 from envbuilder.core.documents import convert, parse_yaml
 from envbuilder.core.files import read_text
-from envbuilder.project.model import (
-    Dependency,
-    Located,
-    Location,
-    Project,
-    Selection,
-    TomlTable,
-    read_toml,
-)
+from envbuilder.project.model import Dependency, Located, Location, Project, Selection, TomlTable, read_toml
 from envbuilder.project.readers.conda_specs import add_conda_specs
 from envbuilder.project.readers.index_tables import (
     IndexRow,

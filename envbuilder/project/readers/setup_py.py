@@ -113,9 +113,8 @@ class _Script:
         self._changed: set[str] = set()  # variables that a method or an operator such as += changes
         self._guesses: dict[str, ast.expr] = {}  # with `guess`, the last value assigned to each variable
         self._items: dict[str, dict[str, ast.expr]] = {}  # from assignments such as extras["gpu"] = ...
-        self._listed: dict[
-            str, ast.expr
-        ] = {}  # the strings of all literal lists, by the name that they start with
+        # The strings of all literal lists, by the name that they start with.
+        self._listed: dict[str, ast.expr] = {}
         for node in ast.walk(module):
             if guess and isinstance(node, ast.Assign):
                 self._guesses |= {ast.unparse(target): node.value for target in node.targets}
