@@ -57,7 +57,9 @@ def test_every_build_names_its_companions_and_holds_numpy_back_where_it_must():
         names = {spec.partition("==")[0] for spec in pip}
         assert {"torch", "torchvision"} <= names, build
         first_with_audio = (1, 7) if build.spec.index else (1, 2)
-        assert ("torchaudio" in names) == (build.version.parts >= first_with_audio), build
+        no_audio_loads = (build.version.parts[:2], str(build.cuda)) == ((2, 12), "13.2")
+        has_audio = build.version.parts >= first_with_audio and not no_audio_loads
+        assert ("torchaudio" in names) == has_audio, build
         assert ("numpy<2" in pip) == (build.version.parts < (2, 3)), build
         if build.spec.index:
             assert build.spec.index.endswith(build.fill("/cu{cuda_digits}")), build
