@@ -5,6 +5,9 @@ from typing import ClassVar, TypeVar
 
 from envbuilder.core.findings import Finding
 
+# The fix for a published file that cannot be used.
+PIN_ANOTHER_RELEASE = "Pin another release with `envbuilder add NAME==VERSION`."
+
 _Error = TypeVar("_Error", bound="EnvbuilderError")
 
 

@@ -15,7 +15,7 @@ from envbuilder.binaries.scan import scan_wheel
 from envbuilder.binaries.variants import variants_among
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
-from envbuilder.core.errors import InputError, UnavailableError
+from envbuilder.core.errors import PIN_ANOTHER_RELEASE, InputError, UnavailableError
 from envbuilder.core.files import write_atomically
 from envbuilder.core.transfers import Watcher
 from envbuilder.model.lock import ScannedLibrary
@@ -88,7 +88,7 @@ def _scan(file: IO[bytes], name: str, **options: Any) -> dict[str, Any]:
     except Damaged as problem:
         raise UnavailableError(
             f"{name} is damaged: {problem}.",
-            "Pin another release with `envbuilder add NAME==VERSION`.",
+            PIN_ANOTHER_RELEASE,
             cause="library-damaged",
         ) from None
 

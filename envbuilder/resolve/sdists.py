@@ -16,7 +16,7 @@ from packaging.version import Version as PackageVersion
 
 from envbuilder.compat.packages import build_programs, wheel_table
 from envbuilder.core.archives import wheel_metadata
-from envbuilder.core.errors import UnsolvableError
+from envbuilder.core.errors import PIN_ANOTHER_RELEASE, UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.toml import tomllib
 from envbuilder.project.readers.setup_py import setup_requirements
@@ -67,10 +67,7 @@ def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
                 key = f"egg-info/{name.name}" if name.parent.suffix == ".egg-info" else name.name
                 texts.setdefault(key, data.decode("utf-8-sig", errors="replace"))
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise UnsolvableError(
-            f"{path.name} is not an archive: {error}.",
-            "Pin another release with `envbuilder add NAME==VERSION`.",
-        ) from None
+        raise UnsolvableError(f"{path.name} is not an archive: {error}.", PIN_ANOTHER_RELEASE) from None
     script, pyproject = texts.get("setup.py", ""), texts.get("pyproject.toml", "")
     is_native = not suffixes.isdisjoint(_NATIVE_SUFFIXES)
     recorded = _recorded_requirements(texts)

@@ -15,7 +15,7 @@ from envbuilder.binaries.scan import ZIP_ERRORS
 from envbuilder.compat.versions import Version
 from envbuilder.core.credentials import public_address
 from envbuilder.core.documents import convert
-from envbuilder.core.errors import UnavailableError, UnsolvableError
+from envbuilder.core.errors import PIN_ANOTHER_RELEASE, UnavailableError, UnsolvableError
 from envbuilder.model.lock import Origin, PythonPackage
 from envbuilder.resolve.sdists import read_wheel_metadata
 from envbuilder.sources.download import Downloader, file_name, open_remote
@@ -26,12 +26,7 @@ from envbuilder.sources.sources import vendor_index
 def stub_origin(stub: PythonPackage, address: str) -> Origin:
     """Return the origin of the stub's wheel. The address is a stranger's text, so it is checked."""
     fields = {"index": public_address(address).rstrip("/")}
-    return convert(
-        fields,
-        Origin,
-        f"The index that {stub.file} names",
-        "Pin another release with `envbuilder add NAME==VERSION`.",
-    )
+    return convert(fields, Origin, f"The index that {stub.file} names", PIN_ANOTHER_RELEASE)
 
 
 def requirements_of(url: str, downloader: Downloader) -> tuple[str, ...]:
@@ -40,10 +35,7 @@ def requirements_of(url: str, downloader: Downloader) -> tuple[str, ...]:
         with open_remote(downloader, url) as file:
             return read_wheel_metadata(file)[1]
     except (KeyError, ValueError, *ZIP_ERRORS) as error:
-        raise UnsolvableError(
-            f"{file_name(url)} is damaged: {error}.",
-            "Pin another release with `envbuilder add NAME==VERSION`.",
-        ) from None
+        raise UnsolvableError(f"{file_name(url)} is damaged: {error}.", PIN_ANOTHER_RELEASE) from None
 
 
 def wheel_for(

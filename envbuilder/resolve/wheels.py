@@ -17,7 +17,7 @@ from envbuilder.compat.history import history
 from envbuilder.compat.packages import wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.documents import convert
-from envbuilder.core.errors import EnvbuilderError, InputError, UnsolvableError
+from envbuilder.core.errors import PIN_ANOTHER_RELEASE, EnvbuilderError, InputError, UnsolvableError
 from envbuilder.core.findings import Finding
 from envbuilder.core.toml import tomllib
 from envbuilder.model.lock import Origin, Package, PythonPackage
@@ -365,12 +365,7 @@ class WheelResolver:
         known = link.sha256 or self._hashes.get((file, origin))
         sha256 = self._hashes[file, origin] = known or self._downloader.fetch(link.url).parent.name
         fields = {"name": name, "version": version, "file": file, "sha256": sha256, "origin": origin}
-        return convert(
-            fields,
-            PythonPackage,
-            f"The index's entry for {name}",
-            "Pin another release with `envbuilder add NAME==VERSION`.",
-        )
+        return convert(fields, PythonPackage, f"The index's entry for {name}", PIN_ANOTHER_RELEASE)
 
 
 def _preferences(packages: Iterable[Package | Pin]) -> str:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from isal import igzip_lib, isal_zlib
 
-from envbuilder.core.errors import UnavailableError
+from envbuilder.core.errors import PIN_ANOTHER_RELEASE, UnavailableError
 from envbuilder.core.files import disk_full, is_disk_full
 from envbuilder.core.processes import in_parallel
 from envbuilder.model.lock import CondaPackage
@@ -222,7 +222,7 @@ def _unreadable(package: Path, reason: str) -> UnavailableError:
         return disk_full(f"The disk is too full to unpack {package.name}.")
     return UnavailableError(
         f"{package.name} has the locked hash, but cannot be unpacked.",
-        "Pin another release with `envbuilder add NAME==VERSION`.",
+        PIN_ANOTHER_RELEASE,
         cause="build-failed",
         evidence=reason.strip().splitlines()[-5:],
     )
