@@ -250,6 +250,7 @@ def build(
     else:
         print_findings(finding for finding in result.findings if finding.severity == "error")
         built = f"{'Up to date:' if result.reused else 'Built'} {result.image or result.prefix}"
+        built += "" if result.ok else ", but its GPU code has failed the check"
         say(built, color="green" if result.ok else None, bold=True)
         if result.ok:
             say("Next: `envbuilder smoke` tests it, and `envbuilder run -- COMMAND` uses it.")

@@ -155,7 +155,9 @@ def _attempt(statement: Statement) -> ImportProblem | None:
     except BaseException as error:  # a module may call sys.exit
         return _problem_from(error)
     finally:
-        sys.path[:] = [folder for folder in sys.path if folder not in statement.folders]
+        for folder in statement.folders:  # only the copy from above, as the project's folder is there anyway
+            if folder in sys.path:
+                sys.path.remove(folder)
     return None
 
 

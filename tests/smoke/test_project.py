@@ -253,3 +253,15 @@ def test_a_package_in_a_missing_namespace_is_named(project):
         project({"train.py": "import alpha\nfrom lava.lib.dl import slayer"}, {"alpha": ""})
     ).findings
     assert "envbuilder add lava-dl" in error.fix
+
+
+def test_the_projects_folder_stays_on_the_path_after_a_script_that_lies_in_it(project):
+    files = {
+        "README.md": "```sh\npython tools/prepare.py\npython tools/prepare.py --all\npython train.py\n```",
+        "tools/prepare.py": "import worlds\nimport alpha",
+        "train.py": "import layers",
+        "layers.py": "",
+        "worlds/__init__.py": "",
+    }
+    result = smoke(project(files, {"alpha": ""}), command=["python", "train.py"])
+    assert result.ok and not result.findings
