@@ -43,7 +43,8 @@ def variants_among(paths: Iterable[str], path: str, cuda: Version | None) -> lis
     """Return the libraries that may take the place of `path` with this CUDA, told from their names alone."""
 
     def stem(name: str) -> str:
-        return re.sub(r"\d[\d._]*", "", re.split(r"\.(?:cpython|abi3|so)\b", name)[0])
+        # auditwheel puts a hash of its content into the name of each library that it bundles.
+        return re.sub(r"(-[0-9a-f]{8})+$|\d[\d._]*", "", re.split(r"\.(?:cpython|abi3|so)\b", name)[0])
 
     family = [Library(other, ()) for other in paths if stem(other).startswith(stem(path))]
     return [library.path for library in _for_cuda(family, cuda)]

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from envbuilder import api
 from envbuilder.binaries.scan import scan_path
+from envbuilder.binaries.variants import variants_among
 from envbuilder.compat.hardware import Driver, Gpu, Sm, Target
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError
@@ -354,3 +355,8 @@ def test_gpus_that_nobody_named_share_one_warning(tmp_path):
     )
     assert (found.severity, found.evidence) == ("warning", ("_ops.so has no code for SM 5.0, 5.2",))
     assert "--gpu" in found.fix
+
+
+def test_a_bundled_library_is_found_in_another_release_under_another_hash():
+    paths = ["serve.libs/libserve-0a1b2c3d.so.4.5.0", "serve.libs/libgomp-a34b3233.so.1"]
+    assert variants_among(paths, "serve.libs/libserve-5cf58fc0.so.4.9.1", None) == paths[:1]
