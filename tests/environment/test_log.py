@@ -81,3 +81,13 @@ def test_a_wheel_without_gpu_code_is_named(failure_after):
         f"{WARNINGS}Successfully built ops\nops-1-py3-none-any.whl was built without GPU code.\n"
     )
     assert finding.cause == "cpu-only-build" and "ops-1" in finding.evidence[0]
+
+
+def test_a_set_up_script_s_traceback_is_shown_and_explained(failure_after):
+    finding = failure_after(
+        "  No CUDA runtime is found, using CUDA_HOME='/opt/env/cuda'\n"
+        '  Traceback (most recent call last):\n    File "setup.py", line 9, in <module>\n      read()\n'
+        "  FileNotFoundError: [Errno 2] No such file or directory: 'VERSION'\n" + "  pip's own report\n" * 30
+    )
+    assert "FileNotFoundError" in finding.evidence[-1]
+    assert finding.cause == "build-failed" and "GPU" not in finding.fix

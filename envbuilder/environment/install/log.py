@@ -33,6 +33,7 @@ _TRANSFER_FAILED = re.compile(
     re.IGNORECASE,
 )
 _WITHOUT_GPU_CODE = re.compile(r"\S+\.whl was built without GPU code\.")  # from build_wheel.py
+_TRACEBACK = re.compile(r"(?m)^(([^\n]*?)Traceback \(most recent call last\):\n(?:\2 .*\n)+.*)")
 # A build may run test compiles that fail. If the build then succeeds, their errors are not the cause.
 _BUILT = re.compile(r"Successfully built |^\W*Built \S")
 
@@ -144,6 +145,9 @@ class BuildLog(Relay):
         else:
             if failure := read_failure(text):  # a set-up script's line is not the project's own
                 failure = replace(failure, building=failure.building or "", own_line="")
+            # The cause is in a set-up script's traceback, and not in what is printed around it.
+            if tracebacks := [match[1] for match in _TRACEBACK.finditer(text)]:
+                text, last = tracebacks[0], tracebacks[0].splitlines()[-_SHOWN_LINES:]
             cause, fix = _explain_other_error(text)
         error = BuildError(
             f"The build failed in the step `{self._step}`.",
