@@ -262,3 +262,9 @@ def test_the_readme_s_example_shows_the_main_code_of_a_library(write):
         }
     )
     assert main_modules() == {"a"}
+
+
+def test_a_module_named_like_its_folder_does_not_hide_the_folder_s_other_modules(write):
+    write({"lab/lab.py": "import a", "lab/fit.py": "from lab import net", "lab/net.py": "import b"})
+    code = Code(Path())
+    assert {str(folder) for use in code.own_uses() for folder in code.search_folders(use)} == set()

@@ -93,3 +93,21 @@ def test_the_cache_follows_an_edit(write, monkeypatch):
         assert [use.item.top for use in Code(Path()).main_uses] == [name]
     monkeypatch.setattr(cache, "parse_file", None)
     assert [use.item.top for use in Code(Path()).main_uses] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "commands"),
+    [
+        (["python lab/setup.py develop"], ["python lab/setup.py build_ext --inplace"]),
+        (
+            ["git clone https://example.org/a/geo.git lab/geo"],
+            ["test -e lab/geo || git clone https://example.org/a/geo.git lab/geo"],
+        ),
+        (["git clone https://example.org/a/geo.git lab/geo", "pip install ./lab/geo"], []),
+        (["git clone https://example.org/a/weights.git data/weights"], []),
+    ],
+)
+def test_a_step_that_adds_to_the_project_s_own_code_is_a_build_step(write, lines, commands):
+    readme = sh("pip install a", *lines)
+    write({"README.md": readme, "lab/setup.py": "", "data/list.txt": "", "train.py": "import a"})
+    assert [step.command for step in read_project(Path()).build_steps] == commands

@@ -107,7 +107,10 @@ class OwnModules:
         folders = [folder for folder in (*above, *self.roots) if self._provides(folder, item)]
         # A module such as lab/nets/lab.py has no submodules, and does not import itself.
         packages = (folder for folder in folders if folder / item.top in self._folders)
-        is_shadowed = folders and ("." in item.module or folders[0] / f"{item.top}.py" == importer)
+        names_submodule = "." in item.module or any(
+            folder / item.top / f"{item.name}.py" in self.files for folder in folders
+        )
+        is_shadowed = folders and (names_submodule or folders[0] / f"{item.top}.py" == importer)
         return next(iter([*(packages if is_shadowed else ()), *folders]), None)
 
     def name_of(self, file: PurePosixPath) -> str:

@@ -16,6 +16,7 @@ from envbuilder.project.procedure.choose import choose_script_steps
 from envbuilder.project.procedure.dockerfile import index_settings, instructions, read_base_image
 from envbuilder.project.procedure.model import Skip, Step, name_in
 from envbuilder.project.procedure.read import build_steps
+from envbuilder.project.procedure.shell import UNREADABLE
 from envbuilder.project.procedure.steps import StepReader
 from envbuilder.project.procedure.table import vocabulary
 from envbuilder.project.readers.conda_specs import add_conda_specs
@@ -86,7 +87,7 @@ def _follow(project: Project, step: Step, *, has_files: bool) -> None:
         else:
             _warn_of_unread(project, replace(step.origin, text=word))
     for word in step.unread:
-        _warn_of_unread(project, replace(step.origin, text=word))
+        _warn_of_unread(project, step.origin if word == UNREADABLE else replace(step.origin, text=word))
 
 
 def _warn_of_unread(project: Project, origin: Location) -> None:
@@ -239,7 +240,7 @@ def _report(project: Project, steps: Sequence[Step]) -> None:
         folder = "" if build.folder == "." else f" (in {build.folder})"
         notes.warn(
             "build-step",
-            "The instructions compile code in the project's folder with these commands. "
+            "The instructions compile or fetch code in the project's folder with these commands. "
             "Installing the environment does not run them.",
             "Run each command in its folder with `envbuilder run -- COMMAND`.",
             replace(build.origin, text=build.command + folder),

@@ -6,6 +6,7 @@ Paths are those of the reader's imagined machine, on which the project is at `PR
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -56,12 +57,15 @@ class Places:
             _letters(name) in map(_letters, own) or _letters(name) in map(_letters, self._remotes)
         )
 
-    def clone(self, words: Sequence[str], nearby_text: str) -> None:
-        """Record `git clone WORDS`."""
+    def clone(self, words: Sequence[str], nearby_text: str) -> str:
+        """Record `git clone WORDS`.
+
+        If the clone joins the project's code and is not installed, return a command that makes it.
+        """
         pairs = list(zip(["", *words], words, strict=False))
         plain = [w for before, w in pairs if w[:1] != "-" and before not in _CLONE_OPTIONS_WITH_A_VALUE]
         if not plain:
-            return
+            return ""
         url = re.sub(r"^git@(github\.com):", r"https://\1/", plain[0].rstrip("/"))
         name = re.split("[/:]", url)[-1].removesuffix(".git")
         folder = self.absolute(plain[1] if plain[1:] else name)
@@ -70,8 +74,14 @@ class Places:
         is_first = not (self._clones or self._own_clones) and self.current == PROJECT
         if self.is_project(name) or (is_first and any(map(self.file, files))):
             self._own_clones.add(folder)
-        else:
-            self._clones[folder] = url, next((w for before, w in pairs if before in ("-b", "--branch")), "")
+            return ""
+        self._clones[folder] = url, next((w for before, w in pairs if before in ("-b", "--branch")), "")
+        parent = self.in_project(posixpath.dirname(folder))
+        is_among_code = plain[1:] and parent and parent != self.root and any(parent.glob("*.py"))
+        is_installed = re.search(r"\binstall\b|setup\.py", nearby_text.rpartition(plain[0])[2])
+        if not is_among_code or is_installed or re.search(r"[${]", "".join(words)):
+            return ""
+        return f"test -e {shlex.quote(plain[1])} || git clone {shlex.join(words)}"
 
     def check_out(self, ref: str) -> None:
         if self.current in self._clones:

@@ -18,6 +18,7 @@ from envbuilder.project.procedure.model import Command
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+UNREADABLE = "{unreadable}"  # stands for the arguments of an install command that does not parse
 MAX_STATEMENTS = 20_000  # loops and functions can repeat without end
 MAX_DEPTH = 100
 MAX_WORD_LENGTH = 4096
@@ -78,7 +79,7 @@ class Shell:
             if not root.has_error:
                 yield from self._run(root, "a condition" if is_script and line[:1].isspace() else "")
             elif re.search(r"\b(pip3?|conda|mamba) install\b", line.partition("#")[0]):
-                yield Command(("pip", "install", "{unreadable}"), replace(self._origin(root), text=line))
+                yield Command(("pip", "install", UNREADABLE), replace(self._origin(root), text=line))
             self._start += line.count("\n")
 
     def _run_all(self, nodes: Iterable["Node"], branch: str) -> Iterator[Command]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -71,6 +72,11 @@ def _without_wrappers(words: Sequence[str]) -> list[str]:
     if rest and re.search(r"/bin/[\w.]+$", rest[0]) and not rest[0].endswith((".sh", ".py")):
         rest[0] = rest[0].rpartition("/")[2]
     return rest
+
+
+def _rewritten(step: Step, command: str) -> Step:
+    """Return the step with another command in place of the one that the instructions give."""
+    return replace(step, command=replace(step.command, origin=replace(step.origin, text=command)))
 
 
 class StepReader:
@@ -210,6 +216,10 @@ class StepReader:
             words = words[2:]
         elif is_python and words[1:] and words[1].rpartition("/")[2] == "setup.py":
             is_install = {"install", "develop"}.intersection(words)
+            if is_install and re.match(r"(\./)?\w[\w-]*/", words[1]):
+                # This script expects another current folder than its own, which pip cannot give it.
+                in_place = f"python {shlex.quote(words[1])} build_ext --inplace"
+                step, is_install = _rewritten(step, in_place), False
             mode = ["-e"] * ("develop" in words)
             words = ["pip", "install", *mode, f"./{words[1]}/.."] if is_install else ["setup.py"]
         match words:
@@ -219,7 +229,8 @@ class StepReader:
                 for folder in folders:
                     places.create(folder)
             case ["git", "clone", *rest]:
-                places.clone(rest, text)
+                if command := places.clone(rest, text):
+                    yield self._build(_rewritten(step, command))
             case ["git", "checkout" | "switch", ref] | ["git", "reset", "--hard", ref]:
                 places.check_out(ref)
             case [] | ["git", "submodule" | "pull", *_] | ["apt" | "apt-get", "update" | "clean", *_]:
