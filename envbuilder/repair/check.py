@@ -3,6 +3,7 @@
 Nothing here writes envbuilder.toml or envbuilder.lock.
 """
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -42,6 +43,7 @@ from envbuilder.smoke.launch import SmokeOptions, smoke_environment
 from envbuilder.workspace import Workspace
 
 # An install that fails for one of these causes would fail with any other lock too.
+_OWN_COMPANION = re.compile(r" comes with ([\w.-]+) ([0-9][\w.]*)")  # in the planner's refusal of a pin
 _CAUSES_OF_THE_PACKAGES = ("build-failed", "cpu-only-build", "library-missing", "compiler-unsupported")
 
 
@@ -74,7 +76,7 @@ class Checker:
             state = State(
                 request, None, Step.LOCK, findings=(error.finding,), failures=_of_lock(error.finding)
             )
-            if isinstance(error, MisfitError) and (line := error.requirement):
+            if line := _fitting_requirement(error):
                 change = Change("with", line, error.finding.message.rstrip("."), package_name(line))
                 state = replace(state, failures=(Failure(message=change.because),), changes=(change,))
         else:
@@ -226,6 +228,16 @@ def _describe(lock: Lock) -> str:
     stack = lock.stack
     cuda, day = f", CUDA {stack.cuda}" if stack.cuda else "", f", as of {lock.as_of}" if lock.as_of else ""
     return f"Locked {stack.framework} {stack.version}, Python {stack.python}{cuda}{day}"
+
+
+def _fitting_requirement(error: IncompatibleError) -> str | None:
+    """Return a requirement that can replace a refused pin, if the refusal names one."""
+    if isinstance(error, MisfitError):
+        return error.requirement
+    companion = (
+        _OWN_COMPANION.search(error.finding.message) if error.finding.cause == "pin-conflict" else None
+    )
+    return companion and f"{companion[1]}=={companion[2]}"
 
 
 def _of_lock(finding: Finding) -> tuple[Failure, ...]:

@@ -13,6 +13,8 @@ from envbuilder import api
 from envbuilder.environment.install.managed_cache import managed_prefix
 from envbuilder.model.request import Repair
 from envbuilder.repair import loop
+from tests.fixtures.folders import PYTHON
+from tests.fixtures.images import write_recipe
 
 slow = pytest.mark.integration
 
@@ -75,6 +77,18 @@ def test_the_projects_pin_is_overruled_but_never_the_users(bench):
     assert (result.ok, bench.versions["hub"]) == (True, "1.0")
     assert finding(result, "pin-changed").evidence == ("requirements.txt:3: hub==2.0",)
     assert bench.settings.startswith(text)
+
+
+@slow
+def test_a_companion_s_pin_that_contradicts_the_framework_s_is_overruled(bench):
+    for version in ("1.0", "2.0"):
+        bench.publish("vision", version)
+    builds = [{"version": one, "pip": ["frame=={version}", f"vision=={one}"]} for one in ("1.0", "2.0")]
+    fields = {"packages": ["frame"], "companions": ["vision"], "module": "frame", "builds": builds}
+    write_recipe(bench.folder.parent, python=PYTHON, **fields)
+    bench.write("frame==2.0\nvision==1.0")
+    assert bench.up().ok
+    assert (bench.versions["frame"], bench.versions["vision"]) == ("2.0", "2.0")
 
 
 @slow

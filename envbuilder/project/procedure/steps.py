@@ -215,7 +215,7 @@ class StepReader:
         if is_python and words[1:2] == ["-m"] and words[2:3] in (["pip"], ["venv"], ["virtualenv"], ["uv"]):
             words = words[2:]
         elif is_python and words[1:] and words[1].rpartition("/")[2] == "setup.py":
-            is_install = {"install", "develop"}.intersection(words)
+            is_install = "install" in words or "develop" in words
             if is_install and re.match(r"(\./)?\w[\w-]*/", words[1]):
                 # This script expects another current folder than its own, which pip cannot give it.
                 in_place = f"python {shlex.quote(words[1])} build_ext --inplace"
