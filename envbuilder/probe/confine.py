@@ -134,7 +134,9 @@ def _apply_write_rules(may_write: dict[Path, bool]) -> None:
         try:
             mount(point, point, BIND | _REMOUNT | _READ_ONLY | flags & _KEPT_FLAGS)
         except OSError as error:
-            if error.errno != errno.EINVAL:  # EINVAL: a later mount covers this one, and is handled itself
+            # EINVAL: a later mount covers this one, and is handled itself.
+            # ENOENT: the folder has just been removed, as when a container ends.
+            if error.errno not in (errno.EINVAL, errno.ENOENT):
                 raise
 
 

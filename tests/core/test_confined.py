@@ -1,13 +1,16 @@
+import errno
 import json
 import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from envbuilder.core.confined import build_variables, confined
 from envbuilder.core.confined_start import NOT_CONFINED
+from envbuilder.probe import confine
 from envbuilder.probe.confine import Confinement
 from tests.fixtures.mirror import Mirror
 
@@ -74,3 +77,16 @@ def test_a_locks_variables_make_nothing_visible(tmp_path, monkeypatch):
     with confined(build, writable=[], variables={"KEY_PATH": f"{tmp_path}/key"}) as command:
         result = subprocess.run(command, env={"PATH": os.defpath}, capture_output=True, text=True)
     assert result.stdout == f"{tmp_path}/key\n"
+
+
+def test_a_mount_point_that_vanishes_meanwhile_is_no_error(tmp_path, monkeypatch):
+    tried = []
+
+    def mount(_source, target, _flags):
+        tried.append(target)
+        raise FileNotFoundError(errno.ENOENT, "mount failed")
+
+    monkeypatch.setattr(confine, "mount", mount)
+    monkeypatch.setattr(confine, "mount_points", lambda: [tmp_path, tmp_path.parent])
+    confine._apply_write_rules({Path("/"): False})
+    assert tried == [tmp_path, tmp_path.parent]
