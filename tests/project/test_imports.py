@@ -268,3 +268,9 @@ def test_a_module_named_like_its_folder_does_not_hide_the_folder_s_other_modules
     write({"lab/lab.py": "import a", "lab/fit.py": "from lab import net", "lab/net.py": "import b"})
     code = Code(Path())
     assert {str(folder) for use in code.own_uses() for folder in code.search_folders(use)} == set()
+
+
+def test_a_package_is_not_hidden_by_its_module_of_the_same_name(write):
+    write({"setup.py": "", "lab/__init__.py": "from .lab import Net", "lab/lab.py": "import a"})
+    code = Code(Path())
+    assert [(use.item.module, code.search_folders(use)) for use in code.imported_modules()] == [("lab", [])]

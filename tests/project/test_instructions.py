@@ -111,3 +111,10 @@ def test_a_step_that_adds_to_the_project_s_own_code_is_a_build_step(write, lines
     readme = sh("pip install a", *lines)
     write({"README.md": readme, "lab/setup.py": "", "data/list.txt": "", "train.py": "import a"})
     assert [step.command for step in read_project(Path()).build_steps] == commands
+
+
+def test_a_package_that_reads_its_own_version_is_installed(write):
+    reads = "try:\n from importlib.metadata import version\nexcept ImportError:\n pass\nimport a"
+    package = "[project]\nname = 'lab'\nversion = '1'\ndependencies = ['a']"
+    write({"README.md": sh("pip install -e ."), "pyproject.toml": package, "src/lab/__init__.py": reads})
+    assert [folder.editable for folder in read_project(Path()).folders] == [True]

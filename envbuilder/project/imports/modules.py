@@ -110,7 +110,10 @@ class OwnModules:
         names_submodule = "." in item.module or any(
             folder / item.top / f"{item.name}.py" in self.files for folder in folders
         )
-        is_shadowed = folders and (names_submodule or folders[0] / f"{item.top}.py" == importer)
+        is_own_package = importer.name == INIT and importer.parent.name == item.top
+        is_shadowed = folders and (
+            names_submodule or is_own_package or folders[0] / f"{item.top}.py" == importer
+        )
         return next(iter([*(packages if is_shadowed else ()), *folders]), None)
 
     def name_of(self, file: PurePosixPath) -> str:

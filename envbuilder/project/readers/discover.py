@@ -334,7 +334,8 @@ def _install_if_needed(project: Project, code: Code, followed: Sequence[Step]) -
     ):
         return
     text = "\n".join(map(read_build_file, build_files(root)))
-    in_packages = (use.item.dotted for use in code.main_uses if use.file.name == "__init__.py")
+    uses = (*code.main_uses, *code.later_uses())  # the import is often in a `try`, for older Pythons
+    in_packages = (use.item.dotted for use in uses if use.file.name == "__init__.py")
     reads_metadata = any(
         re.match(r"importlib.metadata|pkg_resources.get_distribution", one) for one in in_packages
     )
