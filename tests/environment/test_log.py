@@ -91,3 +91,9 @@ def test_a_set_up_script_s_traceback_is_shown_and_explained(failure_after):
     )
     assert "FileNotFoundError" in finding.evidence[-1]
     assert finding.cause == "build-failed" and "GPU" not in finding.fix
+
+
+def test_a_set_up_script_s_last_words_are_shown_in_place_of_pip_s_report(failure_after):
+    report = "  error: subprocess-exited-with-error\n" + "  pip's own report\n" * 30
+    finding = failure_after(f"  Could not find libcodec with pkg-config.\n{report}")
+    assert finding.evidence[-1].strip() == "Could not find libcodec with pkg-config."

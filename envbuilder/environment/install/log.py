@@ -34,6 +34,7 @@ _TRANSFER_FAILED = re.compile(
 )
 _WITHOUT_GPU_CODE = re.compile(r"\S+\.whl was built without GPU code\.")  # from build_wheel.py
 _TRACEBACK = re.compile(r"(?m)^(([^\n]*?)Traceback \(most recent call last\):\n(?:\2 .*\n)+.*)")
+_PIP_REPORT = "error: subprocess-exited-with-error"  # starts pip's long account of a build that has failed
 # A build may run test compiles that fail. If the build then succeeds, their errors are not the cause.
 _BUILT = re.compile(r"Successfully built |^\W*Built \S")
 
@@ -148,6 +149,8 @@ class BuildLog(Relay):
             # The cause is in a set-up script's traceback, and not in what is printed around it.
             if tracebacks := [match[1] for match in _TRACEBACK.finditer(text)]:
                 text, last = tracebacks[0], tracebacks[0].splitlines()[-_SHOWN_LINES:]
+            elif _PIP_REPORT in text:
+                last = text.partition(_PIP_REPORT)[0].rstrip().splitlines()[-_SHOWN_LINES:] or last
             cause, fix = _explain_other_error(text)
         error = BuildError(
             f"The build failed in the step `{self._step}`.",
