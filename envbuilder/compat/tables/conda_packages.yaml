@@ -107,7 +107,7 @@ same_name:
   source: *labelled
   names: [torchvision, torchaudio, torchtext, torchdata, captum, xformers, dgl, fvcore, iopath, pytorch3d, fastai,
           fastcore, transformers, tokenizers, datasets, huggingface_hub, open3d, pysam, plotly, rdkit, cupy,
-          paddlepaddle, paddlepaddle-gpu]
+          paddlepaddle, paddlepaddle-gpu, mujoco]
 
 # The rows below are for names in pip's files.
 
