@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from envbuilder.cli import COMMANDS
 from tests.conftest import ROOT
 
@@ -32,6 +34,7 @@ ARGUMENTS = {
 }
 
 
+@pytest.mark.integration
 def test_every_command(tmp_path):
     shutil.copy(ROOT / "tests/fixtures/jittor.lock", tmp_path / "envbuilder.lock")
     (paper := tmp_path / "below/paper").mkdir(parents=True)

@@ -20,6 +20,7 @@ PAGES = [page for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")) if BL
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+@pytest.mark.integration
 def test_the_examples_print_what_the_page_shows(page, tmp_path, no_engine):
     examples = COMMAND.findall("".join(BLOCK.findall(page.read_text())))
     assert examples

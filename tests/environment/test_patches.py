@@ -30,6 +30,7 @@ builds: [{version: 1.0, patches: [%s]}]
 """
 
 
+@pytest.mark.integration
 def test_patched_files_belong_to_their_package_and_reach_no_other_folder(shop, monkeypatch):
     monkeypatch.setattr(links, "best_link", lambda *_: links.hard_link)
     monkeypatch.setattr(links, "is_large_binary", lambda _: True)  # every file is shared with the store

@@ -77,6 +77,7 @@ def downloaded(world):
     return [path.split("-")[1] for path in world.index.downloads if path.endswith("x86_64.whl")]
 
 
+@pytest.mark.integration
 def test_the_nearest_release_that_fits_is_locked_with_its_own_framework(world):
     for minor in range(20):
         world.publish_code(f"1.{minor}", FITS if minor <= 7 else NEW_PTX, [f"frame=={2 + (minor > 9)}.0"])
