@@ -130,6 +130,7 @@ def test_an_edit_to_the_project_is_seen_with_and_without_the_file(index):
     assert evidence(api.lock(check=True)) == ["--with has changed"]
 
 
+@pytest.mark.integration
 def test_a_newer_driver_keeps_the_framework_until_an_upgrade(index):
     assert api.lock(with_=["beta"], **MINE).version == "1.0"
     moved = api.lock(**MINE | {"driver": "580"})
@@ -165,6 +166,7 @@ def test_a_misspelt_package_is_not_blamed_on_pins(index):
     assert "no betta. Check the spelling" in caught.value.finding.fix
 
 
+@pytest.mark.integration
 def test_add_names_the_folder_that_was_built_here(index, envbuilder):
     api.lock(**MINE)
     assert "`envbuilder run -- COMMAND` installs" in envbuilder("add", "beta").stdout
@@ -183,6 +185,7 @@ def test_recipes_alone_says_where_the_locks_recipe_is(index):
 
 
 @pytest.mark.parametrize("name", ["pylock", "requirements"])
+@pytest.mark.integration
 def test_an_export_is_not_read_back_as_the_projects_own(index, name):
     Path("requirements-gpu-all.txt").write_text("beta")
     api.init(**MINE, from_=".", with_="gamma")

@@ -232,6 +232,7 @@ def test_no_code_of_a_lock_reaches_the_users_files_or_variables(shop, monkeypatc
     assert (prefix / "bin/tool").stat().st_nlink > 1  # conda's files are still shared with the store
 
 
+@pytest.mark.integration
 def test_fifty_jobs_install_once(shop):
     finish = "# envbuilder: edits no file in place\necho finish ran"
     lock = with_project(shop, shop.wheel("alpha"), stack={"files": {"finish.sh": finish}})

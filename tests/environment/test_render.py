@@ -70,6 +70,7 @@ def test_what_build_renders():
     assert whole["project/step-actions.sh"] == "install_wheels\ndrop_orphans\nlink_cuda\n"
 
 
+@pytest.mark.integration
 def test_rendering_again_replaces_only_its_own_files(envbuilder, locked, tmp_path):
     out = tmp_path / "out"
     out.mkdir()

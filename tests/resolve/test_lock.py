@@ -47,6 +47,7 @@ def test_jittor_is_solved_for_the_target_and_pinned_whole(lock, tmp_path):
     assert format_lock(locked) == text
 
 
+@pytest.mark.integration
 def test_pins_are_kept_until_an_upgrade(lock, recipe, index):
     arguments = recipe(pip=["alpha"])
     index.publish("alpha", "1.0")
