@@ -42,8 +42,8 @@ from envbuilder.resolve.request import ResolvedRequest
 from envbuilder.smoke.launch import SmokeOptions, smoke_environment
 from envbuilder.workspace import Workspace
 
-# An install that fails for one of these causes would fail with any other lock too.
 _OWN_COMPANION = re.compile(r" comes with ([\w.-]+) ([0-9][\w.]*)")  # in the planner's refusal of a pin
+# An install that fails for one of these causes would fail with any other lock too.
 _CAUSES_OF_THE_PACKAGES = ("build-failed", "cpu-only-build", "library-missing", "compiler-unsupported")
 
 

@@ -147,8 +147,9 @@ class BuildLog(Relay):
             if failure := read_failure(text):  # a set-up script's line is not the project's own
                 failure = replace(failure, building=failure.building or "", own_line="")
             # The cause is in a set-up script's traceback, and not in what is printed around it.
-            if tracebacks := [match[1] for match in _TRACEBACK.finditer(text)]:
-                text, last = tracebacks[0], tracebacks[0].splitlines()[-_SHOWN_LINES:]
+            if traceback := _TRACEBACK.search(text):
+                text = traceback[1]
+                last = text.splitlines()[-_SHOWN_LINES:]
             elif _PIP_REPORT in text:
                 last = text.partition(_PIP_REPORT)[0].rstrip().splitlines()[-_SHOWN_LINES:] or last
             cause, fix = _explain_other_error(text)
