@@ -41,6 +41,7 @@ class IncompatibleError(EnvbuilderError):
 
     exit_status = 1
     default_cause = "incompatible"
+    fitting_requirement: str | None = None  # it could replace the pin that was refused
 
 
 class InputError(EnvbuilderError):

@@ -176,7 +176,9 @@ def _lock_again(workspace: Workspace, base: Base | None, *, needs_base: bool) ->
     glibc = min(host_glibc(), base.glibc if base else host_glibc()) if is_local() or not needs_base else None
     update = obtain_lock(Request(), LockMode(folder_glibc=glibc), workspace)
     if isinstance(update, Refusal):
-        raise _first_error(update.findings)
+        error = _first_error(update.findings)
+        error.fitting_requirement = update.fitting_requirement
+        raise error
     if glibc and needs_base and not (base or update.previous) and not find.engine_fault(workspace):
         from envbuilder.environment.start.base import base_to_pin
 

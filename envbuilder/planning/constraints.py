@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -235,8 +236,21 @@ def _python_of(day: date) -> Version:
     return max((series for series in released if released[series] + _ADOPTION <= day), default=min(released))
 
 
-def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bool = False) -> list[str]:
-    """Describe each requirement of the user's that contradicts a version that this build pins.
+class PinConflict(NamedTuple):
+    """The versions of a package that a build pins, and the user's requirement that contradicts them."""
+
+    name: str
+    versions: str
+    wanted: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.versions.removeprefix('==')}, not {self.wanted}"
+
+
+def conflicting_pins(
+    build: Build, constraints: Constraints, *, of_toolchain: bool = False
+) -> list[PinConflict]:
+    """Return each requirement of the user's that contradicts a version that this build pins.
 
     The user may override the build's pins of CUDA toolchain wheels, so those conflicts are normally left out.
     With `of_toolchain`, only those conflicts are returned.
@@ -264,7 +278,7 @@ def conflicting_pins(build: Build, constraints: Constraints, *, of_toolchain: bo
                 continue
             applies = all(marker_applies(one.marker, python, build.platform) for one in (wanted, fixed))
             if applies and not overlap(str(fixed.specifier), str(wanted.specifier)):
-                conflicts.append(f"{fixed.name} {str(fixed.specifier).removeprefix('==')}, not {text}")
+                conflicts.append(PinConflict(fixed.name, str(fixed.specifier), text))
     return conflicts
 
 

@@ -165,11 +165,14 @@ def wanted_builds(
     agreeing = [build for build in of_python if not conflicting_pins(build, constraints)]
     if not agreeing:
         closest = min(of_python, key=lambda build: len(conflicting_pins(build, constraints)))
-        raise IncompatibleError(
-            f"{closest} comes with {'; '.join(conflicting_pins(closest, constraints))}.",
+        conflicts = conflicting_pins(closest, constraints)
+        error = IncompatibleError(
+            f"{closest} comes with {'; '.join(map(str, conflicts))}.",
             "Change that pin, or drop it.",
             cause="pin-conflict",
         )
+        error.fitting_requirement = conflicts[0].name + conflicts[0].versions
+        raise error
     return agreeing
 
 

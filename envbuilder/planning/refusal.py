@@ -25,6 +25,7 @@ class Refusal(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     min_driver: Version | None = None  # the lowest driver that gives a plan
     nearest_version: Version | None = None  # the nearest version that has a plan, if the user pinned another
+    fitting_requirement: str | None = None  # it could replace the pin that was refused
 
 
 def refuse(

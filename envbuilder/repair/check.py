@@ -3,7 +3,6 @@
 Nothing here writes envbuilder.toml or envbuilder.lock.
 """
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -37,12 +36,10 @@ from envbuilder.repair.behaviours import changed_behaviours
 from envbuilder.repair.build_steps import BuildSteps, title
 from envbuilder.repair.commands import run_command
 from envbuilder.repair.state import State, Step
-from envbuilder.resolve.misfits import MisfitError
 from envbuilder.resolve.request import ResolvedRequest
 from envbuilder.smoke.launch import SmokeOptions, smoke_environment
 from envbuilder.workspace import Workspace
 
-_OWN_COMPANION = re.compile(r" comes with ([\w.-]+) ([0-9][\w.]*)")  # in the planner's refusal of a pin
 # An install that fails for one of these causes would fail with any other lock too.
 _CAUSES_OF_THE_PACKAGES = ("build-failed", "cpu-only-build", "library-missing", "compiler-unsupported")
 
@@ -76,7 +73,7 @@ class Checker:
             state = State(
                 request, None, Step.LOCK, findings=(error.finding,), failures=_of_lock(error.finding)
             )
-            if line := _fitting_requirement(error):
+            if line := error.fitting_requirement:
                 change = Change("with", line, error.finding.message.rstrip("."), package_name(line))
                 state = replace(state, failures=(Failure(message=change.because),), changes=(change,))
         else:
@@ -228,16 +225,6 @@ def _describe(lock: Lock) -> str:
     stack = lock.stack
     cuda, day = f", CUDA {stack.cuda}" if stack.cuda else "", f", as of {lock.as_of}" if lock.as_of else ""
     return f"Locked {stack.framework} {stack.version}, Python {stack.python}{cuda}{day}"
-
-
-def _fitting_requirement(error: IncompatibleError) -> str | None:
-    """Return a requirement that can replace a refused pin, if the refusal names one."""
-    if isinstance(error, MisfitError):
-        return error.requirement
-    companion = (
-        _OWN_COMPANION.search(error.finding.message) if error.finding.cause == "pin-conflict" else None
-    )
-    return companion and f"{companion[1]}=={companion[2]}"
 
 
 def _of_lock(finding: Finding) -> tuple[Failure, ...]:

@@ -67,7 +67,7 @@ class MisfitError(IncompatibleError):
         super().__init__(
             found.message, " ".join(fixes), cause=found.cause, evidence=(*found.evidence, *evidence)
         )
-        self.requirement = misfit.requirement if misfit.search.versions else None  # it would mend the fault
+        self.fitting_requirement = misfit.requirement if misfit.search.versions else None
 
 
 def explained(locked: Locked, passed_over: Sequence[Misfit], first: Lock, last: Lock | None) -> Locked:

@@ -91,7 +91,11 @@ class ResolvedRequest:
         try:
             answer = make_plan(self.recipe, self.targets, self.constraints)
         except IncompatibleError as error:
-            return Refusal(framework=self.recipe.name, findings=(self._with_pins(error.finding),))
+            return Refusal(
+                framework=self.recipe.name,
+                findings=(self._with_pins(error.finding),),
+                fitting_requirement=error.fitting_requirement,
+            )
         except EnvbuilderError as error:
             raise type(error).from_finding(self._with_pins(error.finding)) from None
         if isinstance(answer, Plan):

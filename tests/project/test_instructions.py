@@ -113,6 +113,12 @@ def test_a_step_that_adds_to_the_project_s_own_code_is_a_build_step(write, lines
     assert [step.command for step in read_project(Path()).build_steps] == commands
 
 
+def test_a_package_that_is_built_in_place_gets_its_requirements(write):
+    script = "from setuptools import setup\nsetup(install_requires=['b>=2'], setup_requires=['cython'])"
+    write({"README.md": sh("pip install a", "python lab/setup.py develop"), "lab/setup.py": script})
+    assert {str(dep.requirement) for dep in read_project(Path()).packages} == {"a", "b>=2", "cython"}
+
+
 def test_a_package_that_reads_its_own_version_is_installed(write):
     reads = "try:\n from importlib.metadata import version\nexcept ImportError:\n pass\nimport a"
     package = "[project]\nname = 'lab'\nversion = '1'\ndependencies = ['a']"

@@ -60,6 +60,7 @@ class Code:
             self.unread[files.pop()] = f"only the first {MAX_FILES:,} files are read"
         self.modules = OwnModules(files, source_folders(root))
         self._parsed: dict[PurePosixPath, ParsedFile] = {}
+        self._configured: dict[PurePosixPath, list[Import]] = {}
         self._unopened: set[PurePosixPath] = set()
         self._seconds = 0.0
 
@@ -251,13 +252,18 @@ class Code:
         queue, seen = list(entries), set(entries)
         for number, file in enumerate(queue):
             latest = how if number < len(entries) else When.ON_IMPORT
-            configured = configured_imports(self.root, file, self.modules) if latest is When.AS_SCRIPT else ()
+            configured = self._configured_imports(file) if latest is When.AS_SCRIPT else ()
             for item in (*self._parse(file).imports, *configured):
                 if item.when <= latest:
                     yield Use(item, file, is_main=True)
                     reached = () if item.attribute else self.modules.files_run_by(item, file)
                     queue += [other for other in reached if other not in seen]
                     seen.update(reached)
+
+    def _configured_imports(self, script: PurePosixPath) -> list[Import]:
+        if script not in self._configured:
+            self._configured[script] = list(configured_imports(self.root, script, self.modules))
+        return self._configured[script]
 
     def _external(self, uses: Iterable[Use]) -> list[Use]:
         """Return the uses of names that are not the project's own, and that the project does not patch in."""

@@ -24,6 +24,7 @@ from envbuilder.project.readers.entries import add_entry
 from envbuilder.project.readers.lists import read_list_once
 from envbuilder.project.readers.local_packages import build_files
 from envbuilder.project.readers.requirements import INDEX_OPTIONS, index_of_option, read_requirements
+from envbuilder.project.readers.setup_py import read_setup
 
 
 def follow_lists(project: Project, steps: Sequence[Step]) -> None:
@@ -66,6 +67,9 @@ def _follow(project: Project, step: Step, *, has_files: bool) -> None:
         _add_programs(project, step)
     elif step.kind == "build":
         project.conda += (name for name in step.packages if name not in project.conda)
+        if step.setup_script and not project.has_read(step.setup_script):
+            for requirement in read_setup(project, step.setup_script):  # what the build itself needs
+                add_entry(project, requirement, replace(step.origin, text=requirement), project.root)
     elif step.kind == "conda" and has_files:
         # A wheel with an unknown conda package's name may be another package, and the files usually suffice.
         unknown = tuple(word for word in step.packages if not _is_known_conda_package(name_in(word)))

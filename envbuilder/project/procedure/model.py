@@ -63,6 +63,7 @@ class Step:
     python: str = ""  # such as 3.10
     creates_environment: bool = False
     script: str = ""  # what a `run` starts: a path from the project's folder, or else a module
+    setup_script: Path | None = None  # of a package that a `build` compiles in place, and does not install
     skipped: Skip | None = None
 
     @property

@@ -220,6 +220,7 @@ class StepReader:
                 # This script expects another current folder than its own, which pip cannot give it.
                 in_place = f"python {shlex.quote(words[1])} build_ext --inplace"
                 step, is_install = _rewritten(step, in_place), False
+                step = replace(step, setup_script=places.file(words[1]))
             mode = ["-e"] * ("develop" in words)
             words = ["pip", "install", *mode, f"./{words[1]}/.."] if is_install else ["setup.py"]
         match words:
