@@ -143,6 +143,19 @@ def parse_requirement(text: str) -> str:
     return str(requirement)
 
 
+def in_standard_notation(requirement: str) -> str:
+    """Return a requirement without the ranges that pip read until 24.1, and that no installer reads today.
+
+    Those are a bound with a wildcard or a final dot, as in `>=1.7.*`, and two bounds without a comma.
+    """
+    if "@" in requirement:
+        return requirement
+    ranges, semicolon, marker = requirement.partition(";")
+    ranges = re.sub(r"([<>]=?|~=) ?([0-9]+(?:\.[0-9]+)*)\.\*?(?![\w*])", r"\1\2", ranges)
+    ranges = re.sub(r"([<>=]= ?[0-9][\w.*]*|[<>] ?[0-9][\w.]*) ?(?=[<>]|!=)", r"\1,", ranges)
+    return ranges + semicolon + marker
+
+
 def parse_gcc(text: str | None) -> int | None:
     if text is None:
         return None

@@ -5,7 +5,7 @@ finding holds a shortened copy of the output, which is only for display.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple, TypeVar
@@ -33,6 +33,7 @@ _UNREACHABLE = re.compile(
 _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build(?: `([\w.-]+)==([\w.+!]+)`)?")
 _MISSING = re.compile(r"([\w.-]+) was not found in|no versions? of ([\w.-]+)")
 _NO_WHEELS = re.compile(r"([\w.-]+?)(?:[<>=!][^ ]*|\{[^}]*\})? ha(?:s|ve) no (?:usable )?wheels")
+_MALFORMED = re.compile(r"(?m)^WARN `([\w.-]+)==([\w.+!]+)` has invalid metadata")
 _FILTERED = re.compile(r"hint: `([\w.-]+)` was filtered by `exclude-newer([^\n]*)")
 
 
@@ -63,6 +64,7 @@ class Conflict:
     failed_sdist: Pin | None = None  # its build backend failed while it listed its requirements
     missing_module: str | None = None  # what that backend could not import
     forbidden: frozenset[str] = frozenset()  # build tools that were needed, and that we had ruled out
+    malformed: tuple[Pin, ...] = ()  # the releases that uv passed over, because it cannot read their metadata
 
     # The locker adds what it knows.
     failed_plan: Plan | None = None  # the chosen build, if another build might not have this conflict
@@ -121,6 +123,13 @@ def uv_error(stderr: str) -> EnvbuilderError:
         forbidden=frozenset(re.findall(r"([\w.-]+)<0\b", text)),
     )
     return ConflictError(conflict)
+
+
+def malformed_error(log: str, known: Collection[Pin]) -> ConflictError | None:
+    """Return an error if uv's log shows that it passed over malformed releases, other than the known ones."""
+    pins = tuple(sorted({Pin(*found) for found in _MALFORMED.findall(log)}.difference(known)))
+    finding = Finding(UnsolvableError.default_cause, "Some releases have malformed metadata.", "")
+    return ConflictError(Conflict(finding, malformed=pins)) if pins else None
 
 
 def conda_error(channel: str, output: str) -> ConflictError:

@@ -28,7 +28,7 @@ from envbuilder.core.text import redact
 from envbuilder.model.lock import Lock, Origin, PythonPackage
 from envbuilder.model.platform import Platform, marker_verdict
 from envbuilder.planning.addresses import parse_address
-from envbuilder.planning.constraints import DirectSource, package_name
+from envbuilder.planning.constraints import DirectSource, in_standard_notation, package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.resolve.conflict import uv_error
 from envbuilder.resolve.sdists import LEGACY_BUILD_REQUIRES, Sdist, read_sdist
@@ -182,18 +182,15 @@ class DirectPackage(NamedTuple):
     def constraint(self, scratch: Path) -> str:
         """Return the line that makes uv take this package and no index's, writing a wheel in `scratch`.
 
-        For a source tree, the wheel has only the metadata, so that uv does not run its setup.py.
+        The wheel has only the metadata, so that uv runs no setup.py and reads no outdated notation.
         """
         package, stem = self.package, f"{self.package.name.replace('-', '_')}-{self.package.version}"
         wheel = scratch / (package.file if package.is_wheel else f"{stem}-py3-none-any.whl")
-        if package.is_wheel:
-            wheel.symlink_to(self.file.resolve())
-        else:
-            # The packages that it requires by address have been fetched too, so their names suffice.
-            metadata = re.sub(r"(?m)^(Requires-Dist: [^@;\n]*)@ *\S+", r"\1", self.metadata)
-            with zipfile.ZipFile(wheel, "w") as archive:
-                for name, text in (("METADATA", metadata), ("WHEEL", "Wheel-Version: 1.0\n"), ("RECORD", "")):
-                    archive.writestr(f"{stem}.dist-info/{name}", text)
+        # The packages that it requires by address have been fetched too, so their names suffice.
+        metadata = re.sub(r"(?m)^(Requires-Dist: [^@;\n]*)@ *\S+", r"\1", self.metadata)
+        with zipfile.ZipFile(wheel, "w") as archive:
+            for name, text in (("METADATA", metadata), ("WHEEL", "Wheel-Version: 1.0\n"), ("RECORD", "")):
+                archive.writestr(f"{stem}.dist-info/{name}", text)
         return f"{package.name} @ {wheel.as_uri()}"
 
 
@@ -253,6 +250,7 @@ class _Fetcher:
             metadata, sdist, has_cuda, pointers = ask_metadata(
                 file, source.subdirectory, label, self._plan, self._sources
             )
+        metadata = re.sub(r"(?m)(?<=^Requires-Dist:).*", lambda line: in_standard_notation(line[0]), metadata)
         fields, _ = parse_email(metadata)
         package, version = canonicalize_name(fields.get("name", "")), fields.get("version", "")
         if sdist:

@@ -19,6 +19,7 @@ from envbuilder.core.archives import wheel_metadata
 from envbuilder.core.errors import PIN_ANOTHER_RELEASE, UnsolvableError
 from envbuilder.core.files import MAX_FILE_BYTES
 from envbuilder.core.toml import tomllib
+from envbuilder.planning.constraints import in_standard_notation
 from envbuilder.project.readers.setup_py import setup_requirements
 from envbuilder.sources.local_tree import walk
 
@@ -77,7 +78,7 @@ def read_sdist(path: Path, subdirectory: str | None = None) -> Sdist:
         is_native=is_native,
         build_system=_valid(_in_pyproject(pyproject)),
         setup_requires=_valid(setup_requirements(script, texts.get("setup.cfg", ""))),
-        requires=None if recorded is None else _valid(recorded),
+        requires=None if recorded is None else _valid(map(in_standard_notation, recorded)),
         programs=build_programs(script + pyproject) if is_native else (),
         is_malformed=any(not _valid([line]) for line in recorded or () if "@" not in line),
         stub_for=None if is_native else _stub_index(texts),
@@ -124,7 +125,7 @@ def _members(path: Path, folder: tuple[str, ...]) -> Iterator[tuple[PurePosixPat
 def read_wheel_metadata(wheel: Path | IO[bytes]) -> tuple[str, tuple[str, ...]]:
     """Return the installed version, which may lack the file name's tag, and the requirements."""
     fields = parse_email(wheel_metadata(wheel))[0]
-    requires = tuple(str(Requirement(line)) for line in fields.get("requires_dist", ()))
+    requires = tuple(str(Requirement(in_standard_notation(line))) for line in fields.get("requires_dist", ()))
     return str(PackageVersion(fields["version"])), requires
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +26,7 @@ from envbuilder.model.platform import Platform
 from envbuilder.planning.constraints import package_name
 from envbuilder.planning.plan import Plan
 from envbuilder.probe.elf import Damaged
-from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries, uv_error
+from envbuilder.resolve.conflict import Conflict, ConflictError, Pin, Retries, malformed_error, uv_error
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.direct import DirectPackage
 from envbuilder.resolve.needs import LOG, Needs, needs_in_log, without_log
@@ -73,7 +74,8 @@ class _Attempt:
 
     cutoff: Cutoff = field(default_factory=Cutoff)
     vendor: Vendor | None = None
-    recorded: tuple[Metadata, ...] = ()  # of the sdists whose setup.py does not run on this machine
+    recorded: tuple[Metadata, ...] = ()  # of the releases whose requirements uv cannot get by itself
+    malformed: frozenset[Pin] = frozenset()  # the releases that have been read in uv's place, or tried
     build_tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # undeclared ones, by sdist
     allows_slow_tools: bool = False
     lowest_wheels: bool = False
@@ -135,6 +137,7 @@ class WheelResolver:
         preferences = _preferences(prefer)
         self._hashes |= {(p.file, p.origin): p.sha256 for p in prefer if isinstance(p, PythonPackage)}
         relaxations = (  # in order of preference
+            self._read_malformed_releases,
             self._read_failed_sdist,
             self._allow_slow_build_tools,
             self._add_undeclared_build_tool,
@@ -178,6 +181,20 @@ class WheelResolver:
         message = "Some packages ask for a placeholder, so the real package is installed in its place."
         return [Finding("pin-changed", message, "", lines, "note")] if lines else []
 
+    def _read_malformed_releases(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
+        """Take the requirements of releases that pip once installed, and that uv passes over."""
+        if not conflict.malformed:
+            return None
+        recorded = list(attempt.recorded)
+        for pin in conflict.malformed:
+            with suppress(UnsolvableError):  # nothing can read it, so uv passes over it again
+                recorded += filter(None, [self._recorded_metadata(pin)])
+        names = ", ".join(sorted({pin.name for pin in conflict.malformed}))
+        attempt = replace(
+            attempt, recorded=(*recorded,), malformed=attempt.malformed.union(conflict.malformed)
+        )
+        return attempt, f"Reading the requirements of {names}, which have an outdated notation"
+
     def _read_failed_sdist(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
         """Take the requirements that an sdist records, if its setup.py fails.
 
@@ -185,15 +202,17 @@ class WheelResolver:
         """
         if not (pin := conflict.failed_sdist) or any(known[:2] == pin for known in attempt.recorded):
             return None
-        (sdist,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)]).packages
-        if sdist in self._stub_wheels.values():
-            requires: tuple[str, ...] | None = requirements_of(self._urls[sdist.file], self._downloader)
-        else:
-            requires = None if sdist.is_wheel else self.read(sdist).requires
-        if requires is None:
+        if not (metadata := self._recorded_metadata(pin)):
             return None
-        recorded = (*attempt.recorded, Metadata(*pin, requires))
+        recorded = (*attempt.recorded, metadata)
         return replace(attempt, recorded=recorded), f"Reading the requirements of {pin.name} from its sdist"
+
+    def _recorded_metadata(self, pin: Pin) -> Metadata | None:
+        """Return the requirements that a release's file records, or None if only its setup.py can tell."""
+        (file,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)]).packages
+        if file.is_wheel:
+            return Metadata(*pin, requirements_of(self._urls[file.file], self._downloader))
+        return None if (requires := self.read(file).requires) is None else Metadata(*pin, requires)
 
     def _allow_slow_build_tools(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
         """Allow the build tools that may have to be compiled first, which can take many minutes."""
@@ -315,6 +334,8 @@ class WheelResolver:
                 runs_builds=True,
                 log=LOG,
             )
+            if error := malformed_error(result.stderr, attempt.malformed):
+                raise error
             if result.returncode:
                 raise uv_error(without_log(result.stderr))
             entries = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", ())

@@ -30,6 +30,22 @@ def test_a_placeholder_that_a_dependency_asks_for_is_replaced(world):
     assert world.locked.reasons.needs["detector"] == ("scikit-learn",)
 
 
+@pytest.mark.parametrize("line", ["trainer==1.5", "trainer<2", "trainer>=1.5.*", "trainer>=1 <2"])
+def test_a_release_whose_requirements_have_an_outdated_notation_is_not_passed_over(world, line):
+    world.publish("config", "5.1")
+    world.publish("trainer", "1.4")
+    world.publish("trainer", "1.5", requires=["config (>=5.1.*)"])
+    world.require("frame", line)
+    assert world.lock().items() >= {"trainer": "1.5", "config": "5.1"}.items()
+
+
+def test_a_release_whose_requirements_cannot_be_read_at_all_is_passed_over(world):
+    world.publish("trainer", "1.4")
+    world.publish("trainer", "1.5", requires=["config ((("])
+    world.require("frame", "trainer")
+    assert world.lock()["trainer"] == "1.4"
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [

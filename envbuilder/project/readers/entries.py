@@ -16,6 +16,7 @@ from envbuilder.core.files import file_sha256
 from envbuilder.core.paths import relative_to_project
 from envbuilder.model.platform import marker_verdict
 from envbuilder.planning.addresses import ARCHIVES, likely_name, parse_address
+from envbuilder.planning.constraints import in_standard_notation
 from envbuilder.project.imports.table import is_known_package
 from envbuilder.project.model import (
     MAX_REQUIREMENT_LENGTH,
@@ -155,7 +156,7 @@ def add_path_or_url(
 
 def parse_entry(text: str, origin: Location) -> Requirement:
     try:
-        return Requirement(text)
+        return Requirement(in_standard_notation(text))
     except (InvalidRequirement, RecursionError):
         raise origin.error(
             "this is not a requirement",
