@@ -95,7 +95,7 @@ def changes_in(log: str) -> list[tuple[ChangeKind, str, str]]:
     matches = match_signatures(Text(log, all_patterns()))
     tags = names_and_tags(matches)
     return [
-        (kind, value, match.says.rstrip("."))
+        (kind, value.format_map(match.first.values), match.says.rstrip("."))
         for match in matches
         if match.applies_given(tags)
         for change in match.signature.changes

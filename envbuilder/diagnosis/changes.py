@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version as PackageVersion
 
 from envbuilder.compat.history import build_tool_limits, history
+from envbuilder.compat.packages import conda_table
 from envbuilder.compat.system_files import find_system_package
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import EnvbuilderError
@@ -27,6 +28,7 @@ from envbuilder.planning.constraints import allows
 from envbuilder.project.imports.table import providers_of
 
 MAX_GUESSED_PACKAGES = 2
+CALLERS_SERIES = " X.Y.*"  # in a signature's conda spec, it stands for the series of the failing package
 
 # Another Python or framework changes most of the lock, so those come after every other kind.
 _LARGE: tuple[ChangeKind, ...] = ("python", "framework")
@@ -94,6 +96,9 @@ class _Proposer:
                 yield self._requirement(value, because)
             elif kind == "python":
                 yield from self._nearest_python(value, because)
+            elif kind == "with-conda":
+                series = ".".join(self._version(self._failure.caller).split(".")[:2])
+                yield Change(kind, value.replace(CALLERS_SERIES, series and f" {series}.*"), because)
             else:
                 yield Change(kind, value, because, (kind == "build-with" and self._failure.building) or "")
 
@@ -117,6 +122,7 @@ class _Proposer:
         if failure.kind == "wheel":
             yield from self._release_with_wheel(canonicalize_name(failure.missing), failure.holder, releases)
         elif failure.building and (version := self._version(failure.building)):
+            yield from self._built_by_conda_forge(failure.building, version, releases)
             yield from self._release_with_wheel(failure.building, version, releases)
         if span := releases.search(failure):
             self._span, because = span, f"{self._asked()}, {span.change}"
@@ -169,6 +175,14 @@ class _Proposer:
         if self._failure.kind not in SYSTEM_FILES and (limits := build_tool_limits(day)):
             because = f"{name} {self._version(name)} does not build with tools that are newer than {day}"
             yield Change("build-with", " ".join(limits), because, name)
+
+    def _built_by_conda_forge(self, name: str, version: str, releases: Releases) -> Iterator[Change]:
+        """Yield conda-forge's build of a release that fails to build here, and as a guess any release."""
+        if releases.may_look_up(name):
+            names = (one for one, wheel in conda_table().renamed.names.items() if wheel == name)
+            conda, because = next(names, name), f"{name} {version} does not build from its source code"
+            yield Change("with-conda", f"{conda} =={version}", because)
+            yield Change("with-conda", conda, because, is_guess=True)
 
     def _release_with_wheel(self, name: str, version: str, releases: Releases) -> Iterator[Change]:
         """Yield the nearest newer release that has a wheel, and the nearest Python with one of the pin."""

@@ -51,6 +51,10 @@ _GPU_CODE_CAUSES = ("arch-not-in-build", "extension-abi-mismatch", "library-miss
 _PASSES_ON = re.compile(r"\(.*\*\w+, \*\*\w+\)|^raise AttributeError")
 _LOOKUPS = ("__getattr__", "__getattribute__", "_get_module")
 _PYTHON_IN_PATH = re.compile(r"(?i)/python(3)\.?(\d{1,2})/")
+_ASSERTS_VERSION = re.compile(
+    r"""assert \(?(?:[\w.]+\()?(\w+)\.__version__\)?(?: *([<>=]=|[<>]) *(?:[\w.]+\()?|\.startswith\()"""
+    r"""["']([0-9][0-9.]*)["']"""
+)
 _BOUND = re.compile(r"(?i) (?:version )?v?([\d.]+) or (\w+)|`? to [a-z>= ]*([\d.]+)")
 
 
@@ -299,7 +303,7 @@ def _from_exception(raised: Raised, installed: Collection[str]) -> Failure:
         owner = _name_of(failure.missing)
     python = _PYTHON_IN_PATH.search(" ".join([*(frame.file for frame in raised.frames), path]))
     line = _printable(raised.line)
-    return replace(
+    failure = replace(
         failure,
         exception=raised.type,
         message=_printable(paragraph.partition("\n")[0]),
@@ -312,6 +316,19 @@ def _from_exception(raised: Raised, installed: Collection[str]) -> Failure:
         python=".".join(python.groups()) if python else "",
         lines=(line,),
     )
+    return with_asserted_version(failure, installed)
+
+
+def with_asserted_version(failure: Failure, installed: Collection[str]) -> Failure:
+    """Return the failure of a line such as `assert timm.__version__ == "0.3.2"` as a stated requirement."""
+    is_assertion = failure.exception == "AssertionError" and failure.kind == "other"
+    if not (is_assertion and (found := _ASSERTS_VERSION.search(failure.code))):
+        return failure
+    module, operator, version = found.groups()
+    if not (package := package_of_module(_table().aliases.names.get(module, module), installed)):
+        return failure
+    versions = operator + version if operator else f"=={version.rstrip('.')}.*"
+    return replace(failure, kind="requirement", missing=package + versions, owner=package)
 
 
 def _is_imported(frame: Frame, outer: Frame | None) -> bool:

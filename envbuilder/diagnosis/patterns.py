@@ -37,6 +37,7 @@ _SHAPES = {
     "library": r"(?:lib)?(?:cu(?:dart|blas|dnn|fft|rand|solver|sparse|pti|tensor|file)"
     r"|nv(?:rtc|jitlink|toolsext|vm|jpeg|shmem)|nccl|npp)[\w-]*(?:\.so(?:\.\d+)*|\.dll|\.dylib)",
     "name": r"[\w.+-]+",
+    "model": r"[a-z]{2}_[a-z]+_[a-z]+_(?:sm|md|lg|trf)",  # of spaCy
     "path": r"/[\w./+-]+",
     "arm": r"aarch64|arm64|sbsa",
     # What precedes the number of an Xid, in the kernel's log and in Kubernetes'.

@@ -291,8 +291,8 @@ def conflicting_pins(
                 continue
             applies = all(marker_applies(one.marker, python, build.platform) for one in (wanted, fixed))
             if applies and not overlap(str(fixed.specifier), str(wanted.specifier)):
-                conflicts.append(PinConflict(fixed.name, str(fixed.specifier), text))
-    return conflicts
+                conflicts.append(PinConflict(fixed.name, str(fixed.specifier), text.partition(";")[0]))
+    return list(dict.fromkeys(conflicts))
 
 
 @lru_cache(maxsize=1)

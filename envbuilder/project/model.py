@@ -196,6 +196,7 @@ class Project:
     addresses: list[Dependency] = field(default_factory=list)  # packages from git repositories and files
     folders: list[LocalFolder] = field(default_factory=list)  # packages from local folders
     constraints: list[Dependency] = field(default_factory=list)
+    outdated_locks: set[Path] = field(default_factory=set)  # other tools' locks that the project contradicts
     overrides: list[Dependency] = field(default_factory=list)  # uv's `override-dependencies`
     hashes: dict[Location, set[str]] = field(default_factory=dict)  # each line's --hash values
     conda: list[str] = field(default_factory=list)  # packages that must come from conda-forge

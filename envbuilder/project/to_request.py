@@ -202,6 +202,11 @@ class ProjectRequest:
             or (is_unchecked and dep.origin.file not in (WITH_OPTION, REPAIR))
         }
 
+    def outdated_pins(self) -> dict[str, Path]:
+        """Return, by package, the lock file that pins it, if the project's own files contradict that lock."""
+        deps = (dep for dep in self._constraint_deps if not is_from_recipe(dep, self.recipe))
+        return {dep.name: dep.origin.file for dep in deps if dep.origin.file in self._project.outdated_locks}
+
     def lines_named_in(self, message: str) -> tuple[str, ...]:
         """Return the project's lines for the packages that a solver's message names."""
         words = set(re.findall(r"[\w-]+", message))

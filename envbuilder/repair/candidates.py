@@ -92,7 +92,7 @@ class Candidates:
         repaired = {package_name(text) for repair in state.request.repair for text in repair.with_}
         named = [
             name
-            for name in dict.fromkeys(re.findall(r"(?:needs|and|of|build) `?([\w.-]+)==", proof))
+            for name in dict.fromkeys(re.findall(r"(?:needs|and|of|on|build) `?([\w.-]+)==", proof))
             if name in self._pins and name not in (*repaired, *recipe.packages, *recipe.companions)
         ]
         # A package that others depend on can move without changing what the project's own code calls.

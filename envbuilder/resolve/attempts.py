@@ -48,6 +48,7 @@ class Attempt:
     date_index: int = 0  # which of the request's dates is used
     unpinned: tuple[str, ...] = ()  # the packages whose pins are dropped
     opened: tuple[str, ...] = ()  # the packages whose pins lose their upper limit, for a later framework
+    outdated: frozenset[str] = frozenset()  # the packages whose pins in an outdated lock file are dropped
     failed: tuple[Conflict, ...] = ()  # one for each build that was chosen and could not be locked
     repositories: tuple[DirectSource, ...] = ()  # of the extensions that have no file on any index
     added_choose: bool = False  # the packages that the user added have a say in the choice of a build
@@ -112,6 +113,15 @@ def _let_added_choose(attempt: Attempt, conflict: Conflict) -> Relaxed:
     return replace(attempt, added_choose=True), "Choosing the build again, together with the added packages"
 
 
+def _drop_outdated_lock(attempt: Attempt, conflict: Conflict) -> Relaxed:
+    """Drop the pins of a lock file that the project has outgrown. One conflict with it seldom comes alone."""
+    pins = attempt.request.project.outdated_pins() if attempt.request.project else {}
+    if attempt.outdated or not (named := conflict.words.intersection(pins)):
+        return None
+    change = f"Trying without the pins of {pins[min(named)].name}, which is out of date"
+    return replace(attempt, outdated=frozenset(pins), failed=()), change
+
+
 def _open_pin(attempt: Attempt, conflict: Conflict) -> Relaxed:
     """Let a pin follow a framework that has moved, preferably the pin of a package that others need."""
     request, conflict = attempt.dated, attempt.main_conflict(conflict)
@@ -161,6 +171,7 @@ def _take_next_date(attempt: Attempt, _: Conflict) -> Relaxed:
 RELAXATIONS = (
     _compile_from_repository,
     _let_added_choose,
+    _drop_outdated_lock,
     _open_pin,
     _take_next_build,
     _drop_unchecked_pin,
@@ -195,7 +206,13 @@ def lock_request(
             )
         movable = dated.following(plans[0])
         return locker.lock(
-            plans, attempt.unpinned, attempt.added_choose, movable, attempt.opened, attempt.limits
+            plans,
+            attempt.unpinned,
+            attempt.added_choose,
+            movable,
+            attempt.opened,
+            attempt.limits,
+            attempt.outdated,
         )
 
     def solve_newest() -> tuple[Attempt, Locked]:
@@ -231,16 +248,26 @@ def lock_request(
             return retries.until_solved(limited, solve, _KEEPING_PINS)[1]
 
         locked = Fitter(request, sources, glibc, workspace).fit(locked, lock_within)
-    if not attempt.unpinned:
-        return locked
-    finding = Finding(
-        "pin-changed",
-        "The pins below are dropped. No set of wheels meets them, which conda and old pip never checked.",
-        "The lock has the versions that were taken. To insist on a pin, give it with --with.",
-        tuple(map(attempt.soft_pins().__getitem__, attempt.unpinned)),
-        "warning",
-    )
-    return locked._replace(findings=(*locked.findings, finding))
+    return locked._replace(findings=(*locked.findings, *_dropped_pins(attempt)))
+
+
+def _dropped_pins(attempt: Attempt) -> Iterator[Finding]:
+    if attempt.unpinned:
+        yield Finding(
+            "pin-changed",
+            "The pins below are dropped. No set of wheels meets them, which conda and old pip never checked.",
+            "The lock has the versions that were taken. To insist on a pin, give it with --with.",
+            tuple(map(attempt.soft_pins().__getitem__, attempt.unpinned)),
+            "warning",
+        )
+    if attempt.outdated and (project := attempt.request.project):
+        yield Finding(
+            "pin-changed",
+            "This lock file's pins are dropped, because they no longer fit the project's own requirements.",
+            "Update the lock file with the tool that made it.",
+            tuple(dict.fromkeys(map(str, project.outdated_pins().values()))),
+            "warning",
+        )
 
 
 def _later_builds(request: ResolvedRequest, current: Plan) -> tuple[Build, ...]:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from rattler import exceptions
 
 from envbuilder.compat.history import history
-from envbuilder.compat.packages import system_libraries, wheel_table
+from envbuilder.compat.packages import conda_table, system_libraries, wheel_table
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import IncompatibleError, InputError, UnavailableError, UnsolvableError
 from envbuilder.core.findings import Finding
@@ -176,9 +176,8 @@ class CondaSolver:
         """
         listed, of_other_channels = plans[0].constraints.conda_or_pip, plans[0].constraints.other_channel
         names = {spec: _match_spec(spec).name.normalized for spec, _ in listed}
-        records = self._ask("query", names=set(names.values())).records if names else ()
-        present = {record.name for record in records}
-        native = present - {r.name for r in records if any(need.split()[0] == "python" for need in r.depends)}
+        present, for_python = self._look_up(set(names.values()))
+        native = present - for_python
         conda = tuple(sorted(spec for spec, name in names.items() if name in native))
         left_out = [spec for spec in of_other_channels if names[spec] not in present]
         pip = tuple(requirement for spec, requirement in listed if spec not in (*conda, *left_out))
@@ -186,6 +185,17 @@ class CondaSolver:
             plan.constrained(pip=plan.constraints.pip + pip, conda=plan.constraints.conda + conda)
             for plan in plans
         ]
+
+    def python_packages(self, specs: Iterable[str]) -> frozenset[str]:
+        """Return the Python packages among these specs, by the names that they have on pip's indexes."""
+        _, names = self._look_up({_match_spec(spec).name.normalized for spec in specs})
+        return frozenset(package_name(conda_table().renamed.names.get(name, name)) for name in names)
+
+    def _look_up(self, names: set[str]) -> tuple[set[str], set[str]]:
+        """Return the names that the channel has, and those of them that are Python packages."""
+        records = self._ask("query", names=names).records if names else ()
+        for_python = (r for r in records if any(need.split()[0] == "python" for need in r.depends))
+        return {record.name for record in records}, {record.name for record in for_python}
 
     def limits_as_of(self, specs: Sequence[str], day: date) -> Limits:
         """Return for each package a constraint to the versions of that day, or None if it had none."""

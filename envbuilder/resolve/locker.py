@@ -9,7 +9,7 @@
 """
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -86,7 +86,9 @@ class Locker:
         self._conda = CondaLayers(self._solver, glibc, previous, retries, newest)
         indexes, earlier = IndexFinder(sources), previous.python_packages if previous else ()
         self._extensions = Extensions(indexes, self._staying(earlier), glibc, progress)
-        self._packages = PackageResolver(self._conda, indexes, glibc, direct, retries, earlier)
+        self._packages = PackageResolver(
+            self._conda, self._solver.python_packages, indexes, glibc, direct, retries, earlier
+        )
         self._assembler = Assembler(self._solver, self._conda, previous, newest, progress)
 
     def lock(
@@ -97,14 +99,17 @@ class Locker:
         movable: Movable | None = None,
         opened: Iterable[str] = (),
         limits: Sequence[str] = (),
+        unconstrained: Collection[str] = (),
     ) -> Locked:
         """Lock the best of the plans that the project accepts, ignoring the pins of `unpinned` packages.
 
         What the user added to a dated project has a say in the choice of a build only with `added_choose`.
         `movable` is given if the framework has moved. The `opened` pins then lose their upper limits.
         `limits` are more constraints, which nothing loosens and which the plan's digest leaves out.
+        The project's constraints on the `unconstrained` packages are ignored.
         """
-        split = [_without_pins(plan, set(unpinned)) for plan in self._solver.split_conda_and_pip(plans)]
+        split = self._solver.split_conda_and_pip(plans)
+        split = [_without_pins(plan, set(unpinned), unconstrained) for plan in split]
         names = set(map(package_name, self._extensions.to_withhold(split[0], self._direct)))
         follower = Follower(movable, self._packages.resolver)
         elsewhere = {one.package.name for one in self._direct}
@@ -226,6 +231,7 @@ class Locker:
         usable = self._extensions.with_usable_releases(found.packages, plan, resolver, resolve_within)
         packages, findings = within_known_bounds(usable, unless_more_is_compiled)
         packages, replaced = without_replaced(packages)
+        packages = tuple(package for package in packages if not resolver.is_left_to_conda(package))
         packages = self._extensions.in_place_of_sdists((*packages, *prebuilt), plan, resolver)
         lock, conda_findings = self._assembler.make_lock(
             plan, framework, packages, resolver, plan_digest(planned)
@@ -249,14 +255,18 @@ def _within(plan: Plan, limits: Sequence[str]) -> Plan:
     return plan.constrained(pip_constraints=(*plan.constraints.pip_constraints, *limits))
 
 
-def _without_pins(plan: Plan, names: set[str]) -> Plan:
+def _without_pins(plan: Plan, names: set[str], unconstrained: Collection[str]) -> Plan:
     def unpinned(text: str) -> str:
         requirement = Requirement(text)
         requirement.specifier = SpecifierSet()
         return str(requirement)
 
+    wanted = plan.constraints
     return plan.constrained(
-        pip=tuple(unpinned(text) if package_name(text) in names else text for text in plan.constraints.pip)
+        pip=tuple(unpinned(text) if package_name(text) in names else text for text in wanted.pip),
+        pip_constraints=tuple(
+            one for one in wanted.pip_constraints if package_name(one) not in unconstrained
+        ),
     )
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache, partial
 from threading import Thread
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class PackageResolver:
     def __init__(
         self,
         conda: CondaLayers,
+        python_packages_in: Callable[[Sequence[str]], frozenset[str]],
         indexes: IndexFinder,
         glibc: Version,
         direct: Sequence[DirectPackage],
@@ -49,6 +51,7 @@ class PackageResolver:
         earlier: Packages,
     ) -> None:
         self._conda, self._indexes, self._glibc = conda, indexes, glibc
+        self._python_packages_in = python_packages_in
         self._direct, self._retries, self._earlier = direct, retries, earlier
         self._resolvers: dict[Version, WheelResolver] = {}
         self._setuptools: dict[tuple[date, Version], Packages] = {}
@@ -175,8 +178,9 @@ class PackageResolver:
 
     def resolver(self, plan: Plan) -> WheelResolver:
         if (python := plan.stack.python) not in self._resolvers:
+            from_conda = cache(partial(self._python_packages_in, plan.constraints.conda))
             self._resolvers[python] = WheelResolver(
-                plan, self._glibc, self._direct, self._indexes, self._retries
+                plan, self._glibc, self._direct, self._indexes, self._retries, from_conda
             )
         return self._resolvers[python]
 

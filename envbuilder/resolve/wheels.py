@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -82,7 +82,10 @@ class _Attempt:
 
 
 class WheelResolver:
-    """Resolves requirements for a plan's Python and platform."""
+    """Resolves requirements for a plan's Python and platform.
+
+    `from_conda` returns the Python packages that the plan asks conda-forge for.
+    """
 
     def __init__(
         self,
@@ -91,7 +94,9 @@ class WheelResolver:
         direct: Iterable[DirectPackage],
         indexes: IndexFinder,
         retries: Retries,
+        from_conda: Callable[[], frozenset[str]] = frozenset,
     ) -> None:
+        self._from_conda = from_conda
         self._python, self._platform, self._overrides = (
             plan.stack.python,
             plan.build.platform,
@@ -159,7 +164,12 @@ class WheelResolver:
 
     def to_compile(self, packages: Iterable[PythonPackage]) -> list[PythonPackage]:
         """Return the packages that are sdists with code for a compiler."""
-        return [package for package in packages if not package.is_wheel and self.read(package).is_native]
+        sdists = (one for one in packages if not (one.is_wheel or self.is_left_to_conda(one)))
+        return [sdist for sdist in sdists if self.read(sdist).is_native]
+
+    def is_left_to_conda(self, package: PythonPackage) -> bool:
+        """Return whether this is an index's sdist that need not be built, as conda-forge supplies it."""
+        return not (package.is_wheel or package.origin) and package.name in self._from_conda()
 
     def has_wheels_elsewhere(self, sdist: PythonPackage) -> bool:
         """Return whether the release has Linux wheels, and so may have one for another Python."""
@@ -212,7 +222,9 @@ class WheelResolver:
         (file,) = self.resolve([f"{pin.name}=={pin.version}"], assumed=[Metadata(*pin)]).packages
         if file.is_wheel:
             return Metadata(*pin, requirements_of(self._urls[file.file], self._downloader))
-        return None if (requires := self.read(file).requires) is None else Metadata(*pin, requires)
+        if (requires := self.read(file).requires) is not None:
+            return Metadata(*pin, requires)
+        return Metadata(*pin) if self.is_left_to_conda(file) else None  # conda installs what it requires
 
     def _allow_slow_build_tools(self, attempt: _Attempt, conflict: Conflict) -> tuple[_Attempt, str] | None:
         """Allow the build tools that may have to be compiled first, which can take many minutes."""

@@ -18,8 +18,15 @@ from envbuilder.core.causes import causes
 from envbuilder.core.documents import load_table
 from envbuilder.core.findings import Finding
 from envbuilder.diagnosis import explain_failed_command
+from envbuilder.diagnosis.blame import blame
 from envbuilder.diagnosis.case import changes_in
-from envbuilder.diagnosis.failure import PYTHON, Failure, package_of_module, read_failure
+from envbuilder.diagnosis.failure import (
+    PYTHON,
+    Failure,
+    package_of_module,
+    read_failure,
+    with_asserted_version,
+)
 from envbuilder.project.imports.table import providers_of
 from envbuilder.smoke.events import FailedImport
 
@@ -105,12 +112,13 @@ def failure_of_import(failed: FailedImport) -> Failure:
     if names and failure.owner not in ("", PYTHON, *names) and failure.kind in ("name", "module"):
         failure = failure if failure.lacks_package else replace(failure, owner=names[0])
     is_own = not failure.caller and failed.where.rpartition(":")[2].isdecimal()
-    return replace(
+    failure = replace(
         failure,
         own_line=failed.where if is_own else "",
         code=failure.code or failed.statement.text,
         packages=tuple(dict.fromkeys((*names, *failure.packages))),
     )
+    return with_asserted_version(failure, names)
 
 
 def _parents(module: str) -> Iterator[str]:
@@ -141,7 +149,9 @@ def import_findings(
     for (is_main, unsettled, _), (first, *others) in sorted(groups.items(), key=lambda one: bool(one[0][1])):
         if is_main:
             if unsettled:
-                yield _inconclusive_import(first), failure_of_import(first) if first.missing else None
+                failure_shape = failure_of_import(first)
+                may_be_mended = first.missing or changes_in(failure_shape.text)
+                yield _inconclusive_import(first), failure_shape if may_be_mended else None
             else:
                 yield _failed_import(first, others, find_pin)
     if optional := [_one_line(group) for (is_main, _, _), group in groups.items() if not is_main]:
@@ -195,6 +205,8 @@ def _advice(failed: FailedImport, failure: Failure) -> str:
         return f"This Python's standard library lacks {lacking}. Choose the project's Python with --python."
     if packages := _missing_packages(failure):
         return _advice_to_add(packages[0])
+    if failure.kind == "requirement" and failure.exception == "AssertionError":
+        return _advice_to_add(failure.missing)
     if failure.lacks_package:
         return f"Add the package that provides {failure.missing} with --with."
     for found in explain_failed_command(failure.text):
@@ -202,8 +214,11 @@ def _advice(failed: FailedImport, failure: Failure) -> str:
         if found.cause != "package-conflict" or changes_in(failure.text):
             return f"{found.message} {found.fix}"
     suspects = " or ".join(f"{one.name} (now {one.version})" for one in failed.suspects[:2])
-    pin = f"Pin another release of {suspects} with --with, or resolve" if suspects else "Resolve"
-    return f"{pin} at another date with --as-of."
+    if suspects:
+        return f"Pin another release of {suspects} with --with, or resolve at another date with --as-of."
+    if failure.own_line and not blame(failure):
+        return "No package takes part in this error. Correct that line of the project."
+    return "Resolve at another date with --as-of."
 
 
 def _missing_packages(failure: Failure) -> tuple[str, ...]:

@@ -182,6 +182,13 @@ builds:
     code: *kepler-to-ampere
     index: https://download.pytorch.org/whl/cu113
     pip: *torch-1-10
+  - version: [1.10.2]
+    python: [3.7, 3.8, 3.9]
+    cuda: 11.3
+    code: *kepler-to-ampere
+    index: https://download.pytorch.org/whl/cu113
+    pip: *torch-1-10
+    source: The files in the uv.lock of CorentinJ/Real-Time-Voice-Cloning. The GPU code is taken to be that of 1.10.1.
   - version: [1.11.0]
     python: [3.7, 3.8, 3.9, 3.10]
     cuda: 11.3

@@ -54,6 +54,22 @@ CASES = {
         },
         "a",
     ),
+    "an extra of uv run": (
+        {
+            "README.md": sh("uv run --extra cpu go.py", "uv run --extra gpu go.py --extra other"),
+            "pyproject.toml": "[project]\nname = 'p'\ndependencies = ['torch']\n"
+            "[project.optional-dependencies]\ncpu = ['b']\ngpu = ['a']",
+        },
+        "a",
+    ),
+    "an unread list that has an imported module": (
+        {"train.py": "import torch, a", "requirements-dev.txt": "a==1\nb"},
+        "a",
+    ),
+    "an unread list with an index of its own": (
+        {"train.py": "import torch, a", "requirements-dev.txt": "-i https://example.org/simple\na"},
+        "",
+    ),
     "a script's header": ({"train.py": "# /// script\n# dependencies = ['a']\n# ///\nimport torch"}, "a"),
     "a computed list": (
         {"setup.py": "L = ['a==1', 'b']\nD = {f(x): x for x in L}\nsetup(install_requires=[D['a']])"},
@@ -65,6 +81,20 @@ CASES = {
 @pytest.mark.parametrize(("files", "pip"), CASES.values(), ids=CASES)
 def test_one_way_through_the_instructions_is_followed(plan, files, pip):
     assert sorted(plan({"requirements.txt": "torch"} | files).constraints.pip) == pip.split()
+
+
+def test_of_two_subprojects_the_one_with_the_main_code_is_installed(plan):
+    lists = {"one/requirements.txt": "torch\na", "two/requirements.txt": "torch\nb", "two/x.py": ""}
+    answer = plan(lists | {"README.md": sh("python one/train.py"), "one/train.py": "import torch"})
+    assert answer.constraints.pip == ("a",)
+
+
+@pytest.mark.parametrize(("code", "is_installed"), [("import torch", False), ("import torch, ops", True)])
+def test_a_listed_repository_that_is_called_optional_is_installed_only_if_imported(plan, code, is_installed):
+    address = "git+https://example.org/lab/ops"
+    readme = sh(LIST, "# (optional) a faster backbone", f"pip install {address}")
+    answer = plan({"README.md": readme, "requirements.txt": f"torch\n{address}", "train.py": code})
+    assert len(answer.constraints.direct) == is_installed
 
 
 def test_python_programs_commands_and_clones(plan, noted):

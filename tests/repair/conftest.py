@@ -43,7 +43,7 @@ class Bench:
         files[f"{name}-1.0/PKG-INFO"] = f"Metadata-Version: 2.2\nName: {name}\nVersion: 1.0\n"
         self.mirror.publish_file(name, f"{name}-1.0.tar.gz", tar_of(files, "gz"), uploaded=day)
 
-    def publish_conda(self, name, version, files=None):
+    def publish_conda(self, name, version, files=None, depends=()):
         files = files or {f"share/{name}": name}
         paths = [
             {
@@ -56,11 +56,12 @@ class Bench:
         ]
         index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": []}
         info = {"info/index.json": index, "info/paths.json": {"paths_version": 1, "paths": paths}}
-        self._list(name, version, "0", tar_of(files | {k: json.dumps(v) for k, v in info.items()}, "bz2"))
+        archive = tar_of(files | {k: json.dumps(v) for k, v in info.items()}, "bz2")
+        self._list(name, version, "0", archive, depends=depends)
 
-    def _list(self, name, version, build, data, file=None, digest=None):
+    def _list(self, name, version, build, data, file=None, digest=None, depends=()):
         file = file if data is None else f"{name}-{version}-{build}.tar.bz2"
-        record = {"name": name, "version": version, "build": build, "build_number": 0, "depends": []}
+        record = {"name": name, "version": version, "build": build, "build_number": 0, "depends": depends}
         self._conda[file] = record | {"sha256": digest or sha256(data), "timestamp": 1_500_000_000_000}
         self.mirror.files[f"/conda-forge/linux-64/{file}"] = data
         for subdir, records in (("linux-64", self._conda), ("noarch", {})):

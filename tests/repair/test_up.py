@@ -19,6 +19,7 @@ from tests.fixtures.images import write_recipe
 slow = pytest.mark.integration
 
 TRAIN = ["python", "train.py"]
+SITE = f"lib/python{PYTHON}/site-packages"
 
 
 def changes(result):
@@ -174,6 +175,48 @@ def test_an_old_sdist_gets_the_tools_of_its_day(bench):
     bench.write("old", "import old")
     result = bench.up()
     assert (result.ok, changes(result)) == (True, [{"build-with": "setuptools<58", "package": "old"}])
+
+
+@slow
+def test_an_sdist_that_does_not_build_is_taken_from_conda_forge(bench):
+    bench.publish("setuptools", "57.0")
+    bench.publish("wheel", "0.30")
+    bench.publish_sdist("video", "__import__('sys').exit('No codec was found.')")
+    for version in ("1.0", "2.0"):
+        bench.publish_conda("video", version, {f"{SITE}/video.py": f"VERSION = {version!r}"}, ["python"])
+    bench.write("video", "from video import VERSION")
+    result = bench.up()
+    assert (result.ok, changes(result)) == (True, [{"with-conda": "video ==1.0"}])
+    assert "video" not in bench.versions
+
+
+@slow
+def test_a_script_s_assertion_of_a_version_is_met(bench):
+    for version in ("0.3.2", "0.4.5"):
+        bench.publish("zoo", version, code=f"__version__ = {version!r}")
+    bench.write("zoo", "import zoo\nassert zoo.__version__ == '0.3.2'")
+    result = bench.up()
+    assert (result.ok, changes(result)) == (True, [{"with": "zoo==0.3.2"}])
+
+
+@slow
+def test_a_language_model_is_added_in_the_series_of_its_library(bench):
+    code = """
+def load(name):
+    try:
+        __import__(name)
+    except ImportError:
+        pass
+    else:
+        return
+    raise OSError(f"[E050] Can't find model '{name}'. It doesn't seem to be a Python package.")
+"""
+    bench.publish("spacy", "3.1.2", code=code)
+    for version in ("3.1.0", "3.4.0"):
+        bench.publish_conda("spacy-model-de_core_news_sm", version, {f"{SITE}/de_core_news_sm.py": "#"})
+    bench.write("spacy", "import tables", **{"tables.py": "import spacy\nspacy.load('de_core_news_sm')"})
+    result = bench.up()
+    assert (result.ok, changes(result)) == (True, [{"with-conda": "spacy-model-de_core_news_sm 3.1.*"}])
 
 
 @slow

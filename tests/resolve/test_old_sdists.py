@@ -102,3 +102,20 @@ def prepare_metadata_for_build_wheel(out):
     question |= {"modules": ["torch"], "version": "1.13.1", "cuda": "11.7"}
     subprocess.run([sys.executable, "-I", metadata_script.__file__, json.dumps(question)], check=True)
     assert json.loads((tmp_path / "answer.json").read_text())["metadata"] == "11.7,11.7"
+
+
+@pytest.mark.parametrize(("depends", "is_built"), [(["python"], False), ([], True)])
+def test_an_sdist_is_not_built_if_the_user_takes_the_same_python_package_from_conda(world, depends, is_built):
+    for name in ("setuptools", "wheel"):
+        world.publish(name, "1.0")
+    publish_sdist(world, "sound", {"pyproject.toml": FAILING, "sound.egg-info/PKG-INFO": ""})
+    world.publish_conda("sound", "1.0", depends=depends)
+    world.require("frame", "sound")
+    assert ("sound" in world.lock(with_conda=["sound"])) == is_built
+
+
+def test_conda_also_replaces_an_sdist_whose_requirements_cannot_be_read(world):
+    publish_sdist(world, "sound", {"pyproject.toml": FAILING})
+    world.publish_conda("sound", "1.0", depends=["python"])
+    world.require("frame", "sound")
+    assert world.lock(with_conda=["sound"]).keys() == {"frame"}

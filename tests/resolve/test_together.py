@@ -210,3 +210,16 @@ def test_a_vendor_out_of_reach_is_an_error_that_names_a_build_without_it(world, 
         world.lock()
     assert "pass --cuda 11.8" in caught.value.finding.fix
     assert world.lock(cuda="11.8") == {"frame": "3.0"}
+
+
+@pytest.mark.parametrize(("bar", "dropped"), [("bar>=2", ["poetry.lock"]), ("bar", [])])
+def test_an_outdated_lock_file_is_dropped_only_if_its_pins_conflict(world, bar, dropped):
+    for name in ("bar", "data", "other"):
+        for version in ("1.0", "2.0"):
+            world.publish(name, version, requires=[bar] if (name, version) == ("data", "2.0") else [])
+    world.require("frame", "data>=2", "other")
+    rows = (f'[[package]]\nname = "{name}"\nversion = "1.0"\n' for name in ("bar", "data", "other"))
+    (world.project / "poetry.lock").write_text("".join(rows))
+    assert world.lock()["other"] == ("2.0" if dropped else "1.0")
+    assert [line[-11:] for line in world.evidence("pin-changed") if line.endswith(".lock")] == dropped
+    assert api.lock(locked=True, recipes=world.folder / "recipes").ok

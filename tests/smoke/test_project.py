@@ -65,6 +65,12 @@ def test_an_entry_points_assertion_of_a_version_is_tried(project, version, passe
     assert passes or result.stages[-1].summary == "main.py:3: AssertionError: 2.0"
 
 
+def test_an_error_in_the_project_s_own_layout_is_not_blamed_on_the_date(project):
+    files = {"main.py": "import lab.tools", "lab/__init__.py": "", "lab/tools.py": "from ..other import x"}
+    (error,) = (one for one in smoke(project(files, {})).findings if one.cause == "import-failed")
+    assert "Correct that line" in error.fix
+
+
 @pytest.mark.parametrize(
     ("lines", "failure"),
     [

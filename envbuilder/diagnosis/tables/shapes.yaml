@@ -1,7 +1,7 @@
 # How Python, the loader, compilers, shells and installers say that something is missing. failure.py reads this table.
 sources:
   python: The messages of CPython 2.7 to 3.13, of importlib.metadata and of pkg_resources.
-  system: The messages of glibc's loader, ctypes, gcc, nvcc, ld, CMake, sh and bash.
+  system: The messages of glibc's loader, ctypes, gcc, nvcc, ld, pkg-config, CMake, sh and bash.
   installers: The messages of pip and uv.
   checks: Model-labelled, from the words with which packages check their own requirements.
 
@@ -24,6 +24,7 @@ shapes:
   - {kind: header, source: system, anywhere: true, pattern: '(?:error|错误)(?: C1083)?[:：] ?(?:Cannot open include file: )?''?(?P<missing>[\w./+-]{1,120})''?(?:[:：] ?(?:No such file or directory|没有那个文件)| file not found)(?<!\.py: No such file or directory)'}
   - {kind: header, source: system, anywhere: true, pattern: 'cannot open source file "(?P<missing>[\w./+-]{1,120})"'}
   - {kind: library, source: system, anywhere: true, pattern: 'cannot find (?P<missing>-l[\w.+-]+)'}
+  - {kind: library, source: system, anywhere: true, pattern: '(?:Package |No package '')(?P<missing>[\w.+-]{1,60})(?: was not found in the pkg-config|'' found)'}
   - {kind: program, source: system, anywhere: true, pattern: '(?:sh: (?:line )?(?:\d+: )?|(?:line|行) \d+: )(?P<missing>[\w+-]{1,40})[:：] ?(?:(?:command )?not found|未找到命令)'}
   - {kind: program, source: system, anywhere: true, pattern: '(?:unable to execute|error: command) ''(?P<missing>[\w+-]{1,40})''(?: failed)?: No such file'}
   # A bare word in these is a program only if the table of system files has it.
@@ -51,7 +52,7 @@ builds:
   - {source: installers, pattern: '(?:Failed building wheel|Could not build wheels) for (?P<name>\w[\w.-]*)'}
   - {source: installers, pattern: '(?:Building wheel|setup\.py install) for (?P<name>[\w.-]+)[^\n]{0,30}(?:\.\.\. error|did not run|status .error)'}
   - {source: installers, pattern: 'error in (?P<name>[\w.-]+) setup command'}
-  - {source: installers, pattern: 'pip-(?:install|wheel|download)-\w+[/\\]+(?P<name>[\w.-]+?)(?:_[0-9a-f]{32})?[/\\]'}
+  - {source: installers, pattern: 'pip-(?:install|wheel|download)-\w+[/\\]+(?P<name>\w[\w.-]*?)(?:_[0-9a-f]{32})?[/\\]'}
   - {source: installers, pattern: '(?s)(?:Collecting (?P<name>[\w.-]+)(?:(?!Collecting ).){0,3000}?|Processing \S*?(?P<file>[\w.-]+?)-\d[^/\s]*\s(?:(?!Processing ).){0,3000}?)?(?:subprocess-exited-with-error|metadata-generation-failed)'}
 
 # Exceptions that only report that another process or an earlier step failed. Matched against `Type: message`.

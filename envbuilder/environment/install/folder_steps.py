@@ -221,7 +221,9 @@ class FolderInstaller:
         if result := compiled.find_wheel(self._lock, build, self._prefix):
             self.log.step(f"Taking {build.title} from the store")
         else:
-            result = self._build_wheel(step, build)
+            name = "" if isinstance(build.package, LocalPackage) else build.package.name
+            with self.log.building(name, build.title):
+                result = self._build_wheel(step, build)
         self._link_tree(result, compiled.EXTRA_FILES, ".")
         wheel = compiled.wheel_in(result)
         tree = store.obtain_tree("unpacked", file_sha256(wheel), partial(unpack.unpack_wheel, wheel))
@@ -238,7 +240,6 @@ class FolderInstaller:
             self.with_extra_files.add(build.folder)
 
     def _build_wheel(self, step: PythonStep, build: WheelBuild) -> store.Tree:
-        self.log.step(f"Building {build.title}")
         folder, job = self._work / step.name, self._work / build.folder
         (folder / "files").mkdir(exist_ok=True)
         (folder / "no-index").touch()

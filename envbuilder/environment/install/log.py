@@ -5,7 +5,8 @@ import re
 import shlex
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -54,6 +55,7 @@ class BuildLog(Relay):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         super().__init__(progress)
         self._step = "start"
+        self._building = ""  # the package that is being built, if the installer has said so
         self._recent: deque[str] = deque(maxlen=400)
         self._first_error: list[str] = []  # the compiler's first error, with its context lines
         self._error_is_open = False
@@ -84,9 +86,21 @@ class BuildLog(Relay):
     def begin(self, step: str) -> None:
         """Start an install step, which a failure will name."""
         self._step = step
+        self._start_part("")
+        self.step(self._titles.get(step, f"Installing: {step}"))
+
+    @contextmanager
+    def building(self, package: str, title: str) -> Iterator[None]:
+        """Attribute a failure in the `with` block to this package. A local folder has no package name."""
+        self._start_part(package)
+        self.step(f"Building {title}")
+        yield
+        self._start_part("")
+
+    def _start_part(self, package: str) -> None:
+        self._building = package
         self._recent.clear()
         self._first_error.clear()
-        self.step(self._titles.get(step, f"Installing: {step}"))
 
     def feed(self, text: str, hidden: re.Pattern[str] | None = None) -> list[str]:
         """Log a piece of output of any size, and return the lines that it completed.
@@ -136,7 +150,7 @@ class BuildLog(Relay):
         elif self._first_error and not _TRANSFER_FAILED.search("\n".join(last)):
             whole, first = read_failure(text), read_failure("\n".join(self._first_error))
             first = first or Failure(message=self._first_error[0], text="\n".join(self._first_error))
-            failure = replace(first, building=(whole and whole.building) or "")
+            failure = replace(first, building=self._building or (whole and whole.building) or "")
             (cause, fix), last = _explain_compiler_error(failure), self._first_error
         elif _TRANSFER_FAILED.search(text):
             transfer = network_error("", text).finding
@@ -145,7 +159,8 @@ class BuildLog(Relay):
                 fix += " If only the host can reach the mirror, pass --network host."
         else:
             if failure := read_failure(text):  # a set-up script's line is not the project's own
-                failure = replace(failure, building=failure.building or "", own_line="")
+                building = self._building or failure.building or ""
+                failure = replace(failure, building=building, own_line="")
             # The cause is in a set-up script's traceback, and not in what is printed around it.
             if traceback := _TRACEBACK.search(text):
                 text = traceback[1]

@@ -57,9 +57,25 @@ def follow_commands(project: Project, steps: Sequence[Step], *, last_wins: bool 
         for dep in project.dependencies[start:]
         if dep.name not in declared or dep.versions or dep.requirement.extras
     ]
+    _leave_out_optional_addresses(project, steps)
     _add_python_hints(project, steps)
     _add_indexes_of_unnamed_lists(project, steps)
     _report(project, steps)
+
+
+def _leave_out_optional_addresses(project: Project, steps: Sequence[Step]) -> None:
+    """Leave out each listed repository that the instructions call optional, as it may compile for an hour."""
+    optional = {name_in(word) for step in steps if step.skipped is Skip.OPTIONAL for word in step.packages}
+    wanted = {name_in(word) for step in steps if not step.skipped for word in step.packages}
+    for dep in [dep for dep in project.addresses if dep.source and dep.source.is_git]:
+        if dep.source and name_in(dep.source.url) in optional - wanted:
+            project.addresses.remove(dep)
+            project.notes.note(
+                "step-skipped",
+                "The instructions call these packages optional, so only the main code's imports add them.",
+                "If you need one, pass its address with --with.",
+                dep.origin,
+            )
 
 
 def _follow(project: Project, step: Step, *, has_files: bool) -> None:
@@ -212,7 +228,7 @@ def add_spare_packages(project: Project, is_wanted: Callable[[Dependency], bool]
             project.indexes += indexes
             project.notes.note(
                 "taken-from-readme",
-                "These packages are added because the main code imports them and the instructions name them.",
+                "These packages are added because the main code imports them and the project names them.",
                 "Add the packages to the project's dependency files.",
                 dep.origin,
             )

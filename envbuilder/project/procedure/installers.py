@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from packaging.utils import canonicalize_name
 
@@ -64,6 +65,17 @@ def install_step(words: Sequence[str], blank: Step, places: Places) -> Step | No
         case ["apt" | "apt-get", "install", *names]:
             return replace(step, kind="apt", packages=tuple(names))
     return None
+
+
+def implied_install(step: Step, places: Places) -> Step | None:
+    """Return what `uv run --extra NAME` installs before it runs its command, or None for another command."""
+    if step.command.words[:2] != ("uv", "run"):
+        return None
+    words, options = iter(step.command.words[2:]), []
+    for word in takewhile(lambda word: word.startswith("-"), words):
+        options += [word, next(words, "")] if word in _OPTIONS_WITH_A_VALUE else [word]
+    sync = install_step(["uv", "sync", *options], step, places)
+    return sync if sync and sync.project and sync.project != Selection() else None
 
 
 def _split_options(words: Sequence[str]) -> tuple[list[str], Options]:

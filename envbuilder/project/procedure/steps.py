@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from envbuilder.core.errors import InputError
 from envbuilder.project.model import Location, read_build_file
 from envbuilder.project.procedure.dockerfile import instructions
-from envbuilder.project.procedure.installers import install_step
+from envbuilder.project.procedure.installers import implied_install, install_step
 from envbuilder.project.procedure.model import Command, Context, Step
 from envbuilder.project.procedure.pages import Passage, passages
 from envbuilder.project.procedure.places import PROJECT, Places
@@ -253,6 +253,7 @@ class StepReader:
             case [program, *_] if program.endswith(".sh"):
                 yield from self._call(step, words, shell)
             case _:
+                yield from filter(None, [implied_install(step, places)])
                 yield install_step(words, step, places) or self._run(step, words)
 
     def _makefile_compiles(self, words: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ A folder is read in these steps:
    build an image.
 5. The other commands of the instructions, and then the PEP 723 headers of the entry points.
 
-to_request.py later adds a package of a skipped command, if the main code imports a module of its name.
+to_request.py later adds a package of a skipped command or list, if the main code imports its module.
 """
 
 import os
@@ -26,6 +26,7 @@ from envbuilder.model.platform import X86_64, Platform
 from envbuilder.project.frameworks import cuda_in
 from envbuilder.project.imports import notebooks
 from envbuilder.project.imports.code import Code
+from envbuilder.project.imports.table import is_known_package
 from envbuilder.project.model import WRONG_FILE, LocalFolder, Location, Project, Selection, read_build_file
 from envbuilder.project.procedure import follow
 from envbuilder.project.procedure.choose import choose_script_steps
@@ -171,6 +172,8 @@ def _read_folder(project: Project, code: Code, selection: Selection) -> None:
         project.notes.leave_out("These instructions are not read in full.", "", page)
     unread_scripts = [path for path in scripts if path not in (*code.procedure.files, *project.command_files)]
     _note_unread(project, [*lists, *locks, *(folder / file for file in _REPORTED_IF_UNREAD)])
+    for path in (path for path in lists if not project.has_read(path)):
+        _keep_list_as_spare(project, path)
     for path in unread_scripts:
         message = "These install scripts are not read, because the instructions do not call them."
         project.notes.note(
@@ -272,9 +275,9 @@ def _main_list(folder: Path, lists: Sequence[Path], code: Code) -> Path | None:
     """Return the package list to install if the instructions name none."""
     if usual := next((folder / file for file in USUAL_LISTS if (folder / file).is_file()), None):
         return _prefer_gpu_variant(folder, usual, lists)
-    best = best_list(folder, lists)
-    # A subfolder that the main code does not reach is a copy of another project.
-    return best if best and (is_in_setup_folder(best, folder) or _has_main_code(best.parent, code)) else None
+    # A subfolder that the main code does not reach is another subproject, or a copy of another project.
+    reached = (one for one in lists if is_in_setup_folder(one, folder) or _has_main_code(one.parent, code))
+    return best_list(folder, list(reached))
 
 
 def _use_packages_in_tree(project: Project, folder: Path) -> None:
@@ -355,6 +358,17 @@ def _install_if_needed(project: Project, code: Code, followed: Sequence[Step]) -
         )
     else:
         project.folders.append(LocalFolder(root, step.origin, editable=True))
+
+
+def _keep_list_as_spare(project: Project, path: Path) -> None:
+    """Record the packages of a list that is not installed, in case the main code imports one."""
+    other = Project(root=project.root, platform=project.platform)
+    with suppress(InputError):  # `_note_unread` has named the file
+        read_list(other, path)
+    # Its versions may be for another environment. What it takes from another index may be private.
+    named = (dep for dep in other.dependencies if not (other.indexes or dep.other_channel))
+    unknown = (dep for dep in named if not is_known_package(dep.name))  # An import alone adds the others.
+    project.spare_packages += ((dep.changed(versions=""), ()) for dep in unknown)
 
 
 def _note_unread(project: Project, paths: Sequence[Path]) -> None:

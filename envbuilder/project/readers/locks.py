@@ -121,6 +121,7 @@ def pin_version(project: Project, pin: Dependency, version: str) -> None:
     # Lines with markers may give one version for each Python. The pin stays if it is for one of them.
     is_for_one = len(others) < len(declared) and any(one.marker for one in declared if one not in others)
     if others and not (is_for_one and all(one.marker for one in others)):
+        project.outdated_locks.add(pin.origin.file)
         project.notes.change_pin(
             "These pins are ignored, because the project's own files now ask for other versions.",
             "Update the lock file with the tool that made it.",

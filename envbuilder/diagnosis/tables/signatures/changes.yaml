@@ -9,7 +9,7 @@ sources:
   protobuf: The message of protobuf 4, as in neulab/prompt2model issue 220
   h5py: keras-team/keras issue 14265
   keras: The messages in mrosol/Nonlincausality pull request 11 and huggingface/transformers issue 36410
-  messages: Model-labelled, from the messages of pip, uv, conda, PyTorch, TensorFlow, mkl-service, Matplotlib, Qt, OpenCV and Transformers.
+  messages: Model-labelled, from the messages of pip, uv, conda, PyTorch, TensorFlow, mkl-service, Matplotlib, Qt, OpenCV, spaCy and Transformers.
 
 signatures:
   # Python.
@@ -254,6 +254,13 @@ signatures:
     says: The model is newer than the installed transformers or tokenizers.
     causes: *usual
     fix: Run `pip install --upgrade transformers tokenizers`.
+  - name: language-model-not-installed
+    source: messages
+    match: ['E050. Can.t find model .<model>']
+    says: The spaCy model {model} is not installed.
+    causes: {package-missing: 85}
+    fix: Run `python -m spacy download {model}`. With envbuilder, `envbuilder up` adds it from conda-forge.
+    changes: [{with-conda: "spacy-model-{model} X.Y.*"}]
   - name: mkl-threads-clash
     source: messages
     match: ['MKL_THREADING_LAYER=INTEL is incompatible with libgomp']
