@@ -232,6 +232,7 @@ def _of_lock(finding: Finding) -> tuple[Failure, ...]:
     if finding.cause != "unsolvable":
         return ()
     proof = " ".join(" ".join(finding.evidence).split())
+    proof = proof.partition("cause: ")[2] or proof  # uv starts with a line that is always the same
     failure = failure_of_finding(finding)
     is_shaped = failure and (failure.kind != "other" or failure.building is not None)
     return (failure if failure and is_shaped else Failure(message=proof or finding.message),)
