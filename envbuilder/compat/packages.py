@@ -31,6 +31,7 @@ class Renames(_Row, frozen=True, kw_only=True):
 
 
 class CondaTable(Struct, frozen=True, forbid_unknown_fields=True):
+    same_code: Renames
     renamed: Renames
     cuda_version: Names
     cuda_compiler: Names
@@ -47,6 +48,11 @@ class CondaTable(Struct, frozen=True, forbid_unknown_fields=True):
     misnamed: Renames
     follow_the_framework: Names
     base_images: Renames
+
+    @property
+    def pip_names(self) -> dict[str, str]:
+        """For each conda package with another name on pip's indexes, the package there with the same code."""
+        return self.renamed.names | self.same_code.names
 
 
 class CondaNeeds(Names, frozen=True, kw_only=True):

@@ -179,7 +179,7 @@ class _Proposer:
     def _built_by_conda_forge(self, name: str, version: str, releases: Releases) -> Iterator[Change]:
         """Yield conda-forge's build of a release that fails to build here, and as a guess any release."""
         if releases.may_look_up(name):
-            names = (one for one, wheel in conda_table().renamed.names.items() if wheel == name)
+            names = (one for one, wheel in conda_table().pip_names.items() if wheel == name)
             conda, because = next(names, name), f"{name} {version} does not build from its source code"
             yield Change("with-conda", f"{conda} =={version}", because)
             yield Change("with-conda", conda, because, is_guess=True)

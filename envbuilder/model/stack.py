@@ -59,7 +59,7 @@ class Stack(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     libraries: tuple[Name, ...] = ()  # CUDA libraries that must load, as `cublas` for libcublas.so.N
     env: Variables = {}  # `{prefix}` in a value stands for the environment's folder
     cpu_env: Variables = {}  # added when there is no GPU
-    build_env: Variables = {}  # added while sdists are built
+    build_env: Variables = {}  # added while sdists are built, and with nvcc whenever there is no GPU
     prune: tuple[Glob, ...] = ()  # files of conda packages that are left out, relative to the prefix
     files: dict[FileName, str] = {}  # the recipe's smoke.py and set-up scripts
     patches: tuple[Patch, ...] = ()

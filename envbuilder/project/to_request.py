@@ -20,6 +20,7 @@ from envbuilder.model.lock import Checks, Lock
 from envbuilder.model.platform import marker_applies
 from envbuilder.model.request import Repair
 from envbuilder.planning.apply_rules import DEBIAN_NVCC, DEFAULT_GCC
+from envbuilder.planning.builds import builds_of
 from envbuilder.planning.constraints import Constraints, allows, overlap, parse_requirement
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.recipes import Recipe
@@ -443,7 +444,15 @@ class ProjectRequest:
             message = "These CUDA files belong to no package, so nvcc is added to compile them at run time."
             self._notes.note("compiled-at-run-time", message, "", *files)
         packages = (dep.origin for dep in self._deps if needs_nvcc(dep.name, unless_prebuilt=is_old))
-        return [*self._project.nvcc_lines, *(() if is_old else files), *packages]
+        # A compiler for code that is not used is not worth a move away from the project's framework.
+        unused = () if is_old or self._pins_release_without_nvcc() else self._project.unused_cuda
+        return [*self._project.nvcc_lines, *(() if is_old else files), *unused, *packages]
+
+    def _pins_release_without_nvcc(self) -> bool:
+        """Return whether the project pins a release of its framework that has no build with nvcc."""
+        pins = [dep.versions for dep in self._all_deps if is_framework(dep, self.recipe)]
+        builds = [b for b in builds_of(self.recipe) if all(allows(pin, b.version) for pin in pins)]
+        return bool(builds) and all(b.cuda and b.cuda.major < DEBIAN_NVCC.major for b in builds)
 
     def _python_range(self) -> str:
         """Return the allowed Pythons. --python wins over the code's syntax, which wins over a pin."""

@@ -189,7 +189,7 @@ class CondaSolver:
     def python_packages(self, specs: Iterable[str]) -> frozenset[str]:
         """Return the Python packages among these specs, by the names that they have on pip's indexes."""
         _, names = self._look_up({_match_spec(spec).name.normalized for spec in specs})
-        return frozenset(package_name(conda_table().renamed.names.get(name, name)) for name in names)
+        return frozenset(package_name(conda_table().pip_names.get(name, name)) for name in names)
 
     def _look_up(self, names: set[str]) -> tuple[set[str], set[str]]:
         """Return the names that the channel has, and those of them that are Python packages."""

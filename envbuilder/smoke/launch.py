@@ -162,7 +162,9 @@ def confined(
         if not row.framework or row.framework in config.scripts:
             with suppress(OSError):  # the code may not need it
                 (base / row.folder).mkdir(parents=True, exist_ok=True)
-    own_variables = [*config.cpu_env, *(variables_of(lock.stack, config.prefix or "") if lock else ())]
+    own_variables = list(config.cpu_env)
+    if lock:
+        own_variables += (*variables_of(lock.stack, config.prefix or ""), *lock.stack.build_env)
     return replace(
         checks,
         confine=True,

@@ -154,3 +154,35 @@ def test_a_package_that_reads_its_own_version_is_installed(write):
     package = "[project]\nname = 'lab'\nversion = '1'\ndependencies = ['a']"
     write({"README.md": sh("pip install -e ."), "pyproject.toml": package, "src/lab/__init__.py": reads})
     assert [folder.editable for folder in read_project(Path()).folders] == [True]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sys.path.append('core')",
+        "sys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'core'))",
+        "sys.path.append(f'{HERE}/core/')",
+    ],
+)
+def test_a_module_in_a_folder_that_is_added_to_the_path_is_the_project_s_own(plan, line):
+    files = {"train.py": f"import os, sys, torch\n{line}\nimport datasets", "core/datasets.py": "import cv2"}
+    assert [names[0] for names in plan(files).constraints.imported] == ["opencv-python"]
+
+
+def test_a_script_that_only_gets_a_logger_can_be_imported(write):
+    library = "import logging, torch\nlog = logging.getLogger(__name__)\ndef train(): pass"
+    write({"run_all.py": "from train_net import train\ntrain()", "train_net.py": library})
+    assert list(map(str, Code(Path()).scripts)) == ["run_all.py"]
+
+
+@pytest.mark.parametrize(
+    ("pin", "code", "wants_nvcc"),
+    [("1.6.0", "", False), ("1.6.0", "import ops.fast", True), ("2.4.1", "", True)],
+)
+def test_cuda_code_that_nothing_uses_does_not_cost_the_project_its_pin(plan, pin, code, wants_nvcc):
+    files = {"ops/setup.py": "", "ops/a.cu": "", "ops/fast.py": "", "train.py": f"import torch\n{code}"}
+    answer = plan(files | {"requirements.txt": f"torch=={pin}"})
+    if code:
+        assert "No nvcc for CUDA 10.2" in answer.findings[0].message
+    else:
+        assert (answer.stack.version, bool(answer.stack.nvcc)) == (pin, wants_nvcc)

@@ -1,6 +1,11 @@
 # How the packages of a conda environment are read. Names take shell patterns. A name that is in no row
 # becomes a wheel if conda-forge's package of that name needs Python, and stays a conda package if not.
 
+# Sdists that hold the code of a conda package which `renamed` gives to another wheel.
+same_code:
+  source: The modules in ruamel-yaml-conda 0.15.80 and in conda-forge's ruamel_yaml 0.15.80.
+  names: {ruamel_yaml: ruamel-yaml-conda}
+
 renamed:
   source: &labelled Model-labelled, from the packages' names on both sides.
   names:

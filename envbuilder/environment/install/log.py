@@ -167,6 +167,8 @@ class BuildLog(Relay):
                 last = text.splitlines()[-_SHOWN_LINES:]
             elif _PIP_REPORT in text:
                 last = text.partition(_PIP_REPORT)[0].rstrip().splitlines()[-_SHOWN_LINES:] or last
+                if failure and failure.message.strip() == _PIP_REPORT:
+                    failure = replace(failure, message=last[-1].strip())
             cause, fix = _explain_other_error(text)
         error = BuildError(
             f"The build failed in the step `{self._step}`.",
@@ -185,7 +187,8 @@ def _explain_other_error(text: str) -> tuple[str, str]:
         # The finding's own fix is a command for pip, which cannot change a locked build.
         return (
             "build-failed",
-            f"{found.message} Pin a release that has a wheel, or set another date with --as-of.",
+            f"{found.message} Pin a release that has a wheel, set another date with --as-of, "
+            "or take the package from conda-forge with --with-conda.",
         )
     return "build-failed", "Correct the error that the output shows, and build again."
 

@@ -86,6 +86,7 @@ def render_enter(stack: Stack, prefix: str, *, exported: Mapping[str, str], is_m
         exported=exported,
         search_paths=_SEARCH_PATHS,
         cpu_variables=with_prefix(stack.cpu_env, prefix),
+        build_variables=with_prefix(stack.build_env, prefix) if stack.nvcc else {},
     )
 
 

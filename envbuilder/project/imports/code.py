@@ -253,6 +253,8 @@ class Code:
         for number, file in enumerate(queue):
             latest = how if number < len(entries) else When.ON_IMPORT
             configured = self._configured_imports(file) if latest is When.AS_SCRIPT else ()
+            for path in self._parse(file).added_paths:
+                self.modules.add_to_path(path, file)
             for item in (*self._parse(file).imports, *configured):
                 if item.when <= latest:
                     yield Use(item, file, is_main=True)

@@ -49,7 +49,15 @@ class OwnModules:
         self.roots = (*map(PurePosixPath, source_folders), ROOT)
         self._folders = {parent for file in self.files for parent in file.parents}
         self._names = {path.stem for path in (*self.files, *self._folders)}
+        self._added: list[PurePosixPath] = []  # the folders that the main code adds to sys.path
         self._bases: dict[tuple[str, str, PurePosixPath], PurePosixPath | None] = {}
+
+    def add_to_path(self, path: str, file: PurePosixPath) -> None:
+        """Also search the folder that `file` adds to sys.path. It may start at any folder above the file."""
+        folder = next((above / path for above in file.parents if above / path in self._folders), None)
+        if folder and folder not in self._added:
+            self._added.append(folder)
+            self._bases.clear()
 
     def is_own(self, item: Import, importer: PurePosixPath) -> bool:
         if not item.top or self.base(item, importer) is not None:
@@ -105,6 +113,8 @@ class OwnModules:
         if _is_well_known(item):  # the folder of a script can shadow an installed package; a package's cannot
             above = [folder for folder in above if folder / INIT not in self.files]
         folders = [folder for folder in (*above, *self.roots) if self._provides(folder, item)]
+        if not is_standard(item.top):
+            folders += (folder for folder in self._added if self._provides(folder, item))
         # A module such as lab/nets/lab.py has no submodules, and does not import itself.
         packages = (folder for folder in folders if folder / item.top in self._folders)
         names_submodule = "." in item.module or any(

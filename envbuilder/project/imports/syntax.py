@@ -74,6 +74,7 @@ class ParsedFile(Struct, frozen=True, array_like=True):
     demanded: tuple[Import, ...] = ()  # the imports under a `try` whose every `except` ends the program
     fallbacks: tuple[Import, ...] = ()  # the imports in an `except` that runs as the file starts
     changes_path: bool = False  # it uses sys.path
+    added_paths: tuple[str, ...] = ()  # the literal part of each folder that it adds to sys.path
     is_importable: bool = False  # it is written to be imported, even if it is also a script
     problem: str = ""  # why it was not read in full
 
@@ -97,6 +98,8 @@ def _is_importable(tree: ast.Module) -> bool:
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])):
                 return True
             case ast.Import() | ast.ImportFrom() | ast.FunctionDef() | ast.ClassDef():
+                pass
+            case ast.Assign(value=ast.Call(args=[ast.Name("__name__")])):  # it gets a logger
                 pass
             case ast.Expr(value) | ast.Assign(value=value) if not _contains(value, ast.Call, ast.BinOp):
                 pass
@@ -172,6 +175,7 @@ class _Reader:
         self._rebound: set[str] = set()
         self._pythons: dict[Version, int] = {}
         self._variables: dict[str, str] = {}
+        self._added_paths: list[str] = []
         self._attributes: list[tuple[str, str, ast.Attribute, When]] = []  # variable, attribute, node, when
 
     def result(self) -> ParsedFile:
@@ -196,6 +200,7 @@ class _Reader:
             python=(str(python[0]), python[1]) if python else None,
             fallbacks=tuple(self._fallbacks),
             demanded=tuple(self._demanded),
+            added_paths=tuple(self._added_paths),
             changes_path=any(
                 name == "sys" and rest.startswith("path") for name, rest, *_ in self._attributes
             ),
@@ -210,6 +215,8 @@ class _Reader:
             elif type(node) is ast.Attribute:
                 self._read_attribute(node, when)
             elif type(node) is ast.Call:
+                if type(node.func) is ast.Attribute and node.func.attr in ("append", "insert"):
+                    self._added_paths += _added_to_path(node)
                 self.read((node.func, *node.args, *node.keywords), when)
             elif type(node) in _PLAIN_NODES:
                 self.read(_children(node), when)
@@ -285,6 +292,19 @@ class _Reader:
             self._attributes.append((value.id, ".".join(names), node, when))
         else:
             self.read([value], when)
+
+
+def _added_to_path(call: ast.Call) -> list[str]:
+    """Return the strings in `sys.path.append(...)` or `sys.path.insert(...)`, joined as one path."""
+    match call:
+        case ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path")), [*_, folder]):
+            constants = (node for node in ast.walk(folder) if isinstance(node, ast.Constant))
+            in_order = sorted(constants, key=lambda node: (node.lineno, node.col_offset))
+            parts = (
+                part for node in in_order if isinstance(node.value, str) for part in node.value.split("/")
+            )
+            return list(filter(None, ["/".join(part for part in parts if part.strip("."))]))
+    return []
 
 
 def _children(node: ast.AST) -> list[ast.AST]:

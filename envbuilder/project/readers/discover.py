@@ -94,7 +94,7 @@ def read_project(
         read_package(project, path.parent, selection, only=path)
         if path.name not in BUILD_FILES and not (project.packages or Pyproject(path).is_package):
             raise Location(path).error("this file declares no dependencies", WRONG_FILE)
-        _add_own_extensions(project, path.parent)
+        _add_own_extensions(project, path.parent, None)
     elif is_dockerfile(path):
         follow.follow_dockerfile(project, path)
     elif path.suffix == ".py":
@@ -179,7 +179,7 @@ def _read_folder(project: Project, code: Code, selection: Selection) -> None:
         project.notes.note(
             "step-skipped", message, "Pass the packages that you need with --with.", Location(path)
         )
-    _add_own_extensions(project, folder)
+    _add_own_extensions(project, folder, code)
     _install_if_needed(project, code, followed)
 
 
@@ -393,7 +393,7 @@ def _check_selection(project: Project, selection: Selection) -> None:
             )
 
 
-def _add_own_extensions(project: Project, root: Path) -> None:
+def _add_own_extensions(project: Project, root: Path, code: Code | None) -> None:
     """Install the project itself if it has code to compile. Plain Python code runs without installing."""
     listed = {local.path.resolve() for local in project.folders}
     if root.resolve() not in listed and _declares_extensions(script := root / "setup.py"):
@@ -403,7 +403,10 @@ def _add_own_extensions(project: Project, root: Path) -> None:
     for folder, source in {source.parent: source for source in sources}.items():
         owners = (root / parent for parent in (folder, *folder.parents))
         owner = next(filter(is_package, owners), None)
-        (project.nvcc_lines if owner else project.unpackaged_cuda).append(Location(root / source))
+        if owner and owner.resolve() not in listed and code and not _has_main_code(owner, code):
+            project.unused_cuda.append(Location(root / source))
+        else:
+            (project.nvcc_lines if owner else project.unpackaged_cuda).append(Location(root / source))
         if not owner or owner.resolve() in listed:
             continue
         if owner != root:
