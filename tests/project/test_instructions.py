@@ -108,6 +108,16 @@ def test_python_programs_commands_and_clones(plan, noted):
     assert noted(answer, "step-skipped") == ["README.md:5"]
 
 
+def test_the_python_that_apt_installs_is_the_project_s(plan, noted):
+    answer = plan(
+        {
+            "README.md": sh("sudo apt install python3.10 python3.10-venv", LIST),
+            "requirements.txt": "torch==2.4.1",
+        }
+    )
+    assert (str(answer.stack.python), noted(answer, "not-reproduced")) == ("3.10", [])
+
+
 def test_a_build_step_has_its_folder_and_a_compiler(plan, noted):
     command = "python setup.py build_ext --inplace"
     answer = plan({"README.md": sh("cd ops", command), "ops/x.pyx": "", "requirements.txt": "torch==1.13.1"})

@@ -63,7 +63,9 @@ def install_step(words: Sequence[str], blank: Step, places: Places) -> Step | No
             step = replace(step, creates_environment=action == "create")
             return _with_packages(specs, _with_lists(step.values("-f", "--file"), step, places))
         case ["apt" | "apt-get", "install", *names]:
-            return replace(step, kind="apt", packages=tuple(names))
+            pythons = [name for name in names if _PYTHON.fullmatch(name.partition("-")[0])]
+            step = _with_python(step, [name.partition("-")[0] for name in pythons])
+            return replace(step, kind="apt", packages=tuple(name for name in names if name not in pythons))
     return None
 
 

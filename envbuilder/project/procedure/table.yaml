@@ -97,6 +97,7 @@ apt_packages:
     libgl1-mesa-glx: libgl
     libglib2.0-0: libglib
     libopenmpi-dev: openmpi
+    libportaudio2: portaudio
     libsndfile1: libsndfile
     libsndfile1-dev: libsndfile
     libsox-dev: sox
@@ -106,4 +107,5 @@ apt_packages:
     poppler-utils: poppler
     portaudio19-dev: portaudio
     tesseract-ocr: tesseract
+    unzip: unzip
   source: Model-labelled, from the packages' names on both sides.
