@@ -84,7 +84,7 @@ def read_project_request(
     asked = replace(asked, local=local_sources(project))
     code.leave_out_replaced(project)
     _override_dependencies(project, with_packages)
-    recipe = recipe or code.choose_recipe(project, recipes)
+    recipe = recipe or code.choose_recipe(project, recipes, asked.locked)
     settle_pins(project, lambda dep: is_from_recipe(dep, recipe))
     add_spare_packages(project, lambda dep: code.imports(dep.name) and not is_from_recipe(dep, recipe))
     add_gpu_parts(project, recipe.module is not None, code.uses_module)
@@ -136,6 +136,7 @@ class ProjectRequest:
         self._command_files = project.command_files
         self._notes = notes = project.notes.copy()
         self._deciding_lines: list[Location] = []  # the lines that narrow the choice of a build
+        self._python_hint = Version(project.python_hints[0].value) if project.python_hints else None
         self._cuda_pin: Located | None = None  # from a variant such as +cu118
         released, self._direct = self._split_addresses(project.addresses)
         self.refuse_missing_packages(only_typed=True)
@@ -408,11 +409,12 @@ class ProjectRequest:
             self._deciding_lines += (dep.origin for dep in self._deps if cudas_of(dep))
         nvcc_lines = self._lines_needing_nvcc(cuda)
         self._deciding_lines += nvcc_lines[:1]
+        python = self._python_range()
         return replace(
             asked,
             version=version,
-            python=self._python_range(),
-            python_hint=Version(project.python_hints[0].value) if project.python_hints else None,
+            python=python,
+            python_hint=self._python_hint,
             cuda=cuda,
             cuda_hint=Version(self._hint.value) if self._hint else None,
             cudas_served=served,
@@ -457,6 +459,7 @@ class ProjectRequest:
     def _python_range(self) -> str:
         """Return the allowed Pythons. --python wins over the code's syntax, which wins over a pin."""
         asked, syntax, ranges = self._asked.python, self._code.python_range(), []
+        oldest = min((one for b in builds_of(self.recipe) for one in b.spec.python or ()), default=None)
         for declared in filter(None, (*self._project.python_ranges, syntax)):
             try:
                 specifier = SpecifierSet(declared.value)
@@ -464,6 +467,13 @@ class ProjectRequest:
                 raise declared.origin.error("this is not a version range", "Write it as >=3.10.") from None
             if asked and not overlap(asked, declared.value):
                 _warn_of_override(self._notes, "--python", declared.origin)
+            elif not asked and oldest and not overlap(f">={oldest}", declared.value):
+                self._python_hint = oldest
+                self._notes.change_pin(
+                    f"These Pythons are too old to be locked. The oldest for {self.recipe.name} is {oldest}.",
+                    "Check the project's results.",
+                    declared.origin,
+                )
             elif syntax and not asked and not overlap(syntax.value, declared.value):
                 code = f"The code at {syntax.origin.where}, which needs Python {syntax.value},"
                 _warn_of_override(self._notes, code, declared.origin)

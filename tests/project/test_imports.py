@@ -134,6 +134,14 @@ def test_the_code_names_the_framework(plan):
     assert plan(files).stack.framework == "jittor"
 
 
+@pytest.mark.parametrize(("count", "framework"), [(1, "tensorflow"), (3, "pytorch")])
+def test_a_framework_that_is_listed_for_one_helper_does_not_get_the_gpu(plan, count, framework):
+    files = {f"net{number}.py": "import torch" for number in range(count)}
+    train = "import " + ", ".join(("options", *(name.removesuffix(".py") for name in files)))
+    files |= {"requirements.txt": "tensorflow==2.10.0", "train.py": train, "options.py": "import tensorflow"}
+    assert plan(files).stack.framework == framework
+
+
 def test_only_well_known_undeclared_imports_of_the_main_code_are_asked_for(plan):
     files = {
         "requirements.txt": "torch\nopencv-python-headless",

@@ -199,3 +199,9 @@ def test_making_a_request_leaves_the_project_as_it_was_read(write):
     )
     assert sorted(finding.evidence[0].split(":")[1] for finding in request.notes()) == ["2", "3", "4"]
     assert project == read_project(Path())
+
+
+@pytest.mark.parametrize("pin", ["python=3.6", "python=3.6.2=h1_19", "python<3.6", "python=2.7"])
+def test_a_python_that_is_too_old_to_lock_gives_way_to_the_oldest_that_can_be(plan, noted, pin):
+    answer = plan({"environment.yml": f"dependencies:\n- {pin}\n- pytorch=1.5.1"})
+    assert (str(answer.stack.python), noted(answer, "pin-changed")[:1]) == ("3.7", ["environment.yml:2"])

@@ -14,6 +14,7 @@ from envbuilder.core.errors import IncompatibleError
 from envbuilder.core.findings import Finding
 from envbuilder.core.paths import project_root, relative_to_project
 from envbuilder.model.lock import Checks, Lock
+from envbuilder.model.stack import Stack
 from envbuilder.planning.constraints import Constraints, is_installed, package_name, with_plain_names
 from envbuilder.planning.plan import Plan
 from envbuilder.planning.planner import make_plan
@@ -32,6 +33,8 @@ from envbuilder.project.imports.syntax import Import, When
 from envbuilder.project.imports.table import import_table, is_standard, providers_of
 from envbuilder.project.model import Dependency, LocalFolder, Located, Location, Notes, Project
 
+_FAR_MORE = 3  # times as many files
+
 
 class CodeNeeds:
     """What the code at `path` (--from) needs. If there is no code, it needs nothing."""
@@ -45,15 +48,18 @@ class CodeNeeds:
             for notebook in notebooks.topmost_notebooks(project.notes, code.root):
                 self._uses += notebooks.read_notebook(project, code, notebook, required=False)
 
-    def choose_recipe(self, project: Project, recipes: Sequence[Recipe]) -> Recipe:
+    def choose_recipe(self, project: Project, recipes: Sequence[Recipe], locked: Stack | None) -> Recipe:
         """Return the project's recipe. A framework that the main code imports is preferred."""
         files = {recipe.name: len({use.file for use in self._uses_of(recipe)}) for recipe in recipes}
         imported = [recipe for recipe in recipes if files[recipe.name]]
         # A framework that is built on another brings that one along, so neither import is left unmet.
         imported = [one for one in imported if not any(is_built_on(upper, one) for upper in imported)]
         declared = [one for one in imported if any(is_from_recipe(dep, one) for dep in project.packages)]
-        if imported and not declared:
-            return max(imported, key=lambda recipe: files[recipe.name])
+        if most_used := max(imported, key=lambda recipe: files[recipe.name], default=None):
+            # Instructions often leave the real framework to the reader, and list another for one helper.
+            helpers = (one for one in declared if _FAR_MORE * files[one.name] <= files[most_used.name])
+            if declared == [one for one in helpers if not (locked and locked.framework == one.name)]:
+                return most_used
         providers = (names[0] for use in self._uses if (names := providers_of(use.item.dotted)))
         return choose_recipe(project, declared or recipes, map(package_name, providers))
 

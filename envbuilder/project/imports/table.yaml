@@ -60,7 +60,7 @@ packages:
      axial-positional-embedding, backoff, basicsr, batchgenerators, beartype, benepar, bert-score, bidict, binaryornot,
      biopandas, biotite, bitarray, bitsandbytes, bitstring, blobfile, blosc, blosc2, bm25s, bokeh, boto3, botocore,
      botorch, bpemb, braceexpand, brax, bsuite, cached-path, cached-property, cachetools, cairosvg, captum, cartopy,
-     catboost, category-encoders, cattrs, causal-conv1d, certifi, cffi, cfgrib, cftime, chardet, chex, chumpy, clearml,
+     catboost, category-encoders, cattrs, causal-conv1d, certifi, cffi, cfgrib, cftime, chardet, chemprop, chex, chumpy, clearml,
      click, cloudpickle, clu, cmaes, cn2an, codetiming, colorama, colorcet, coloredlogs, colorlog, comet-ml, compel,
      configargparse, configobj, conllu, contextlib2, controlnet-aux, crafter, cryptography, ctranslate2, cvxopt, cvxpy,
      cvxpylayers, cycler, cython-bbox, cytoolz, d3rlpy, dacite, dadaptation, dask, dataclasses-json, datasets, datasketch,
