@@ -74,7 +74,7 @@ class Status:
     def _notice(self) -> str:
         """Return the most that fits on a short line. Half a line of a program's output would only confuse."""
         title, detail = _one_line(self._title), _one_line(self._detail)
-        both = detail if self._is_transfer else ": ".join(filter(None, (title, detail)))
+        both = detail if self._is_transfer else ": ".join(dict.fromkeys(filter(None, (title, detail))))
         return next((text for text in (both, title) if 0 < len(text) <= _NOTICE_WIDTH), "still working")
 
     def _redraw(self, ended: threading.Event) -> None:
