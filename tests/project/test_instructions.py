@@ -196,3 +196,9 @@ def test_cuda_code_that_nothing_uses_does_not_cost_the_project_its_pin(plan, pin
         assert "No nvcc for CUDA 10.2" in answer.findings[0].message
     else:
         assert (answer.stack.version, bool(answer.stack.nvcc)) == (pin, wants_nvcc)
+
+
+def test_a_tool_deep_in_the_tree_is_no_entry_point_beside_a_script_at_the_top(write):
+    readme = sh("python lib/utils/blender.py", "python fit.py")
+    write({"README.md": readme, "lib/utils/blender.py": "import bpy", "fit.py": "import torch"})
+    assert list(map(str, Code(Path()).entry_points)) == ["fit.py"]

@@ -52,6 +52,8 @@ def _named_by_the_project(
 ) -> list[PurePosixPath]:
     """Return the README's most used script, its scripts in the top folder, and the first console script."""
     scripts = [file for file, _ in readme_runs.most_common() if file in likely]
+    if any(len(file.parts) == 1 for file in scripts):  # Then a script deep in the tree is only a tool.
+        scripts = [file for file in scripts if len(file.parts) <= 2]
     declared = (name for file in BUILD_FILES for name in _CONSOLE_SCRIPT.findall(text_or_empty(root / file)))
     commands = [file for file in map(modules.module_file, declared) if file and file in likely]
     return [
