@@ -130,13 +130,16 @@ def remove_managed(prefix: Path, client: DockerClient | None) -> None:
             prefix.with_suffix(suffix).unlink(missing_ok=True)
 
 
+def _file_statuses(top: Path) -> Iterator[os.stat_result]:
+    """Yield the status of each file below a folder."""
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with suppress(OSError):  # another command is installing or removing it
+                yield os.lstat(f"{folder}/{name}")
+
+
 def _managed_environment(prefix: Path, client: DockerClient | None) -> Removable:
-    size = 0
-    for folder, _, names in os.walk(prefix):
-        with suppress(OSError):  # another command is installing or removing it
-            size += sum(
-                s.st_size for s in (os.lstat(f"{folder}/{name}") for name in names) if s.st_nlink == 1
-            )
+    size = sum(found.st_size for found in _file_statuses(prefix) if found.st_nlink == 1)
     return Removable("environment", str(prefix), size, partial(remove_managed, prefix, client))
 
 
@@ -145,7 +148,7 @@ def caches() -> Iterator[Removable]:
     names = {*get_args(CacheFolder), *FIRST_RELEASE_CACHE_FOLDERS} - {"store", "environments"}
     for folder in map(cache_dir().joinpath, sorted(names)):
         if folder.is_dir() and not folder.is_symlink():
-            size = sum(path.lstat().st_size for path in folder.rglob("*"))
+            size = sum(found.st_size for found in _file_statuses(folder))
             yield Removable("cache", str(folder), size, partial(shutil.rmtree, folder))
 
 
@@ -160,7 +163,7 @@ def stored(*, unused_only: bool, without: Collection[Path] = ()) -> Iterator[Rem
             (released if prefix in without else used).update(keys)
     for part, title in _STORE_PARTS.items():
         entries = sorted((store.store_dir() / part).glob("*"))
-        stats = {entry: [path.lstat() for path in entry.rglob("*") if not path.is_dir()] for entry in entries}
+        stats = {entry: list(_file_statuses(entry)) for entry in entries}
         if unused_only:
             unlinked = (e for e in entries if e.name in released or all(s.st_nlink == 1 for s in stats[e]))
             entries = [] if part in ("compiled", "scans") else list(unlinked)
