@@ -29,7 +29,7 @@ class Choice(NamedTuple):
     plan: Plan  # with the chosen Python
     packages: Packages  # the project's, as they were resolved
     cutoff: Cutoff
-    to_compile: int = 0  # how many packages need compiling here, and may have wheels for another Python
+    to_compile: Packages = ()  # those that need compiling here, and have wheels for another Python
     placeholders: Packages = ()  # the build's packages, which were resolved without their real requirements
     resolved_for: tuple[str, ...] | None = None  # the requirements; None if the result cannot be reused
     settled: Packages = ()  # versions that are preferred even to those of the previous lock
@@ -103,7 +103,7 @@ class Chooser:
                 for plan in plans
                 if python in self.pythons(plan) and version in (None, plan.build.version)
             ]
-            if not candidates:
+            if not candidates or (choices and not self._spares_a_compile(choices[0], python)):
                 continue
             if choices or failures:
                 self.progress.step(f"Trying Python {python}")
@@ -116,7 +116,11 @@ class Chooser:
                 break
         if not choices:
             raise failures[0]
-        return min(choices, key=lambda choice: choice.to_compile)
+        return min(choices, key=lambda choice: len(choice.to_compile))
+
+    def _spares_a_compile(self, choice: Choice, python: Version) -> bool:
+        resolver = self.resolver_for(choice.plan)
+        return any(resolver.has_wheels_elsewhere(sdist, python) for sdist in choice.to_compile)
 
     def _choose_version(self, candidates: Sequence[Plan]) -> Choice:
         """Return the best of the framework's versions that the project's packages accept on one Python."""
@@ -155,7 +159,7 @@ class Chooser:
             plans[rank],
             tuple(package for package in found.packages if package.name not in supplied),
             cutoff,
-            sum(map(resolver.has_wheels_elsewhere, to_compile)),
+            tuple(filter(resolver.has_wheels_elsewhere, to_compile)),
             tuple(package for package in found.packages if package.name in supplied),
             None if found.lacking_extras & supplied else first.constraints.pip,
         )

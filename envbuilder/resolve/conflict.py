@@ -5,6 +5,7 @@ finding holds a shortened copy of the output, which is only for display.
 """
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -34,6 +35,7 @@ _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build(?: `([\w.-]+)==([
 _MISSING = re.compile(r"([\w.-]+) was not found in|no versions? of ([\w.-]+)")
 _NO_WHEELS = re.compile(r"([\w.-]+?)(?:[<>=!][^ ]*|\{[^}]*\})? ha(?:s|ve) no (?:usable )?wheels")
 _MALFORMED = re.compile(r"(?m)^WARN `([\w.-]+)==([\w.+!]+)` has invalid metadata")
+_NEEDS_ADDRESS = re.compile(r"for (?:package )?`([^`]+)`.*included as a URL dependency.*? adding `([^`]+)`")
 _FILTERED = re.compile(r"hint: `([\w.-]+)` was filtered by `exclude-newer([^\n]*)")
 
 
@@ -98,6 +100,8 @@ def uv_error(stderr: str) -> EnvbuilderError:
     start = re.search(r"^error:", stderr, re.MULTILINE)  # warnings come before it
     output = stderr[start.start() if start else 0 :]
     text, lines = " ".join(output.split()), redact(output).strip().splitlines()
+    if address := _NEEDS_ADDRESS.search(text):
+        return ConflictError(Conflict(_needs_address(*address.groups()), words=_words(text)))
     build = _BUILD_FAILED.search(text)
     if _UNREACHABLE.search(text) or "Hash mismatch" in text or not (build or "No solution found" in text):
         return network_error("the Python packages' metadata", output)
@@ -154,6 +158,14 @@ def _no_solution(lines: Sequence[str], text: str) -> Finding:
         fix = f"Your indexes have no {absent}. Check the spelling, or add the index that has it."
     message = "No set of Python packages satisfies these requirements."
     return Finding(UnsolvableError.default_cause, message, fix, _shortened(neutral))
+
+
+def _needs_address(release: str, requirement: str) -> Finding:
+    message = f"{release} requires a package from an address, which a package on an index may not do."
+    fix = (
+        f"If you trust that address, pass --with {shlex.quote(redact(requirement))}. Or pin another release."
+    )
+    return Finding(UnsolvableError.default_cause, message, fix)
 
 
 def _failed_backend(lines: Sequence[str]) -> Finding:

@@ -114,6 +114,7 @@ class WheelResolver:
         self._placeholders = {name: real for name, real in placeholders.items() if name not in self._direct}
         self._urls: dict[str, str] = {}  # by file name; they never reach the lock
         self._hashes: dict[tuple[str, Origin | None], str] = {}  # by file, for indexes that give none
+        self._linux_wheels: dict[str, list[str]] = {}  # the file names, by that of the release's sdist
         self._stub_wheels: dict[str, PythonPackage] = {}  # by the stub's file name
         self.needs: dict[tuple[str, str], Needs] = {}  # what each release that was resolved requires
         supported = supported_tags(self._python, self._glibc_minor, self._platform)
@@ -171,14 +172,18 @@ class WheelResolver:
         """Return whether this is an index's sdist that need not be built, as conda-forge supplies it."""
         return not (package.is_wheel or package.origin) and package.name in self._from_conda()
 
-    def has_wheels_elsewhere(self, sdist: PythonPackage) -> bool:
-        """Return whether the release has Linux wheels, and so may have one for another Python."""
-        indexes = (
-            () if sdist.origin else (self._sources.index or default_index(), *self._sources.extra_indexes)
-        )
-        pages = (package_page(self._downloader, index, sdist.name) for index in indexes)
-        wheel = re.compile(rf"[^-]+-{re.escape(sdist.version)}-.*linux.*\.whl")
-        return any(wheel.fullmatch(file_name(url)) for page in pages for url in page)
+    def has_wheels_elsewhere(self, sdist: PythonPackage, python: Version | None = None) -> bool:
+        """Return whether the release has Linux wheels for `python`, or else for any Python."""
+        if sdist.file not in self._linux_wheels:
+            indexes = (self._sources.index or default_index(), *self._sources.extra_indexes)
+            pages = (
+                package_page(self._downloader, index, sdist.name) for index in indexes if not sdist.origin
+            )
+            wheel = re.compile(rf"[^-]+-{re.escape(sdist.version)}-.*linux.*\.whl")
+            files = (file_name(url) for page in pages for url in page)
+            self._linux_wheels[sdist.file] = list(filter(wheel.fullmatch, files))
+        tag = rf"-cp3{python.minor}-|-abi3-|-none-" if python else ""
+        return any(re.search(tag, file) for file in self._linux_wheels[sdist.file])
 
     def replaced_placeholders(self, packages: Iterable[PythonPackage]) -> list[Finding]:
         """Return a note if some of the packages require a placeholder, which the lock leaves out."""

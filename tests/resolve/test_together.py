@@ -223,3 +223,13 @@ def test_an_outdated_lock_file_is_dropped_only_if_its_pins_conflict(world, bar, 
     assert world.lock()["other"] == ("2.0" if dropped else "1.0")
     assert [line[-11:] for line in world.evidence("pin-changed") if line.endswith(".lock")] == dropped
     assert api.lock(locked=True, recipes=world.folder / "recipes").ok
+
+
+def test_a_release_that_requires_an_address_is_a_conflict_and_no_fault_of_the_network(world):
+    world.publish("chem", "1.0", requires=["descriptors @ git+https://example.org/lab/descriptors@main"])
+    world.require("frame", "chem")
+    with pytest.raises(
+        api.IncompatibleError, match=r"chem==1\.0 requires a package from an address"
+    ) as raised:
+        world.lock()
+    assert "--with 'descriptors @ git+https://example.org/lab/descriptors@main'" in raised.value.finding.fix
