@@ -77,7 +77,9 @@ def _prepare(
     workspace: Workspace, options: StartOptions, preparation: _Preparation, in_use: ExitStack
 ) -> Environment:
     if options.image is not None or options.prefix or not find.has_project():
-        _refuse_a_base(options, "No managed environment is used here")
+        is_named = options.image is not None or options.prefix
+        reason = "No managed environment is used here" if is_named else "This folder has no lock or settings"
+        _refuse_a_base(options, reason)
         named = find.choose_environment(options.image, workspace, prefix=options.prefix)
         if not isinstance(named, Managed):
             return named
