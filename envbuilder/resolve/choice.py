@@ -6,12 +6,13 @@ uv is given the framework's requirements from its recipe, so no build is downloa
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from envbuilder.compat.history import toolchain_packages
+from envbuilder.compat.history import python_released, toolchain_packages
 from envbuilder.compat.versions import Version
 from envbuilder.core.errors import UnsolvableError
 from envbuilder.core.progress import Progress
@@ -23,6 +24,10 @@ from envbuilder.resolve.conflict import Pin
 from envbuilder.resolve.cutoff import Cutoff
 from envbuilder.resolve.passed_over import is_no_older, passed_over
 from envbuilder.resolve.wheels import Metadata, Packages, Resolution, WheelResolver
+
+# A Python that came this long after the project's date hardly mends a conflict that several others have had.
+_LATE = timedelta(2 * 365)
+_FAILURES_BEFORE_LATE_PYTHONS = 3
 
 
 class Choice(NamedTuple):
@@ -104,6 +109,13 @@ class Chooser:
                 if python in self.pythons(plan) and version in (None, plan.build.version)
             ]
             if not candidates or (choices and not self._spares_a_compile(choices[0], python)):
+                continue
+            day = plans[0].constraints.as_of
+            if (
+                day
+                and len(failures) >= _FAILURES_BEFORE_LATE_PYTHONS
+                and python_released(python) > day + _LATE
+            ):
                 continue
             if choices or failures:
                 self.progress.step(f"Trying Python {python}")

@@ -102,10 +102,16 @@ def test_an_index_that_refuses_is_a_note(index):
     assert "could not be read" in proposal.notes[0] and all(change.is_guess for change in proposal.changes)
 
 
-def test_an_old_sdist_gets_the_tools_of_its_day_and_then_a_release_with_a_wheel(index):
+def test_an_old_sdist_gets_the_tools_of_its_day_then_conda_s_build_then_a_release_with_a_wheel(index):
     log = "Failed to build `hub==0.1.5`\n" + traceback("KeyError: 1", (f"{SITE}/setuptools/dist.py", "x"))
-    (kind, tools), newer, *_ = pairs(proposed(log, {"hub": "0.1.5"}, as_of="2021-05-01"))
+    (kind, tools), same, newer, *_ = pairs(proposed(log, {"hub": "0.1.5"}, as_of="2021-05-01"))
     assert (kind, newer) == ("build-with", ("with", "hub==0.2.0")) and "setuptools<66" in tools.split()
+    assert same == ("with-conda", "hub ==0.1.5")
+
+
+def test_a_library_that_pkg_config_lacks_is_added(index):
+    log = "Package libavformat was not found in the pkg-config search path.\nFailed to build `hub==0.1.5`"
+    assert pairs(proposed(log, {"hub": "0.1.5"}))[0] == ("with-conda", "ffmpeg <8")
 
 
 @pytest.mark.parametrize(
