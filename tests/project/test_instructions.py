@@ -1,9 +1,12 @@
 """A project's instructions, read as one procedure."""
 
+import random
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
+from envbuilder.planning.constraints import in_standard_notation
 from envbuilder.project.imports import cache
 from envbuilder.project.imports.code import Code
 from envbuilder.project.readers.discover import read_project
@@ -202,3 +205,16 @@ def test_a_tool_deep_in_the_tree_is_no_entry_point_beside_a_script_at_the_top(wr
     readme = sh("python lib/utils/blender.py", "python fit.py")
     write({"README.md": readme, "lib/utils/blender.py": "import bpy", "fit.py": "import torch"})
     assert list(map(str, Code(Path()).entry_points)) == ["fit.py"]
+
+
+def test_putting_a_requirement_in_standard_notation_leaves_a_valid_one_alone():
+    chance = random.Random(22)
+    for _ in range(500):
+        bounds = (
+            chance.choice(("==", "!=", ">=", "<=", ">", "<", "~="))
+            + chance.choice(("", " "))
+            + chance.choice(("1.0", "2.10.3", "1.2rc1", "0.4.post2", "3.1.dev0"))
+            for _ in range(chance.randint(0, 3))
+        )
+        line = "name[extra]" + chance.choice((",", ", ")).join((*bounds, "!=5.*")) + "; python_version<'3.9'"
+        assert Requirement(in_standard_notation(line)) == Requirement(line)
