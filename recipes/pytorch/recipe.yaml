@@ -188,7 +188,7 @@ builds:
     code: *kepler-to-ampere
     index: https://download.pytorch.org/whl/cu113
     pip: *torch-1-10
-    source: The files in the uv.lock of CorentinJ/Real-Time-Voice-Cloning. The GPU code is taken to be that of 1.10.1.
+    source: The uv.lock of CorentinJ/Real-Time-Voice-Cloning lists it. Its Pythons and GPU code are taken from 1.10.1.
   - version: [1.11.0]
     python: [3.7, 3.8, 3.9, 3.10]
     cuda: 11.3
