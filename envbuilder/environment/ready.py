@@ -76,8 +76,8 @@ def _leaves_something_out(note: Finding) -> bool:
 def _prepare(
     workspace: Workspace, options: StartOptions, preparation: _Preparation, in_use: ExitStack
 ) -> Environment:
-    if options.image is not None or options.prefix or not find.has_project():
-        is_named = options.image is not None or options.prefix
+    is_named = options.image is not None or options.prefix
+    if is_named or not find.has_project():
         reason = "No managed environment is used here" if is_named else "This folder has no lock or settings"
         _refuse_a_base(options, reason)
         named = find.choose_environment(options.image, workspace, prefix=options.prefix)

@@ -144,9 +144,9 @@ def parse_requirement(text: str) -> str:
 
 
 def in_standard_notation(requirement: str) -> str:
-    """Return a requirement without the ranges that pip read until 24.1, and that no installer reads today.
+    """Return a requirement with each range that only pip before 24.1 reads in today's notation.
 
-    Those are a bound with a wildcard or a final dot, as in `>=1.7.*`, and two bounds without a comma.
+    Such ranges are a bound with a wildcard or a final dot, as in `>=1.7.*`, and two bounds without a comma.
     """
     if "@" in requirement:
         return requirement

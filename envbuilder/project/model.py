@@ -207,9 +207,8 @@ class Project:
     toolkit_lines: list[Location] = field(default_factory=list)  # lines that ask for parts of CUDA
     nvcc_lines: list[Location] = field(default_factory=list)  # lines and files that need the CUDA compiler
     unpackaged_cuda: list[Location] = field(default_factory=list)  # .cu files that belong to no package
-    unused_cuda: list[Location] = field(
-        default_factory=list
-    )  # those of packages that nothing builds or imports
+    # The .cu files of packages that nothing builds or imports.
+    unused_cuda: list[Location] = field(default_factory=list)
     python_hints: list[Located] = field(default_factory=list)  # such as 3.10, the strongest first
     # Packages from commands that are not followed, each with the indexes of its command.
     spare_packages: list[tuple[Dependency, tuple[NamedIndex, ...]]] = field(default_factory=list)

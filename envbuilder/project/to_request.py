@@ -447,7 +447,9 @@ class ProjectRequest:
             self._notes.note("compiled-at-run-time", message, "", *files)
         packages = (dep.origin for dep in self._deps if needs_nvcc(dep.name, unless_prebuilt=is_old))
         # A compiler for code that is not used is not worth a move away from the project's framework.
-        unused = () if is_old or self._pins_release_without_nvcc() else self._project.unused_cuda
+        unused = self._project.unused_cuda
+        if unused and (is_old or self._pins_release_without_nvcc()):
+            unused = []
         return [*self._project.nvcc_lines, *(() if is_old else files), *unused, *packages]
 
     def _pins_release_without_nvcc(self) -> bool:

@@ -110,12 +110,7 @@ class Chooser:
             ]
             if not candidates or (choices and not self._spares_a_compile(choices[0], python)):
                 continue
-            day = plans[0].constraints.as_of
-            if (
-                day
-                and len(failures) >= _FAILURES_BEFORE_LATE_PYTHONS
-                and python_released(python) > day + _LATE
-            ):
+            if len(failures) >= _FAILURES_BEFORE_LATE_PYTHONS and _is_late(python, plans[0]):
                 continue
             if choices or failures:
                 self.progress.step(f"Trying Python {python}")
@@ -196,6 +191,12 @@ class Chooser:
             return versions.index(chosen), found
         # The index has a release within the range that the recipe does not list.
         return self._resolve(plans, found.cutoff, [*held, f"{name}!={chosen}"])
+
+
+def _is_late(python: Version, plan: Plan) -> bool:
+    """Return whether a Python came long after the project's date."""
+    day = plan.constraints.as_of
+    return day is not None and python_released(python) > day + _LATE
 
 
 def _drawbacks(plan: Plan) -> tuple[bool, bool]:

@@ -33,7 +33,8 @@ from envbuilder.project.imports.syntax import Import, When
 from envbuilder.project.imports.table import import_table, is_standard, providers_of
 from envbuilder.project.model import Dependency, LocalFolder, Located, Location, Notes, Project
 
-_FAR_MORE = 3  # times as many files
+# An undeclared framework wins over a declared one if this many times as many files import it.
+_FAR_MORE = 3
 
 
 class CodeNeeds:
@@ -57,8 +58,10 @@ class CodeNeeds:
         declared = [one for one in imported if any(is_from_recipe(dep, one) for dep in project.packages)]
         if most_used := max(imported, key=lambda recipe: files[recipe.name], default=None):
             # Instructions often leave the real framework to the reader, and list another for one helper.
-            helpers = (one for one in declared if _FAR_MORE * files[one.name] <= files[most_used.name])
-            if declared == [one for one in helpers if not (locked and locked.framework == one.name)]:
+            most = files[most_used.name]
+            are_helpers = all(_FAR_MORE * files[one.name] <= most for one in declared)
+            is_locked = any(locked and locked.framework == one.name for one in declared)
+            if are_helpers and not is_locked:
                 return most_used
         providers = (names[0] for use in self._uses if (names := providers_of(use.item.dotted)))
         return choose_recipe(project, declared or recipes, map(package_name, providers))

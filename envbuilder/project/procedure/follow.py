@@ -67,8 +67,9 @@ def _leave_out_optional_addresses(project: Project, steps: Sequence[Step]) -> No
     """Leave out each listed repository that the instructions call optional, as it may compile for an hour."""
     optional = {name_in(word) for step in steps if step.skipped is Skip.OPTIONAL for word in step.packages}
     wanted = {name_in(word) for step in steps if not step.skipped for word in step.packages}
-    for dep in [dep for dep in project.addresses if dep.source and dep.source.is_git]:
-        if dep.source and name_in(dep.source.url) in optional - wanted:
+    optional -= wanted
+    for dep in list(project.addresses):
+        if dep.source and dep.source.is_git and name_in(dep.source.url) in optional:
             project.addresses.remove(dep)
             project.notes.note(
                 "step-skipped",
